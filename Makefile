@@ -10,7 +10,7 @@ help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## \(.*\)/make \1\t\2/p' Makefile | expand -t 20
 
 demo: .venv/.has-test $(if $(filter 1,$(LIVE)),.venv/.has-live) ## Watch the gate work; KEEP=1 stays up, LIVE=1 uses real models
-	@KEEP="$(KEEP)" LIVE="$(LIVE)" $(BIN)/python -m tests.demo
+	@KEEP="$(KEEP)" LIVE="$(LIVE)" $(BIN)/python -m dev.demo
 
 test: .venv/.has-test ## Unit tests, and integration tests on a real control plane
 	$(BIN)/pytest tests/unit tests/integration $(ARGS)
@@ -23,19 +23,19 @@ lint: .venv/.has-test .venv/.has-lint ## Style, types, import layers and the cha
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -m tests.harness.run_tool helm lint --strict charts/tiergate
+	$(BIN)/python -m dev.testbed.run_tool helm lint --strict charts/tiergate
 
 bench: .venv/.has-test ## Measure speed and scale beside their references; ARGS=eval runs one part
-	@$(BIN)/python -m tests.bench $(ARGS)
+	@$(BIN)/python -m dev.bench $(ARGS)
 
 crds: .venv/.has-test ## Regenerate the files that come from the API models
-	$(BIN)/python -m tests.generate
+	$(BIN)/python -m dev.generate
 
 chaos: .venv/.has-test ## Random edits under kills, API server restarts and two leaders; takes SEED=, AGENTS=, KILLS=, RESTARTS=
-	@$(BIN)/python -m tests.chaos
+	@$(BIN)/python -m dev.chaos
 
 error-rates: .venv/.has-test ## Simulate how often each pass rule errs
-	@$(BIN)/python -m tests.error_rates
+	@$(BIN)/python -m dev.error_rates
 
 constraints: | $(BIN)/uv ## Pin new dependencies; ARGS=--upgrade moves every pin
 	printf 'hatchling\nuv\n' | $(BIN)/uv pip compile --quiet pyproject.toml - --all-extras --universal \

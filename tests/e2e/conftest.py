@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.harness.kubelet_cluster import build_image, kubelet_cluster
-from tests.harness.release import Release
-from tests.harness.team import Team
+from dev.testbed.kubelet_cluster import build_image, kubelet_cluster
+from dev.testbed.release import Release
+from dev.testbed.team import Team
 
 
 @pytest.fixture(scope="session")

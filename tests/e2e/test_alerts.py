@@ -5,8 +5,8 @@ import shutil
 import pytest
 import yaml
 
-from tests.harness.monitoring import Monitoring
-from tests.harness.processes import run
+from dev.testbed.monitoring import Monitoring
+from dev.testbed.processes import run
 
 DAY = 86_400
 AGENT = {"namespace": "payments", "agent": "mcc"}

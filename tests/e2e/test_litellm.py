@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.harness.http_server import BackgroundServer, Handler
-from tests.harness.installation import installation
-from tests.harness.litellm_proxy import litellm_proxy
-from tests.harness.team import condition
-from tests.harness.wait import wait_for
-from tests.harness.workloads import make_pods_ready, restarts
+from dev.testbed.http_server import BackgroundServer, Handler
+from dev.testbed.installation import installation
+from dev.testbed.litellm_proxy import litellm_proxy
+from dev.testbed.team import condition
+from dev.testbed.wait import wait_for
+from dev.testbed.workloads import make_pods_ready, restarts
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "serving" / "litellm.yaml"
 PROXY_NS = "default"

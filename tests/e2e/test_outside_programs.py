@@ -6,12 +6,12 @@ import textwrap
 
 import pytest
 
-from tests.example_answers import EXAMPLES
-from tests.harness.images import build_image
-from tests.harness.operator_process import RUNS_NAMESPACE
-from tests.harness.wait import wait_for
-from tests.program_examples import answering, bad_router, example, good_coder, good_router
-from tiergate.api.wire import unpack_report
+from dev.testbed.example_answers import EXAMPLES
+from dev.testbed.images import build_image
+from dev.testbed.operator_process import RUNS_NAMESPACE
+from dev.testbed.program_examples import answering, bad_router, example, good_coder, good_router
+from dev.testbed.wait import wait_for
+from tiergate.evals.exchange.report_codec import unpack_report
 
 KEY = "sk-provider-0123456789abcdef"
 WITH_KEY = {"apiKeySecretRef": {"name": "provider", "key": "apiKey"}}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness.wait import wait_for
+from dev.testbed.wait import wait_for
 
 
 @pytest.mark.parametrize(

@@ -7,14 +7,14 @@ import pytest
 import yaml
 from playwright.sync_api import expect, sync_playwright
 
-from tests.harness.plugin import BIN
-from tests.harness.processes import run
-from tests.harness.scripted_models import Response, ScriptedModels
+from dev.testbed.plugin import BIN
+from dev.testbed.processes import run
+from dev.testbed.scripted_models import Response, ScriptedModels
 from tiergate.api.catalog import Placement
-from tiergate.api.report import CaseOutcome, Report, Side
 from tiergate.api.verdict import Verdict
 from tiergate.cli.report.page import page as html_of
 from tiergate.cli.report.view import run_view
+from tiergate.evals.exchange.report import CaseOutcome, Measurement, Report
 
 MARKUP = "</script><!--<script><img src=x onerror=\"document.title='run'\">$style &amp;"
 ID, TAG = f"id {MARKUP}", '"><svg onload=alert(1)>'
@@ -168,7 +168,7 @@ def test_ten_thousand_cases_are_paged_and_searched(visit, tmp_path):
             )
             for n in range(10_000)
         ]
-        return Side(placement=placement, measured_at="2026-03-01T00:00:00Z", outcomes=outcomes)
+        return Measurement(placement=placement, measured_at="2026-03-01T00:00:00Z", outcomes=outcomes)
 
     report = Report(run_id="r", digest="d", candidate=side(9876), baseline=side(None))
     about = {"namespace": "n", "agent": "a", "run": "r", "at": "", "evalSet": {}, "notes": []}

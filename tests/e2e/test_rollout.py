@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from tests.harness.wait import wait_for
+from dev.testbed.wait import wait_for
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "serving" / "agent.yaml"
 AGENT = "mcc-classifier"

@@ -1,8 +1,8 @@
 """The main job, with the real image, chart and kubelet."""
 
-from tests.harness.chart import CLUSTER_NAME
-from tests.harness.team import case, right, wrong
-from tests.harness.wait import wait_for
+from dev.testbed.chart import CLUSTER_NAME
+from dev.testbed.team import case, right, wrong
+from dev.testbed.wait import wait_for
 
 
 def test_held_then_applied_then_a_stricter_set_then_an_upgrade(team, release):

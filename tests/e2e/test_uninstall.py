@@ -1,6 +1,6 @@
-from tests.harness.chart import CLUSTER_NAME
-from tests.harness.team import Team, wrong
-from tests.harness.wait import wait_for
+from dev.testbed.chart import CLUSTER_NAME
+from dev.testbed.team import Team, wrong
+from dev.testbed.wait import wait_for
 
 
 def test_uninstall_keeps_the_state_and_a_new_install_continues_from_it(team, release, kube, models):

@@ -4,7 +4,7 @@ import secrets
 
 import pytest
 
-from tests.harness.installation import installation
+from dev.testbed.installation import installation
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from tests.harness.team import wrong
+from dev.testbed.team import wrong
 
 
 def exemptions(team, seconds=3600):

@@ -6,11 +6,11 @@ import secrets
 
 import pytest
 
-from tests.harness.chart import RELEASE
-from tests.harness.faulty_proxy import FaultyProxy
-from tests.harness.operator_process import RUNS_NAMESPACE, OperatorProcess
-from tests.harness.team import AGENT, TIERS, case, condition, right, wrong
-from tests.harness.wait import wait_for
+from dev.testbed.chart import RELEASE
+from dev.testbed.faulty_proxy import FaultyProxy
+from dev.testbed.operator_process import RUNS_NAMESPACE, OperatorProcess
+from dev.testbed.team import AGENT, TIERS, case, condition, right, wrong
+from dev.testbed.wait import wait_for
 
 
 @pytest.fixture(scope="module")

@@ -7,13 +7,13 @@ import pytest
 import yaml
 from lupa.lua51 import LuaError
 
-from tests.harness import argocd
-from tests.harness.argocd import health
-from tests.harness.processes import run
-from tests.harness.scripted_models import Response
-from tests.harness.team import AGENT, condition, right, wrong
-from tests.harness.tools import tool
-from tests.harness.wait import wait_for
+from dev.testbed import argocd
+from dev.testbed.argocd import health
+from dev.testbed.processes import run
+from dev.testbed.scripted_models import Response
+from dev.testbed.team import AGENT, condition, right, wrong
+from dev.testbed.tools import tool
+from dev.testbed.wait import wait_for
 
 
 def shows(get, status, saying):

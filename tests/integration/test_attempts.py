@@ -1,8 +1,8 @@
 """A final verdict binds to the candidate and the content, so nobody can retry until a lucky pass."""
 
-from tests.harness.scripted_models import Response
-from tests.harness.team import AGENT, right, wrong
-from tests.harness.wait import wait_for
+from dev.testbed.scripted_models import Response
+from dev.testbed.team import AGENT, right, wrong
+from dev.testbed.wait import wait_for
 
 
 def refused(team, **policy):

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.harness.installation import OPERATOR_USER
-from tests.harness.kube import ApiError
-from tests.harness.operator_process import RUNS_NAMESPACE
-from tests.harness.team import AGENT, API, right, wrong
-from tests.harness.wait import wait_for
+from dev.testbed.installation import OPERATOR_USER
+from dev.testbed.kube import ApiError
+from dev.testbed.operator_process import RUNS_NAMESPACE
+from dev.testbed.team import AGENT, API, right, wrong
+from dev.testbed.wait import wait_for
 
 MODEL = f"{AGENT}-model"
 ROLE = "tiergate.dev/role"

@@ -5,14 +5,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.harness.processes import kill, run, spawn
-from tests.harness.tools import tool
+from dev.testbed.processes import kill, run, spawn
+from dev.testbed.tools import tool
 
 
 def test_the_demo_tells_its_story_stays_up_when_asked_and_then_cleans_up(tmp_path):
     untouched = tmp_path / "kubeconfig"
     env = {**os.environ, "KEEP": "1", "LIVE": "", "KUBECONFIG": str(untouched)}
-    argv = [sys.executable, "-m", "tests.demo"]
+    argv = [sys.executable, "-m", "dev.demo"]
     demo = spawn(argv, env=env, cwd=Path(__file__).parents[2], stdout=subprocess.PIPE, text=True)
     try:
         story = "".join(iter(lambda: _unless_last(demo.stdout.readline()), ""))

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.harness.operator_process import RUNS_NAMESPACE
-from tests.harness.processes import free_port
-from tests.harness.scripted_models import Response
-from tests.harness.team import AGENT, case, jsonl, right, wrong
-from tests.harness.wait import wait_for
+from dev.testbed.operator_process import RUNS_NAMESPACE
+from dev.testbed.processes import free_port
+from dev.testbed.scripted_models import Response
+from dev.testbed.team import AGENT, case, jsonl, right, wrong
+from dev.testbed.wait import wait_for
 
 
 def test_no_eval_set_reads_as_reconciling_and_then_as_stalled(team):
@@ -105,10 +105,10 @@ def test_the_key_comes_from_a_secret_in_the_runs_namespace(team):
 _PRELUDE = """
 import asyncio, pathlib, sys
 from tiergate.api import wire
-from tiergate.api.plan import RunPlan
+from tiergate.evals.exchange.run_input import RunInput
 from tiergate.runner.run import run_plan
 option = lambda name: pathlib.Path(sys.argv[sys.argv.index(name) + 1])
-plan = RunPlan.unpack((option("--input") / "plan.000").read_bytes())
+plan = RunInput.unpack((option("--input") / "plan.000").read_bytes())
 answer = lambda plan: asyncio.run(run_plan(plan, keys={}))
 def send(report, share=1.0):
     packed = wire.pack_report(report)

@@ -2,8 +2,8 @@
 
 import json
 
-from tests.harness.team import AGENT, wrong
-from tests.harness.wait import wait_for
+from dev.testbed.team import AGENT, wrong
+from dev.testbed.wait import wait_for
 
 
 def test_a_move_down_is_held_until_its_run_passes(team):

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness.control_plane import ControlPlane
-from tests.harness.kube import ApiError, Kube
-from tests.harness.process_node import ProcessNode
-from tests.harness.wait import wait_for
+from dev.testbed.control_plane import ControlPlane
+from dev.testbed.kube import ApiError, Kube
+from dev.testbed.process_node import ProcessNode
+from dev.testbed.wait import wait_for
 
 WIDGETS = """
 apiVersion: apiextensions.k8s.io/v1

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.harness.processes import run
-from tests.harness.team import right, wrong
+from dev.testbed.processes import run
+from dev.testbed.team import right, wrong
 
 ROOT = Path(__file__).parents[2]
 UV = Path(sys.executable).with_name("uv")

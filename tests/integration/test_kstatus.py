@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.harness.processes import run
-from tests.harness.team import AGENT, API, case, wrong
-from tests.harness.tools import tool
-from tests.harness.wait import wait_for
+from dev.testbed.processes import run
+from dev.testbed.team import AGENT, API, case, wrong
+from dev.testbed.tools import tool
+from dev.testbed.wait import wait_for
 
 KUSTOMIZATION = Path(__file__).parents[2] / "gitops" / "kustomize"
 

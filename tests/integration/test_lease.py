@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.harness.faulty_proxy import FaultyProxy
-from tests.harness.operator_process import RUNS_NAMESPACE, OperatorProcess
-from tests.harness.wait import wait_for
+from dev.testbed.faulty_proxy import FaultyProxy
+from dev.testbed.operator_process import RUNS_NAMESPACE, OperatorProcess
+from dev.testbed.wait import wait_for
 
 
 @pytest.fixture

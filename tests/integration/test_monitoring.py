@@ -10,11 +10,11 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from tests.generate import PROJECT
-from tests.harness.chart import CLUSTER_NAME
-from tests.harness.monitoring import Monitoring, prometheus
-from tests.harness.team import AGENT, right, wrong
-from tests.harness.wait import wait_for
+from dev.generate.files import PROJECT
+from dev.testbed.chart import CLUSTER_NAME
+from dev.testbed.monitoring import Monitoring, prometheus
+from dev.testbed.team import AGENT, right, wrong
+from dev.testbed.wait import wait_for
 
 PRICES = {"premium": (10, 40), "mid": (5, 20), "value": (2, 8), "budget": (1, 3)}
 VARIABLES = {"$installation": CLUSTER_NAME, "$namespace": ".*", "$__range": "1h", "$__rate_interval": "10m"}

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.harness.team import AGENT, wrong
-from tests.harness.wait import wait_for
+from dev.testbed.team import AGENT, wrong
+from dev.testbed.wait import wait_for
 
 
 def requests_by_operators(cluster, team, since=0):

@@ -10,12 +10,12 @@ from datetime import UTC, datetime
 import pytest
 import yaml
 
-from tests.harness.plugin import BIN, Plugin, member_of, with_plugin
-from tests.harness.processes import free_port, kill, run, spawn
-from tests.harness.scripted_models import Response
-from tests.harness.team import AGENT, case, right, wrong
-from tests.harness.tools import tool
-from tests.harness.wait import wait_for
+from dev.testbed.plugin import BIN, Plugin, member_of, with_plugin
+from dev.testbed.processes import free_port, kill, run, spawn
+from dev.testbed.scripted_models import Response
+from dev.testbed.team import AGENT, case, right, wrong
+from dev.testbed.tools import tool
+from dev.testbed.wait import wait_for
 
 NASTY = "\x1b[2J\u202e<b>|@all"
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.harness.plugin import Plugin, member_of
-from tests.harness.team import AGENT, case, jsonl, wrong
+from dev.testbed.plugin import Plugin, member_of
+from dev.testbed.team import AGENT, case, jsonl, wrong
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.harness.team import AGENT, wrong
-from tests.harness.wait import wait_for
+from dev.testbed.team import AGENT, wrong
+from dev.testbed.wait import wait_for
 
 
 def exemption(team, seconds=3600, **fields):

@@ -11,10 +11,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.harness.processes import run
-from tests.harness.team import AGENT, Team, case, jsonl, wrong
-from tests.harness.tools import tool
-from tests.harness.wait import wait_for
+from dev.testbed.processes import run
+from dev.testbed.team import AGENT, Team, case, jsonl, wrong
+from dev.testbed.tools import tool
+from dev.testbed.wait import wait_for
 
 GUIDE = (Path(__file__).parents[2] / "docs" / "backup.md").read_text()
 EXPORT, IMPORT, FORGET = re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)

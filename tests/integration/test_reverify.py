@@ -1,8 +1,8 @@
 """The evidence behind an applied placement stays fresh."""
 
-from tests.harness.scripted_models import Response
-from tests.harness.team import right, wrong
-from tests.harness.wait import wait_for
+from dev.testbed.scripted_models import Response
+from dev.testbed.team import right, wrong
+from dev.testbed.wait import wait_for
 
 STRICTER = ["a", "b", "c"]
 

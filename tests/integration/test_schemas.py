@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.harness.kube import ApiError
-from tests.harness.team import AGENT, API, case
-from tiergate.cli.crds import definitions
+from dev.testbed.kube import ApiError
+from dev.testbed.team import AGENT, API, case
+from tiergate.cli.commands.crds import definitions
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ENDPOINT = {"name": "gateway", "url": "https://llm.example.com/v1"}

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.harness.installation import OPERATOR_USER, installation
-from tests.harness.kube import ApiError
-from tests.harness.serving import (
+from dev.testbed.installation import OPERATOR_USER, installation
+from dev.testbed.kube import ApiError
+from dev.testbed.serving import (
     LIST,
     PROXY_NS,
     ask_for_aliases,
@@ -19,9 +19,9 @@ from tests.harness.serving import (
     shows,
     sources,
 )
-from tests.harness.team import AGENT, condition, wrong
-from tests.harness.wait import wait_for
-from tests.harness.workloads import REVISION, manifest, restarts, roll_out
+from dev.testbed.team import AGENT, condition, wrong
+from dev.testbed.wait import wait_for
+from dev.testbed.workloads import REVISION, manifest, restarts, roll_out
 
 VALUES = {"rollout": {"enabled": True}, "litellm": {"namespace": PROXY_NS}}
 FLAGS = ("--rollout", f"--litellm-namespace={PROXY_NS}", "--litellm-batch=1s", "--restore-settle=5s")

@@ -2,11 +2,11 @@
 
 import pytest
 
-from tests.harness.chart import CLUSTER_NAME, RESTORE_GROUP, operator_args, render
-from tests.harness.installation import OPERATOR_USER, installation
-from tests.harness.kube import ApiError
-from tests.harness.operator_process import OperatorProcess
-from tests.harness.wait import wait_for
+from dev.testbed.chart import CLUSTER_NAME, RESTORE_GROUP, operator_args, render
+from dev.testbed.installation import OPERATOR_USER, installation
+from dev.testbed.kube import ApiError
+from dev.testbed.operator_process import OperatorProcess
+from dev.testbed.wait import wait_for
 
 FIRST = {"namespaces": {"exclude": ["b-*"]}}
 SECOND = {

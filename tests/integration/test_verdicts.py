@@ -6,11 +6,11 @@ import sys
 
 import pytest
 
-from tests import banking, example_answers
-from tests.harness.http_server import BackgroundServer, Handler
-from tests.harness.scripted_models import Response, completion
-from tests.harness.team import AGENT, right, wrong
-from tests.harness.wait import wait_for
+from dev.testbed import banking, example_answers
+from dev.testbed.http_server import BackgroundServer, Handler
+from dev.testbed.scripted_models import Response, completion
+from dev.testbed.team import AGENT, right, wrong
+from dev.testbed.wait import wait_for
 
 SIXTY = [f"case-{number}" for number in range(60)]
 

@@ -1,5 +1,6 @@
 """TierCatalog: the platform's tiers, endpoints and policy."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
@@ -243,3 +244,6 @@ class TierCatalog(Resource):
             model=tier.model,
             parameters=tier.parameters,
         )
+
+
+Catalogs = Mapping[str, TierCatalog]

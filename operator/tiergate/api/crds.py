@@ -9,8 +9,8 @@ from tiergate.api.evalrun import EvalRun
 from tiergate.api.evalset import EvalSet
 from tiergate.api.meta import Resource
 from tiergate.api.names import GROUP, VERSION
-from tiergate.api.record import TierDecision
 from tiergate.api.schema import structural_schema
+from tiergate.api.tierdecision import TierDecision
 
 
 def _column(name: str, path: str, type_: str = "string", *, wide: bool = False) -> Json:

@@ -192,20 +192,3 @@ class EvalSet(Resource):
 
     spec: EvalSetSpec = Field(description="What is asked, and what counts as a pass.")
     status: EvalSetStatus = Field(default_factory=EvalSetStatus, description="Whether the set can be run.")
-
-
-class HarnessSuite(Model):
-    name: str
-    metric: str | None = None
-    files: dict[str, str]  # By path, in base64.
-
-
-class Suite(Model):
-    """An EvalSet with its files read in: all that the digest covers."""
-
-    request: Request
-    checks: list[CheckSpec]
-    cases: list[Case]
-    gate: Gate
-    target: EvalTarget | None = None
-    harness: HarnessSuite | None = None  # Then there are no cases.

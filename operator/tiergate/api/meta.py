@@ -1,10 +1,20 @@
 """Object metadata and conditions, as far as tiergate reads them."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import ConfigDict, Field
 
 from tiergate.api.base import Message, Model, ShortText, Time, keyed_by
+
+
+class ObjectKey(NamedTuple):
+    """The namespace and name of an object."""
+
+    namespace: str  # Empty for a cluster-scoped object.
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
 
 class Metadata(Model):

@@ -9,20 +9,22 @@ from typing import Any
 
 from click.shell_completion import ShellComplete
 
-from tiergate.cli.options import Where
+from tiergate.cli.ui.options import ClusterOptions
 
 _FILES, _NO_FILES = ":0", ":4"  # Cobra's directives.
 
 
 def names(what: str, params: Mapping[str, Any]) -> list[str]:
-    where = Where(**{field.name: params[field.name] for field in fields(Where) if field.name in params})
+    where = ClusterOptions(
+        **{field.name: params[field.name] for field in fields(ClusterOptions) if field.name in params}
+    )
     try:
         return sorted(set(_contexts(where) if what == "contexts" else _in_cluster(what, where, params)))
     except Exception:
         return []  # An error would land in the middle of the user's command line.
 
 
-def _contexts(where: Where) -> list[str]:
+def _contexts(where: ClusterOptions) -> list[str]:
     import yaml
 
     paths = (where.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
@@ -30,9 +32,9 @@ def _contexts(where: Where) -> list[str]:
     return [context["name"] for file in files for context in yaml.safe_load(file.read_bytes())["contexts"]]
 
 
-def _in_cluster(what: str, where: Where, params: Mapping[str, Any]) -> list[str]:
-    from tiergate.cli.cluster import connect
-    from tiergate.controller.kube import AGENT_TIER, Kind
+def _in_cluster(what: str, where: ClusterOptions, params: Mapping[str, Any]) -> list[str]:
+    from tiergate.cli.live.cluster import connect
+    from tiergate.kube.client import AGENT_TIER, Kind
 
     with connect(where) as cluster:
         if what == "runs":

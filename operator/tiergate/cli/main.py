@@ -9,9 +9,9 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from tiergate.cli.options import cluster_options, flags_after_command
+from tiergate.cli.ui.options import cluster_options, flags_after_command
 
-# name: (module in tiergate.cli with a click command called `command`, one line of help)
+# name: (module in tiergate.cli.commands with a click command called `command`, one line of help)
 COMMANDS = {
     "cases": ("cases", "Turn a case file into ConfigMaps."),
     "crds": ("crds", "Print the CustomResourceDefinitions."),
@@ -35,7 +35,7 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"tiergate.cli.{COMMANDS[cmd_name][0]}").command
+        command: click.Command = import_module(f"tiergate.cli.commands.{COMMANDS[cmd_name][0]}").command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -7,34 +7,34 @@ from collections.abc import Coroutine
 from datetime import datetime, timedelta
 from typing import Any
 
-from tiergate.controller import clock
-from tiergate.controller.admission import watch_admission_policy
-from tiergate.controller.catalogs import ParsedCatalogs
-from tiergate.controller.cleanup import Cleanup
-from tiergate.controller.credentials import Credentials
-from tiergate.controller.events import EventPoster
-from tiergate.controller.gather import Gatherer
-from tiergate.controller.health import serving
-from tiergate.controller.kube import ApiError, Kube
-from tiergate.controller.launcher import Launcher
-from tiergate.controller.lease import Lease
-from tiergate.controller.litellm import LiteLLMSync
-from tiergate.controller.litellm_status import LiteLLMStatus
-from tiergate.controller.metrics import Metrics
-from tiergate.controller.metrics_store import RunsAndExemptions
-from tiergate.controller.observer import RunObserver
-from tiergate.controller.queue import Item, WorkQueue
-from tiergate.controller.reconcile import AgentReconciler
+from tiergate.api.meta import ObjectKey
+from tiergate.controller.agent.cleanup import Cleanup
+from tiergate.controller.agent.events import EventPoster
+from tiergate.controller.agent.gather import Gatherer
+from tiergate.controller.agent.reconcile import AgentReconciler
+from tiergate.controller.cache.catalogs import ParsedCatalogs
+from tiergate.controller.cache.evalsets import EvalSetCache
+from tiergate.controller.cache.store import Store
 from tiergate.controller.resource_status import reconcile_catalog, reconcile_eval_set
-from tiergate.controller.rollouts import Rollouts
 from tiergate.controller.routing import route_changes, wake_all, wake_eval_set
+from tiergate.controller.runs.capacity import RunCapacity
+from tiergate.controller.runs.launcher import Launcher
+from tiergate.controller.runs.observer import RunObserver
+from tiergate.controller.serving.litellm_status import LiteLLMStatus
+from tiergate.controller.serving.litellm_sync import LiteLLMSync
+from tiergate.controller.serving.rollouts import Rollouts
 from tiergate.controller.settings import Settings
-from tiergate.controller.slots import Slots
-from tiergate.controller.store import Store
-from tiergate.controller.suites import Suites
-from tiergate.controller.table import Key
-from tiergate.controller.watches import Watches
+from tiergate.controller.telemetry.admission_probe import watch_admission_policy
+from tiergate.controller.telemetry.health import serving
+from tiergate.controller.telemetry.metrics import Metrics
+from tiergate.controller.telemetry.run_series import RunsAndExemptions
 from tiergate.controller.workers import work
+from tiergate.kube import clock
+from tiergate.kube.client import ApiError, Kube
+from tiergate.kube.credentials import Credentials
+from tiergate.kube.lease import Lease
+from tiergate.kube.queue import Item, WorkQueue
+from tiergate.kube.watches import Watches
 
 log = logging.getLogger(__name__)
 
@@ -56,8 +56,8 @@ class Operator:
         queue = self._queue = WorkQueue()
         store = self._store = Store(kube, settings)
         catalogs = self._catalogs = ParsedCatalogs(store.catalogs)
-        suites = self._suites = Suites(store, lambda key: wake_eval_set(store, queue, key))
-        slots = Slots(store.jobs, catalogs, lambda key: queue.add(Item("AgentTier", key)))
+        suites = self._suites = EvalSetCache(store, lambda key: wake_eval_set(store, queue, key))
+        slots = RunCapacity(store.jobs, catalogs, lambda key: queue.add(Item("AgentTier", key)))
         observer = RunObserver(kube, store, settings, slots)
         self._agents = AgentReconciler(
             store=store,
@@ -70,7 +70,9 @@ class Operator:
         )
         route_changes(store, queue, suites)
         self._rollouts = Rollouts(kube, store, store.workloads, queue) if store.workloads else None
-        self._aliases = LiteLLMStatus(settings, lambda name: queue.add(Item("TierCatalog", Key("", name))))
+        self._aliases = LiteLLMStatus(
+            settings, lambda name: queue.add(Item("TierCatalog", ObjectKey("", name)))
+        )
         self._litellm = (
             LiteLLMSync(kube, store, settings, catalogs, self._aliases)
             if settings.litellm_namespace
@@ -137,7 +139,7 @@ class Operator:
             log.warning("Cannot list Events: %s", error)
         log.info("Reconciling.")
         self._leading = True
-        self._queue.add(Item("Heartbeat", Key("", "")))
+        self._queue.add(Item("Heartbeat", ObjectKey("", "")))
         try:
             async with asyncio.TaskGroup() as tasks:
                 for _ in range(self._settings.workers):

@@ -2,27 +2,33 @@
 
 from datetime import datetime
 
+from tiergate.api.conditions import conditions, readiness
 from tiergate.api.evalset import EvalSetStatus
-from tiergate.api.meta import Status
+from tiergate.api.meta import ObjectKey, Status
 from tiergate.api.problem import Problem
-from tiergate.controller import clock
-from tiergate.controller.catalogs import ParsedCatalogs
-from tiergate.controller.litellm_status import LiteLLMStatus
-from tiergate.controller.store import Store
-from tiergate.controller.suites import LOADING, Suites
-from tiergate.controller.table import Entry, Key, Table
-from tiergate.gate.status import AWAITING_DELIVERY, DELIVERY_GRACE, conditions, readiness
+from tiergate.api.reasons import AWAITING_DELIVERY, Reason
+from tiergate.controller.cache.catalogs import ParsedCatalogs
+from tiergate.controller.cache.evalsets import LOADING, EvalSetCache
+from tiergate.controller.cache.store import Store
+from tiergate.controller.serving.litellm_status import LiteLLMStatus
+from tiergate.gate.status import DELIVERY_GRACE
+from tiergate.kube import clock
+from tiergate.kube.cache import Cache, Cached
 
 
-async def reconcile_catalog(store: Store, catalogs: ParsedCatalogs, litellm: LiteLLMStatus, key: Key) -> None:
+async def reconcile_catalog(
+    store: Store, catalogs: ParsedCatalogs, litellm: LiteLLMStatus, key: ObjectKey
+) -> None:
     entry = store.catalogs.get(key)
     if entry is None:
         return
     if catalog := catalogs.valid.get(key.name):
         message = f"It has {len(catalog.spec.tiers)} tiers, and those below {catalog.safe_tier} need an eval."
-        claims = readiness("Valid", message, ready=True)
+        claims = readiness(Reason.VALID, message, ready=True)
     else:
-        claims = readiness("CatalogInvalid", f"It is invalid: {catalogs.faults[key.name]}.", stalled=True)
+        claims = readiness(
+            Reason.CATALOG_INVALID, f"It is invalid: {catalogs.faults[key.name]}.", stalled=True
+        )
     before = _status(entry, Status)
     shown = conditions(claims, before, entry.generation, clock.now()) + litellm.conditions(catalog, before)
     await _write(
@@ -30,7 +36,7 @@ async def reconcile_catalog(store: Store, catalogs: ParsedCatalogs, litellm: Lit
     )
 
 
-async def reconcile_eval_set(store: Store, suites: Suites, key: Key) -> datetime | None:
+async def reconcile_eval_set(store: Store, suites: EvalSetCache, key: ObjectKey) -> datetime | None:
     entry, content, now = store.eval_sets.get(key), suites.content(key), clock.now()
     if entry is None or content is LOADING:
         return None
@@ -43,7 +49,7 @@ async def reconcile_eval_set(store: Store, suites: Suites, key: Key) -> datetime
     else:
         summary = content.suite
         has = f"runs the harness {summary.harness}" if summary.harness else f"has {summary.cases} cases"
-        claims = readiness("Valid", f"It {has}, judged by {summary.gate.rule}.", ready=True)
+        claims = readiness(Reason.VALID, f"It {has}, judged by {summary.gate.rule}.", ready=True)
     status = EvalSetStatus(
         observed_generation=entry.generation,
         conditions=conditions(claims, before, entry.generation, now),
@@ -65,13 +71,13 @@ def _grace_ends(before: Status, generation: int, reason: str, now: datetime) -> 
     return None if stalled_already else now + DELIVERY_GRACE
 
 
-def _status(entry: Entry, model: type[Status]) -> Status:
+def _status(entry: Cached, model: type[Status]) -> Status:
     try:
         return model.model_validate(entry.body().get("status", {}))
     except ValueError:
         return model()
 
 
-async def _write(table: Table, entry: Entry, before: Status, status: Status) -> None:
+async def _write(table: Cache, entry: Cached, before: Status, status: Status) -> None:
     if status != before:
         await table.set_field(entry, "/status", status.to_json())

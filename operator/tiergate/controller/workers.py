@@ -5,10 +5,10 @@ import logging
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 
-from tiergate.controller import clock
-from tiergate.controller.kube import ApiError, Conflict, NotFound
-from tiergate.controller.metrics import Metrics
-from tiergate.controller.queue import Item, WorkQueue
+from tiergate.controller.telemetry.metrics import Metrics
+from tiergate.kube import clock
+from tiergate.kube.client import ApiError, Conflict, NotFound
+from tiergate.kube.queue import Item, WorkQueue
 
 log = logging.getLogger(__name__)
 

@@ -7,10 +7,11 @@ from tiergate.api.catalog import Placement
 from tiergate.api.evalrun import EvalSetRef, Purpose, Run
 from tiergate.api.names import RERUN_ANNOTATION
 from tiergate.api.problem import Problem
-from tiergate.api.record import Refusal, TierDecisionSpec
+from tiergate.api.reasons import Reason
+from tiergate.api.tierdecision import FinalVerdict, TierDecisionSpec
 from tiergate.api.verdict import Phase
-from tiergate.gate.facts import EvalContent, Facts
-from tiergate.gate.policy import unmet_policy
+from tiergate.evals.evalset.policy import unmet_policy
+from tiergate.gate.facts import EvalSetVersion, Facts
 from tiergate.gate.steps import Evaluate, Hold
 from tiergate.gate.targets import baseline_for
 
@@ -22,12 +23,12 @@ def retry_delay(errors: int) -> timedelta:
     return min(_FIRST_RETRY * (1 << min(errors - 1, 10)), _LONGEST_RETRY)
 
 
-def attempt(
+def run_or_hold(
     facts: Facts, record: TierDecisionSpec, candidate: Placement, *, purpose: Purpose, rerun: str
 ) -> Evaluate | Hold:
     content = facts.eval_set
     if isinstance(content, Problem):
-        missing = content.reason == "EvalSetNotFound"
+        missing = content.reason == Reason.EVAL_SET_NOT_FOUND
         return Hold(
             content.reason, content.message, "Create it." if missing else "Correct the EvalSet or its files."
         )
@@ -39,7 +40,7 @@ def attempt(
     return _refused_before(facts, record, run) or _backing_off(facts, record, run) or Evaluate(run)
 
 
-def refusal_of(record: TierDecisionSpec, candidate: Placement, digest: str) -> Refusal | None:
+def refusal_of(record: TierDecisionSpec, candidate: Placement, digest: str) -> FinalVerdict | None:
     pair = (candidate.fingerprint, digest)
     return next((refusal for refusal in record.refusals if (refusal.candidate, refusal.digest) == pair), None)
 
@@ -65,7 +66,7 @@ def _inputs(run: Run) -> tuple[object, ...]:
 def _new_run(
     facts: Facts,
     record: TierDecisionSpec,
-    content: EvalContent,
+    content: EvalSetVersion,
     candidate: Placement,
     *,
     purpose: Purpose,
@@ -125,7 +126,10 @@ def _refused_before(facts: Facts, record: TierDecisionSpec, run: Run) -> Hold | 
         return None
     spent = f"All {allowed} attempts are used. " if refusal.attempts >= allowed else ""
     return Hold(
-        f"Eval{refusal.phase}", refusal.message, spent + report_advice(facts), rerun_refused=asked_again
+        Reason(f"Eval{refusal.phase}"),
+        refusal.message,
+        spent + report_advice(facts),
+        rerun_refused=asked_again,
     )
 
 
@@ -138,7 +142,10 @@ def _backing_off(facts: Facts, record: TierDecisionSpec, run: Run) -> Hold | Non
         advice = (
             f"It is not tried again by itself: fix the cause, then set a new {RERUN_ANNOTATION} annotation."
         )
-        return Hold("EvalError", cause, advice)
+        return Hold(Reason.EVAL_ERROR, cause, advice)
     return Hold(
-        "EvalError", cause, f"It is tried again at {format_time(errors.retry_at)}.", until=errors.retry_at
+        Reason.EVAL_ERROR,
+        cause,
+        f"It is tried again at {format_time(errors.retry_at)}.",
+        until=errors.retry_at,
     )

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.catalog import Exemption, Placement, TierCatalog, matches_any
-from tiergate.api.record import Action, TierDecisionSpec
+from tiergate.api.reasons import Reason
+from tiergate.api.tierdecision import Action, TierDecisionSpec
 from tiergate.gate.facts import Facts
-from tiergate.gate.steps import Hold, Move, Settled
+from tiergate.gate.steps import Hold, Idle, Move
 
 
 @dataclass(frozen=True)
@@ -14,16 +15,16 @@ class Gated:
     placement: Placement
 
 
-def wanted_change(facts: Facts, agent: AgentTier) -> Settled | Move | Gated | Hold:
+def wanted_change(facts: Facts, agent: AgentTier) -> Idle | Move | Gated | Hold:
     if hold := _foreign_config_map(facts) or _unusable_catalog(facts, agent):
         return hold
     catalog = facts.catalogs[agent.spec.catalog]
     wanted = catalog.placement(agent.spec.tier)
     record = facts.record
     if record is None:
-        return _admission(facts, catalog, wanted)
+        return _first_placement(facts, catalog, wanted)
     if record.applied.placement == wanted:
-        return Settled()
+        return Idle()
     if move := _free_move(facts, record, catalog, wanted):
         return move
     if exemption := exemption_for(facts, catalog):
@@ -64,7 +65,7 @@ def _foreign_config_map(facts: Facts) -> Hold | None:
     if not facts.foreign_config_map:
         return None
     return Hold(
-        "ConfigMapConflict",
+        Reason.CONFIG_MAP_CONFLICT,
         f"the ConfigMap {facts.name}-model exists and is not the operator's",
         "Delete or rename it, and the operator publishes its own.",
     )
@@ -75,25 +76,25 @@ def _unusable_catalog(facts: Facts, agent: AgentTier) -> Hold | None:
     catalog = facts.catalogs.get(name)
     if name in facts.catalog_faults:
         cause = f"the TierCatalog {name} is invalid ({facts.catalog_faults[name]})"
-        return Hold("CatalogInvalid", cause, "Ask the platform team to correct it.")
+        return Hold(Reason.CATALOG_INVALID, cause, "Ask the platform team to correct it.")
     if catalog is None:
         return Hold(
-            "CatalogNotFound", f"there is no TierCatalog {name}", "Create it, or correct spec.catalog."
+            Reason.CATALOG_NOT_FOUND, f"there is no TierCatalog {name}", "Create it, or correct spec.catalog."
         )
     if not matches_any(facts.namespace, catalog.spec.namespaces):
         cause = f"the TierCatalog {name} is closed to the namespace {facts.namespace}"
-        return Hold("CatalogClosed", cause, "Ask the platform team to add it to spec.namespaces.")
+        return Hold(Reason.CATALOG_CLOSED, cause, "Ask the platform team to add it to spec.namespaces.")
     if catalog.tier(agent.spec.tier) is None:
         tiers = ", ".join(tier.name for tier in catalog.spec.tiers)
         return Hold(
-            "TierNotFound",
+            Reason.TIER_NOT_FOUND,
             f"the TierCatalog {name} has no tier {agent.spec.tier}",
             f"Choose one of: {tiers}.",
         )
     return None
 
 
-def _admission(facts: Facts, catalog: TierCatalog, wanted: Placement) -> Move:
+def _first_placement(facts: Facts, catalog: TierCatalog, wanted: Placement) -> Move:
     if not is_below_safe(catalog, wanted.tier):
         return Move(Action.ADMITTED, wanted, "a new agent at or above safeTier needs no eval")
     if exemption := exemption_for(facts, catalog):

@@ -5,18 +5,20 @@ from datetime import datetime
 
 from tiergate.api.agenttier import AgentTier, AgentTierStatus
 from tiergate.api.base import canonical_json
-from tiergate.api.record import Action, TierDecisionSpec
-from tiergate.gate.evidence import standing
-from tiergate.gate.facts import Facts, Published, RunState
-from tiergate.gate.outlook import Outlook, frozen, outlook
+from tiergate.api.published import Published
+from tiergate.api.reasons import AWAITING_DELIVERY
+from tiergate.api.tierdecision import Action, TierDecisionSpec
+from tiergate.gate.evidence import evidence_status
+from tiergate.gate.facts import Facts, RunState
+from tiergate.gate.next_steps import NextSteps, next_steps, state_in_doubt
 from tiergate.gate.records import ABSENCE_BEFORE_DELETED, next_record
-from tiergate.gate.rollout import revision_of
-from tiergate.gate.status import AWAITING_DELIVERY, DELIVERY_GRACE, agent_status, frozen_status
-from tiergate.gate.steps import Hold, Settled
+from tiergate.gate.status import DELIVERY_GRACE, agent_status, frozen_status
+from tiergate.gate.steps import Hold, Idle
+from tiergate.serving.rollout import revision_of
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class Writes:
     """The writes, in their order. None means that what is there is right."""
 
     record: TierDecisionSpec | None = None
@@ -26,22 +28,22 @@ class Plan:
     wake_at: datetime | None = None  # When the same facts would give another plan.
 
 
-def decide(facts: Facts) -> Plan:
+def decide(facts: Facts) -> Writes:
     agent = facts.agent
-    if hold := frozen(facts):
+    if hold := state_in_doubt(facts):
         status = _if_changed(frozen_status(facts, agent, hold), agent) if agent else None
-        return Plan(status=status, frozen=True, wake_at=hold.until)
+        return Writes(status=status, frozen=True, wake_at=hold.until)
     record = next_record(facts)
     if record is not None:
         facts = replace(facts, record=record, run=RunState())
     if agent is None:
         noted = facts.record is None or facts.record.action == Action.DELETED
         due = None if noted else (facts.absent_since or facts.now) + ABSENCE_BEFORE_DELETED
-        return Plan(record=record, wake_at=due)
-    view = outlook(facts, agent)
+        return Writes(record=record, wake_at=due)
+    view = next_steps(facts, agent)
     publish = _publication(facts, agent)
     status = agent_status(replace(facts, published=publish) if publish else facts, agent, view)
-    return Plan(
+    return Writes(
         record=record,
         publish=publish,
         status=_if_changed(status, agent),
@@ -76,10 +78,10 @@ def _publication(facts: Facts, agent: AgentTier) -> Published | None:
     return None if wanted == current else wanted
 
 
-def _wake_at(facts: Facts, view: Outlook, status: AgentTierStatus) -> datetime | None:
-    times = [step.until for step in (view.change, view.upkeep) if isinstance(step, Hold | Settled)]
+def _wake_at(facts: Facts, view: NextSteps, status: AgentTierStatus) -> datetime | None:
+    times = [step.until for step in (view.change, view.upkeep) if isinstance(step, Hold | Idle)]
     if facts.record is not None:
-        times.append(standing(facts, facts.record).until)
+        times.append(evidence_status(facts, facts.record).until)
         if catalog := facts.catalogs.get(facts.record.applied.placement.catalog):
             times += [exemption.until for exemption in catalog.policy.exemptions]  # They put off a revert.
     if status.hold and status.hold.reason in AWAITING_DELIVERY:

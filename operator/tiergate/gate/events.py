@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 
 from tiergate.api.agenttier import AgentTier, AgentTierStatus
 from tiergate.api.base import clip, digest_of, format_time
-from tiergate.api.record import Action, TierDecisionSpec
+from tiergate.api.reasons import Reason
+from tiergate.api.tierdecision import Action, TierDecisionSpec
 from tiergate.api.verdict import Phase
 
 # Shorter than the hour for which clusters keep Events, or an expired one would be posted again.
@@ -44,13 +45,13 @@ def _of_record(agent: AgentTier, record: TierDecisionSpec) -> Iterator[Event]:
     if result := record.result:
         phase = result.verdict.phase
         message = f"The EvalRun {result.run.name} of {result.run.candidate.model}: {result.verdict.message}."
-        yield event(f"Eval{phase}", message, warning=phase not in (Phase.PASSED, Phase.SUPERSEDED))
+        yield event(Reason(f"Eval{phase}"), message, warning=phase not in (Phase.PASSED, Phase.SUPERSEDED))
     if record.action.changes_placement:
-        yield event("TierApplied", warning=record.action == Action.REVERTED)
+        yield event(Reason.TIER_APPLIED, warning=record.action == Action.REVERTED)
     elif record.action == Action.EVAL_STARTED:
-        yield event("EvalStarted")
+        yield event(Reason.EVAL_STARTED)
     elif record.action == Action.RERUN_REFUSED:
-        yield event("RerunRefused", warning=True)
+        yield event(Reason.RERUN_REFUSED, warning=True)
 
 
 def _of_status(agent: AgentTier, status: AgentTierStatus) -> Iterator[Event]:
@@ -58,7 +59,11 @@ def _of_status(agent: AgentTier, status: AgentTierStatus) -> Iterator[Event]:
     if blocked is None or blocked.status != "True" or hold is None:
         return
     # A run that is queued, starts, errs and is tried again is one hold, not one for each turn.
-    evaluating = hold.reason in ("EvalPending", "EvalRunning", "EvalError") and not status.is_true("Stalled")
+    evaluating = hold.reason in (
+        Reason.EVAL_PENDING,
+        Reason.EVAL_RUNNING,
+        Reason.EVAL_ERROR,
+    ) and not status.is_true("Stalled")
     cause, since = ("Evaluating", blocked.last_transition_time) if evaluating else (hold.reason, hold.since)
     transition = [status.observed_generation, cause, format_time(since)]
     yield _event(agent, transition, "DowngradeBlocked", blocked.message, hold.since, warning=True)

@@ -6,47 +6,54 @@ from datetime import datetime
 
 from tiergate.api.catalog import Policy, Reverify, matches_any
 from tiergate.api.problem import Problem
-from tiergate.api.record import Action, Result, TierDecisionSpec
+from tiergate.api.reasons import Reason
+from tiergate.api.tierdecision import Action, EndedRun, TierDecisionSpec
 from tiergate.api.verdict import Phase
-from tiergate.gate.attempts import attempt, refusal_of, report_advice
+from tiergate.gate.attempts import refusal_of, report_advice, run_or_hold
 from tiergate.gate.changes import exemption_for, is_below_safe
-from tiergate.gate.facts import EvalContent, Facts
-from tiergate.gate.steps import Evaluate, Hold, Move, Settled
+from tiergate.gate.facts import EvalSetVersion, Facts
+from tiergate.gate.steps import Evaluate, Hold, Idle, Move
 
 
 @dataclass(frozen=True)
-class Standing:
+class EvidenceStatus:
     verified: bool
-    reason: str
+    reason: Reason
     message: str
     until: datetime | None = None
 
 
-def standing(facts: Facts, record: TierDecisionSpec) -> Standing:
+def evidence_status(facts: Facts, record: TierDecisionSpec) -> EvidenceStatus:
     applied, content = record.applied, facts.eval_set
     model, evidence = applied.placement.model, applied.evidence
     if refusal := _newer_refusal(facts, record):
         message = f"{model} did not pass when checked again: {refusal[1]}. {report_advice(facts)}"
-        return Standing(False, f"Reverify{refusal[0]}", message)
+        return EvidenceStatus(False, Reason(f"Reverify{refusal[0]}"), message)
     if evidence is None:
         if applied.basis == "NotGated":
-            return Standing(True, "NoEvidenceNeeded", f"{model} was applied by a change that is not gated.")
-        return Standing(False, "Exempt", f"{model} was applied under an exemption, and has passed no eval.")
+            return EvidenceStatus(
+                True, Reason.NO_EVIDENCE_NEEDED, f"{model} was applied by a change that is not gated."
+            )
+        return EvidenceStatus(
+            False, Reason.EXEMPT, f"{model} was applied under an exemption, and has passed no eval."
+        )
     if isinstance(content, Problem):
-        return Standing(
-            False, "EvidenceStale", f"The pass of {model} cannot be confirmed: {content.message}."
+        return EvidenceStatus(
+            False, Reason.EVIDENCE_STALE, f"The pass of {model} cannot be confirmed: {content.message}."
         )
     if _digest(facts, record, content) != evidence.run.eval_set.digest:
-        return Standing(
-            False, "EvidenceStale", f"The EvalSet {content.name} has changed since {model} passed."
+        return EvidenceStatus(
+            False, Reason.EVIDENCE_STALE, f"The EvalSet {content.name} has changed since {model} passed."
         )
     policy = _policy(facts, record)
     expiry = evidence.at + policy.max_age if policy and policy.max_age else None
     if expiry is not None and expiry <= facts.now:
-        return Standing(
-            False, "EvidenceExpired", f"The pass of {model} is older than policy.reverify.maxAge."
+        return EvidenceStatus(
+            False, Reason.EVIDENCE_EXPIRED, f"The pass of {model} is older than policy.reverify.maxAge."
         )
-    return Standing(True, "EvalPassed", f"{model} passed in the EvalRun {evidence.run.name}.", expiry)
+    return EvidenceStatus(
+        True, Reason.EVAL_PASSED, f"{model} passed in the EvalRun {evidence.run.name}.", expiry
+    )
 
 
 def revert(facts: Facts, record: TierDecisionSpec) -> Move | None:
@@ -62,19 +69,19 @@ def revert(facts: Facts, record: TierDecisionSpec) -> Move | None:
     return Move(Action.REVERTED, catalog.placement(catalog.safe_tier), why)
 
 
-def reverification(facts: Facts, record: TierDecisionSpec, *, rerun: str) -> Settled | Evaluate | Hold:
+def reverification(facts: Facts, record: TierDecisionSpec, *, rerun: str) -> Idle | Evaluate | Hold:
     placement = record.applied.placement
     catalog = facts.catalogs.get(placement.catalog)
     if catalog is None or catalog.endpoint(placement.endpoint) is None:
-        return Settled()
+        return Idle()
     in_flight = record.run is not None and record.run.purpose == "Reverify"
     if not in_flight and rerun in ("", record.rerun):
         due = _due_at(facts, record)
         if due is None or due > facts.now:
-            return Settled(due)
+            return Idle(due)
     if not matches_any(facts.namespace, catalog.spec.namespaces):
-        return Hold("CatalogClosed", f"the TierCatalog {placement.catalog} is closed to this namespace")
-    return attempt(facts, record, placement, purpose="Reverify", rerun=rerun)
+        return Hold(Reason.CATALOG_CLOSED, f"the TierCatalog {placement.catalog} is closed to this namespace")
+    return run_or_hold(facts, record, placement, purpose="Reverify", rerun=rerun)
 
 
 def _policy(facts: Facts, record: TierDecisionSpec) -> Reverify | None:
@@ -82,7 +89,7 @@ def _policy(facts: Facts, record: TierDecisionSpec) -> Reverify | None:
     return catalog.policy.reverify if catalog else None
 
 
-def _digest(facts: Facts, record: TierDecisionSpec, content: EvalContent) -> str:
+def _digest(facts: Facts, record: TierDecisionSpec, content: EvalSetVersion) -> str:
     catalog = facts.catalogs.get(record.applied.placement.catalog)
     return content.suite.digest_under(catalog.policy if catalog else Policy())
 
@@ -102,7 +109,7 @@ def _newer_refusal(facts: Facts, record: TierDecisionSpec) -> tuple[Phase, str] 
     applied = record.applied
     if applied.evidence and applied.evidence.verdict.phase.is_refusal:
         return applied.evidence.verdict.phase, applied.evidence.verdict.message
-    if _is_kept_fresh(facts, record) and isinstance(facts.eval_set, EvalContent):
+    if _is_kept_fresh(facts, record) and isinstance(facts.eval_set, EvalSetVersion):
         refusal = refusal_of(record, applied.placement, _digest(facts, record, facts.eval_set))
         if refusal and refusal.phase.is_refusal:
             return refusal.phase, refusal.message
@@ -111,7 +118,7 @@ def _newer_refusal(facts: Facts, record: TierDecisionSpec) -> tuple[Phase, str] 
 
 def _due_at(facts: Facts, record: TierDecisionSpec) -> datetime | None:
     policy, applied = _policy(facts, record), record.applied
-    if policy is None or not isinstance(facts.eval_set, EvalContent):
+    if policy is None or not isinstance(facts.eval_set, EvalSetVersion):
         return None
     if applied.evidence is None:
         if not _is_kept_fresh(facts, record):
@@ -124,7 +131,7 @@ def _due_at(facts: Facts, record: TierDecisionSpec) -> datetime | None:
     return _staggered(facts, applied.evidence, policy)
 
 
-def _staggered(facts: Facts, evidence: Result, policy: Reverify) -> datetime | None:
+def _staggered(facts: Facts, evidence: EndedRun, policy: Reverify) -> datetime | None:
     """Agents that passed together, as after a remap, are not all due together."""
     if not policy.max_age:
         return None

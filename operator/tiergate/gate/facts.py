@@ -5,30 +5,21 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from tiergate.api.agenttier import AgentTier
+from tiergate.api.catalog import Catalogs
 from tiergate.api.problem import Problem
-from tiergate.api.record import TierDecisionSpec
+from tiergate.api.published import Published
+from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.api.verdict import Phase, Verdict
-from tiergate.gate.policy import SuiteSummary
-from tiergate.gate.targets import Catalogs
-from tiergate.gate.workloads import Workload
+from tiergate.evals.evalset.policy import EvalSetSummary
+from tiergate.serving.workloads import Workload
 
 
 @dataclass(frozen=True)
-class EvalContent:
+class EvalSetVersion:
     name: str
     generation: int
     version: str | None
-    suite: SuiteSummary
-
-
-@dataclass(frozen=True)
-class Published:
-    """The operator's <agent>-model ConfigMap."""
-
-    sequence: int
-    data: Mapping[str, str]
-    owner_uid: str | None
-    revision: str = ""  # It moves with the data alone.
+    suite: EvalSetSummary
 
 
 @dataclass(frozen=True)
@@ -49,7 +40,7 @@ class Facts:
     name: str
     agent: AgentTier | None
     catalogs: Catalogs
-    eval_set: EvalContent | Problem
+    eval_set: EvalSetVersion | Problem
     record: TierDecisionSpec | None = None
     published: Published | None = None
     run: RunState = field(default_factory=RunState)

@@ -7,12 +7,21 @@ from tiergate.api.agenttier import AgentTier
 from tiergate.api.base import clip
 from tiergate.api.catalog import Placement
 from tiergate.api.evalrun import Run
-from tiergate.api.record import REFUSALS_KEPT, Action, Applied, Errors, Refusal, Result, TierDecisionSpec
+from tiergate.api.reasons import Reason
+from tiergate.api.tierdecision import (
+    REFUSALS_KEPT,
+    Action,
+    Applied,
+    EndedRun,
+    Errors,
+    FinalVerdict,
+    TierDecisionSpec,
+)
 from tiergate.api.verdict import Phase, Verdict
 from tiergate.gate.attempts import refusal_of, retry_delay
 from tiergate.gate.changes import describe_change, gated_action
 from tiergate.gate.facts import Facts
-from tiergate.gate.outlook import outlook
+from tiergate.gate.next_steps import next_steps
 from tiergate.gate.steps import Evaluate, Hold, Move, Step
 from tiergate.gate.targets import target_for
 
@@ -25,7 +34,7 @@ def next_record(facts: Facts) -> TierDecisionSpec | None:
     record, agent = facts.record, facts.agent
     if agent is None:
         return _after_deletion(facts, record) if record else None
-    step = outlook(facts, agent).step
+    step = next_steps(facts, agent).step
     if record is None:
         return _first(facts, agent, step) if isinstance(step, Move) else None
     if record.action == Action.DELETED:
@@ -104,7 +113,7 @@ def _unwanted(facts: Facts, why: str) -> Verdict:
     if verdict is not None and verdict.phase.is_refusal:
         return verdict
     spent = {"tokens": verdict.tokens, "cost": verdict.cost} if verdict else {}
-    return Verdict(phase=Phase.SUPERSEDED, reason="Superseded", message=why).model_copy(update=spent)
+    return Verdict(phase=Phase.SUPERSEDED, reason=Reason.SUPERSEDED, message=why).model_copy(update=spent)
 
 
 def _why_superseded(run: Run, step: Step) -> str:
@@ -116,7 +125,7 @@ def _why_superseded(run: Run, step: Step) -> str:
 
 
 def _ended(facts: Facts, record: TierDecisionSpec, run: Run, verdict: Verdict) -> TierDecisionSpec:
-    result = Result(run=run, verdict=verdict, at=facts.now, report_digest=facts.run.report_digest)
+    result = EndedRun(run=run, verdict=verdict, at=facts.now, report_digest=facts.run.report_digest)
     changes: dict[str, Any] = {"run": None, "result": result}
     other_errors = [errors for errors in record.errors if errors.purpose != run.purpose]
     if verdict.phase == Phase.ERROR:
@@ -145,11 +154,11 @@ def _errors(facts: Facts, record: TierDecisionSpec, run: Run, verdict: Verdict) 
     )
 
 
-def _refusals(record: TierDecisionSpec, run: Run, verdict: Verdict) -> list[Refusal]:
+def _refusals(record: TierDecisionSpec, run: Run, verdict: Verdict) -> list[FinalVerdict]:
     earlier = refusal_of(record, run.candidate, run.eval_set.digest)
     if earlier is None and not verdict.phase.is_refusal:
         return record.refusals
-    newest = Refusal(
+    newest = FinalVerdict(
         candidate=run.candidate.fingerprint,
         digest=run.eval_set.digest,
         attempts=(earlier.attempts if earlier else 0) + verdict.phase.is_refusal,

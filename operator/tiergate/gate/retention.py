@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from tiergate.api.record import Action, TierDecisionSpec
+from tiergate.api.tierdecision import Action, TierDecisionSpec
 
 
 @dataclass(frozen=True)

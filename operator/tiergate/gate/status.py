@@ -1,69 +1,24 @@
 """The AgentTier's status, derived from its newest record."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from tiergate.api.agenttier import AgentTier, AgentTierStatus, AppliedStatus, HoldStatus, RunStatus
 from tiergate.api.base import clip
-from tiergate.api.meta import Condition, Status
-from tiergate.api.record import TierDecisionSpec
+from tiergate.api.conditions import ConditionSpec, conditions, readiness
+from tiergate.api.reasons import AWAITING_DELIVERY, Reason
+from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.api.verdict import Phase
 from tiergate.gate.changes import describe_change
-from tiergate.gate.evidence import standing
+from tiergate.gate.evidence import evidence_status
 from tiergate.gate.facts import Facts
-from tiergate.gate.outlook import Outlook
-from tiergate.gate.rollout import usage
-from tiergate.gate.steps import Evaluate, Hold, Move, Settled
+from tiergate.gate.next_steps import NextSteps
+from tiergate.gate.steps import Evaluate, Hold, Idle, Move
+from tiergate.serving.rollout import usage
 
-# One sync may deliver an agent, its EvalSet and the catalog in any order.
-DELIVERY_GRACE = timedelta(seconds=30)
-AWAITING_DELIVERY = {
-    "CatalogNotFound",
-    "TierNotFound",
-    "EvalSetNotFound",
-    "CasesNotFound",
-    "EvalSetVersionMismatch",
-}
+DELIVERY_GRACE = timedelta(seconds=30)  # How long a hold in AWAITING_DELIVERY is not yet Stalled.
 
 
-@dataclass(frozen=True)
-class Claim:
-    """A condition without its times."""
-
-    type: str
-    holds: bool
-    reason: str
-    message: str = ""
-
-
-def conditions(claims: Sequence[Claim], previous: Status, generation: int, now: datetime) -> list[Condition]:
-    def condition(claim: Claim) -> Condition:
-        before = previous.condition(claim.type)
-        unchanged = before is not None and before.status == str(claim.holds)
-        return Condition(
-            type=claim.type,
-            status="True" if claim.holds else "False",
-            reason=claim.reason,
-            message=claim.message,
-            last_transition_time=before.last_transition_time if before and unchanged else now,
-            observed_generation=generation,
-        )
-
-    return [condition(claim) for claim in claims]
-
-
-def readiness(reason: str, message: str, *, ready: bool = False, stalled: bool = False) -> list[Claim]:
-    """The three conditions that kstatus reads. Exactly one of them is true."""
-    reconciling = not ready and not stalled
-    return [
-        Claim("Ready", ready, reason, message),
-        Claim("Reconciling", reconciling, reason, message if reconciling else ""),
-        Claim("Stalled", stalled, reason, message if stalled else ""),
-    ]
-
-
-def agent_status(facts: Facts, agent: AgentTier, view: Outlook) -> AgentTierStatus:
+def agent_status(facts: Facts, agent: AgentTier, view: NextSteps) -> AgentTierStatus:
     record = facts.record
     claims, hold = _progress(facts, agent, view)
     claims += [_verified(facts, view), *_in_use(facts)]
@@ -84,8 +39,8 @@ def frozen_status(facts: Facts, agent: AgentTier, hold: Hold) -> AgentTierStatus
     blocked = in_service.get("MODEL_TIER") != agent.spec.tier
     claims = [
         *readiness(hold.reason, message, stalled=hold.until is None),
-        Claim("DowngradeBlocked", blocked, hold.reason, message if blocked else ""),
-        Claim("Verified", False, hold.reason, "The evidence cannot be confirmed."),
+        ConditionSpec("DowngradeBlocked", blocked, hold.reason, message if blocked else ""),
+        ConditionSpec("Verified", False, hold.reason, "The evidence cannot be confirmed."),
         *_in_use(facts),
     ]
     return agent.status.model_copy(
@@ -97,19 +52,24 @@ def frozen_status(facts: Facts, agent: AgentTier, hold: Hold) -> AgentTierStatus
     )
 
 
-def _progress(facts: Facts, agent: AgentTier, view: Outlook) -> tuple[list[Claim], HoldStatus | None]:
+def _progress(
+    facts: Facts, agent: AgentTier, view: NextSteps
+) -> tuple[list[ConditionSpec], HoldStatus | None]:
     applied = facts.record.applied.placement if facts.record else None
     match view.change:
-        case Settled():
+        case Idle():
             assert applied is not None
             message = f"{applied.model} is in service on {applied.tier}."
             return [
-                *readiness("Applied", message, ready=True),
-                Claim("DowngradeBlocked", False, "Applied"),
+                *readiness(Reason.APPLIED, message, ready=True),
+                ConditionSpec("DowngradeBlocked", False, Reason.APPLIED),
             ], None
         case Move(placement=placement):
             message = f"{placement.tier} is about to be applied."
-            return [*readiness("Applying", message), Claim("DowngradeBlocked", False, "Applying")], None
+            return [
+                *readiness(Reason.APPLYING, message),
+                ConditionSpec("DowngradeBlocked", False, Reason.APPLYING),
+            ], None
         case Evaluate():
             hold, stalled = _evaluating(facts, view.change), False
         case Hold():
@@ -126,7 +86,7 @@ def _progress(facts: Facts, agent: AgentTier, view: Outlook) -> tuple[list[Claim
         subject, hold, applied.model if applied and not facts.foreign_config_map else None
     )
     claims = readiness(hold.reason, message, stalled=stalled)
-    return [*claims, Claim("DowngradeBlocked", True, hold.reason, message)], status
+    return [*claims, ConditionSpec("DowngradeBlocked", True, hold.reason, message)], status
 
 
 def _evaluating(facts: Facts, step: Evaluate) -> Hold:
@@ -136,12 +96,16 @@ def _evaluating(facts: Facts, step: Evaluate) -> Hold:
     advice = f"The last try gave no verdict ({errors.reason}: {errors.message})." if errors else ""
     if record.run != run:
         return Hold(
-            "EvalPending", f"{run.candidate.model} must pass the EvalSet {run.eval_set.name} first", advice
+            Reason.EVAL_PENDING,
+            f"{run.candidate.model} must pass the EvalSet {run.eval_set.name} first",
+            advice,
         )
     if facts.run.phase == Phase.RUNNING:
-        return Hold("EvalRunning", f"the EvalRun {run.name} is evaluating {run.candidate.model}", advice)
+        return Hold(
+            Reason.EVAL_RUNNING, f"the EvalRun {run.name} is evaluating {run.candidate.model}", advice
+        )
     note = f" ({facts.run.note})" if facts.run.note else ""
-    return Hold("EvalPending", f"the EvalRun {run.name} has yet to start{note}", advice)
+    return Hold(Reason.EVAL_PENDING, f"the EvalRun {run.name} has yet to start{note}", advice)
 
 
 def _held_message(subject: str, hold: Hold, in_service: str | None) -> str:
@@ -149,29 +113,29 @@ def _held_message(subject: str, hold: Hold, in_service: str | None) -> str:
     return f"{subject} is held: {clip(hold.cause, 620)}. {service} {hold.advice}".rstrip()
 
 
-def _hold_status(facts: Facts, agent: AgentTier, reason: str) -> HoldStatus:
+def _hold_status(facts: Facts, agent: AgentTier, reason: Reason) -> HoldStatus:
     before = agent.status.hold
     if before and before.reason == reason and agent.status.observed_generation == agent.metadata.generation:
         return before
     return HoldStatus(reason=reason, since=facts.now)
 
 
-def _verified(facts: Facts, view: Outlook) -> Claim:
+def _verified(facts: Facts, view: NextSteps) -> ConditionSpec:
     if facts.record is None:
-        return Claim("Verified", False, "NothingApplied", "No placement is applied.")
-    evidence = standing(facts, facts.record)
+        return ConditionSpec("Verified", False, Reason.NOTHING_APPLIED, "No placement is applied.")
+    evidence = evidence_status(facts, facts.record)
     message = evidence.message
     if isinstance(view.upkeep, Evaluate):
         message += " It is being checked again."
     elif isinstance(view.upkeep, Hold) and view.upkeep.cause not in message:
         message += f" It cannot be checked again now: {view.upkeep.cause}."
-    return Claim("Verified", evidence.verified, evidence.reason, message)
+    return ConditionSpec("Verified", evidence.verified, evidence.reason, message)
 
 
-def _in_use(facts: Facts) -> list[Claim]:
+def _in_use(facts: Facts) -> list[ConditionSpec]:
     if facts.workloads is None:
         return []
-    return [Claim("InUse", *usage(facts.name, facts.published, facts.workloads))]
+    return [ConditionSpec("InUse", *usage(facts.name, facts.published, facts.workloads))]
 
 
 def _applied(record: TierDecisionSpec) -> AppliedStatus:

@@ -6,11 +6,12 @@ from typing import Literal
 
 from tiergate.api.catalog import Placement
 from tiergate.api.evalrun import Run
-from tiergate.api.record import Action
+from tiergate.api.reasons import Reason
+from tiergate.api.tierdecision import Action
 
 
 @dataclass(frozen=True)
-class Settled:
+class Idle:
     """There is nothing to do, at least until the given time."""
 
     until: datetime | None = None
@@ -34,11 +35,11 @@ class Evaluate:
 
 @dataclass(frozen=True)
 class Hold:
-    reason: str
+    reason: Reason
     cause: str
     advice: str = ""
     until: datetime | None = None  # When it ends by itself. Without it, a person must act.
     rerun_refused: bool = False
 
 
-Step = Settled | Move | Evaluate | Hold
+Step = Idle | Move | Evaluate | Hold

@@ -1,11 +1,7 @@
 """Whom a run asks: the baseline to compare with, and each placement's endpoint."""
 
-from collections.abc import Mapping
-
-from tiergate.api.catalog import Placement, TierCatalog
-from tiergate.api.plan import Target
-
-Catalogs = Mapping[str, TierCatalog]
+from tiergate.api.catalog import Catalogs, Placement, TierCatalog
+from tiergate.evals.exchange.run_input import ResolvedModel
 
 
 def baseline_for(applied: Placement, wanted_catalog: TierCatalog, catalogs: Catalogs) -> Placement:
@@ -18,7 +14,9 @@ def baseline_for(applied: Placement, wanted_catalog: TierCatalog, catalogs: Cata
     return home.placement(home.safe_tier)
 
 
-def target_for(placement: Placement, catalogs: Catalogs, *, replacing: Placement | None = None) -> Target:
+def target_for(
+    placement: Placement, catalogs: Catalogs, *, replacing: Placement | None = None
+) -> ResolvedModel:
     catalog = catalogs[placement.catalog]
     endpoint = catalog.endpoint(placement.endpoint)
     if endpoint is None:
@@ -28,7 +26,7 @@ def target_for(placement: Placement, catalogs: Catalogs, *, replacing: Placement
     # After a remap no tier has the old model. A name within the other is likely the same one, by a gateway.
     if replacing and replacing.model not in placement.model and placement.model not in replacing.model:
         others.add(replacing.model)
-    return Target(
+    return ResolvedModel(
         placement=placement,
         endpoint=endpoint,
         price=tier.price if tier and tier.model == placement.model else None,

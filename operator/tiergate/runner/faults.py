@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from tiergate.checks.base import ToolCall
+from tiergate.evals.checks.base import ToolCall
 
 
-class Fault(Exception):
+class RequestError(Exception):
     """No answer, so the case is an Error. `reason` reaches status; only `excerpt` may quote the endpoint."""
 
     def __init__(self, reason: str, excerpt: str = "") -> None:
@@ -16,11 +16,11 @@ class Fault(Exception):
         self.excerpt = excerpt
 
 
-class Fatal(Fault):
+class Fatal(RequestError):
     """Every other case would meet the same fault, so the run stops."""
 
 
-class Transient(Fault):
+class Transient(RequestError):
     """Worth another try."""
 
 
@@ -36,13 +36,13 @@ class Throttled(Transient):
     pass
 
 
-class Unusable(Fault):
+class UnusableReply(RequestError):
     """The model had its turn and gave nothing to check, so the case fails."""
 
     steps: Sequence[Sequence[ToolCall]] = ()  # The tools that it called on the way.
 
 
-class Halted(Exception):
+class RunStopped(Exception):
     """The run is stopping, and starts no further request."""
 
 
@@ -76,7 +76,7 @@ _STATUS_HINTS = {
 }
 
 
-def fault_for(who: str, status: int, body: Any, *, should_retry: str | None = None) -> Fault:
+def fault_for(who: str, status: int, body: Any, *, should_retry: str | None = None) -> RequestError:
     """`body` is the reply's JSON, or else its text."""
     error = body.get("error", body) if isinstance(body, dict) else body
     code = error.get("code") if isinstance(error, dict) else None
@@ -90,18 +90,18 @@ def fault_for(who: str, status: int, body: Any, *, should_retry: str | None = No
     if status in (400, 429) and _NO_CREDIT.search(said):
         return Fatal(f"{answered}: the quota or spend limit is used up", said)
     if status == 400 and code in ("content_filter", "content_policy_violation"):
-        return Unusable("a content filter blocked the prompt", said)
+        return UnusableReply("a content filter blocked the prompt", said)
     if status == 400 and _TOO_LONG.search(said):
-        return Unusable(OVERFLOW, said)
+        return UnusableReply(OVERFLOW, said)
     if status == 400 and _UNKNOWN_MODEL.search(said):
         return Fatal(f"{answered}: it does not know the model", said)
     retry = status in (408, 409, 429) or status >= 500
     if not {"true": True, "false": False}.get(should_retry or "", retry):
-        return Fault(answered, said)
+        return RequestError(answered, said)
     return (Throttled if status == 429 else Transient)(answered, said)
 
 
-def fault_inside(who: str, error: Any) -> Fault:
+def fault_inside(who: str, error: Any) -> RequestError:
     """For an error that came with status 200, as OpenRouter sends those that arise during generation."""
     code = error.get("code") if isinstance(error, dict) else None
     if isinstance(code, int) and 400 <= code < 600:

@@ -3,27 +3,29 @@
 from collections.abc import Mapping
 
 from tiergate.api.names import key_variable
-from tiergate.api.plan import RunPlan
 from tiergate.api.problem import Problem
+from tiergate.api.reasons import Reason
+from tiergate.evals.exchange.run_input import RunInput
 
 _MASK = "[redacted]"
 _SHORTEST_REAL_KEY = 16
 
 
-class Keys:
-    def __init__(self, plan: RunPlan, keys: Mapping[str, str]) -> None:
+class ApiKeys:
+    def __init__(self, plan: RunInput, keys: Mapping[str, str]) -> None:
         self._keys: dict[str, str] = {}
         for endpoint in plan.endpoints:
             key, secret = keys.get(endpoint.name, "").strip(), endpoint.api_key_secret_ref
             if secret and not key:
                 raise Problem(
-                    "KeyMissing",
+                    Reason.KEY_MISSING,
                     f"the endpoint {endpoint.name} has no API key: {key_variable(endpoint.name)} "
                     f"(in a cluster, the key {secret.key} of the Secret {secret.name}) is empty or not set",
                 )
             if not (key.isascii() and key.isprintable()):
                 raise Problem(
-                    "KeyInvalid", f"the API key of the endpoint {endpoint.name} is not one line of ASCII"
+                    Reason.KEY_INVALID,
+                    f"the API key of the endpoint {endpoint.name} is not one line of ASCII",
                 )
             if key:
                 self._keys[endpoint.name] = key

@@ -9,11 +9,12 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from tiergate.api import wire
 from tiergate.api.base import clip
 from tiergate.api.names import key_variable
-from tiergate.api.plan import RunPlan
 from tiergate.api.problem import Problem
+from tiergate.api.reasons import Reason
+from tiergate.evals.exchange import report_codec
+from tiergate.evals.exchange.run_input import RunInput
 
 
 def main() -> None:
@@ -29,9 +30,9 @@ def main() -> None:
         print(cause, file=sys.stderr)
         arguments.termination_log.write_text(cause, encoding="utf-8")
         sys.exit(1)
-    for line in wire.report_lines(packed):
+    for line in report_codec.report_lines(packed):
         print(line, end="", flush=True)
-    arguments.termination_log.write_text(wire.termination_message_for(packed))
+    arguments.termination_log.write_text(report_codec.termination_message_for(packed))
     gc.freeze()  # Spares the collection at exit, for which the operator would wait.
 
 
@@ -45,27 +46,27 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _read_plan(folder: Path) -> RunPlan:
+def _read_plan(folder: Path) -> RunInput:
     parts = sorted(folder.glob("plan.[0-9][0-9][0-9]"))
     if not parts:
-        raise Problem("PlanInvalid", f"the runner found no plan in {folder}")
-    return RunPlan.unpack(b"".join(part.read_bytes() for part in parts))
+        raise Problem(Reason.PLAN_INVALID, f"the runner found no plan in {folder}")
+    return RunInput.unpack(b"".join(part.read_bytes() for part in parts))
 
 
-def _run(plan: RunPlan, deadline: float | None, volumes: Path | None) -> bytes:
+def _run(plan: RunInput, deadline: float | None, volumes: Path | None) -> bytes:
     # These are slow to import, and SIGTERM needs its handler first.
     import asyncio
 
-    from tiergate.runner.boxes.container import ContainerBox
     from tiergate.runner.run import run_plan
+    from tiergate.runner.sidecars.container import SidecarExecutor
 
-    wire.ensure_report_fits(plan)
+    report_codec.ensure_report_fits(plan)
     keys = {endpoint.name: os.environ.get(key_variable(endpoint.name), "") for endpoint in plan.endpoints}
-    boxes = (lambda name: ContainerBox(volumes / name)) if volumes else None
+    boxes = (lambda name: SidecarExecutor(volumes / name)) if volumes else None
     with asyncio.Runner() as loop:
         progress = _Progress(loop.get_loop().call_later)
         report = loop.run(run_plan(plan, keys=keys, on_progress=progress, deadline=deadline, boxes=boxes))
-    return wire.pack_report(report)
+    return report_codec.pack_report(report)
 
 
 class _Progress:
@@ -77,7 +78,7 @@ class _Progress:
         self._pausing = False
 
     def __call__(self, done: int, total: int) -> None:
-        self._unprinted = wire.progress_line(done, total)
+        self._unprinted = report_codec.progress_line(done, total)
         if done == total or not self._pausing:
             self._print()
 

@@ -7,19 +7,20 @@ from datetime import UTC, datetime
 
 from tiergate.api.evalset import Case, Request
 from tiergate.api.names import code_box
-from tiergate.api.plan import RunPlan, Target
 from tiergate.api.problem import Problem
-from tiergate.api.report import CaseOutcome, Report, Side
-from tiergate.checks.prompt import user_messages
-from tiergate.gate.settled import EarlyStop
-from tiergate.runner.boxes.base import BoxBroken, Boxes
-from tiergate.runner.chat import Chat, connect
-from tiergate.runner.connection import Connection
-from tiergate.runner.keys import Keys
-from tiergate.runner.ledger import Account, Ledger
-from tiergate.runner.sandbox import Sandbox
+from tiergate.api.reasons import Reason
+from tiergate.evals.checks.prompt import user_messages
+from tiergate.evals.exchange.report import CaseOutcome, Measurement, Report
+from tiergate.evals.exchange.run_input import ResolvedModel, RunInput
+from tiergate.evals.verdict.best_case import BestCase
+from tiergate.runner.budget import RunBudget, UsageMeter
+from tiergate.runner.code.sandbox import Sandbox
+from tiergate.runner.http.connection import Connection
+from tiergate.runner.keys import ApiKeys
+from tiergate.runner.models.chat import Chat, connect
+from tiergate.runner.models.service import AgentService, url_of
 from tiergate.runner.scoring import Ask, Scorer
-from tiergate.runner.service import AgentService, url_of
+from tiergate.runner.sidecars.base import Executors, SidecarError
 from tiergate.runner.workers import work_through
 
 OnProgress = Callable[[int, int], None]
@@ -30,35 +31,37 @@ _ERRORS_LATER = 20
 
 
 async def run_plan(
-    plan: RunPlan,
+    plan: RunInput,
     *,
     keys: Mapping[str, str],
     on_progress: OnProgress | None = None,
     deadline: float | None = None,
     service_url: str | None = None,
-    boxes: Boxes | None = None,
+    boxes: Executors | None = None,
 ) -> Report:
     """`keys` is by endpoint name, and `deadline` is in seconds from now.
 
     Raises Problem, before any request, if a key or an endpoint's settings cannot be used.
     """
     if plan.boxes and boxes is None:
-        raise Problem("PlanInvalid", "the plan runs a harness or generated code, and has nowhere to run it")
-    ledger = Ledger(plan.max_tokens)
+        raise Problem(
+            Reason.PLAN_INVALID, "the plan runs a harness or generated code, and has nowhere to run it"
+        )
+    ledger = RunBudget(plan.max_tokens)
     async with AsyncExitStack() as cleanup:
         if deadline is not None:
             cleanup.callback(asyncio.get_running_loop().call_later(deadline, ledger.stop, "Deadline").cancel)
         sandboxes = {each.name: Sandbox(each, boxes(code_box(each.name))) for each in plan.languages if boxes}
-        run = _Run(plan, Keys(plan, keys), ledger, cleanup, on_progress, service_url, sandboxes)
+        run = _Run(plan, ApiKeys(plan, keys), ledger, cleanup, on_progress, service_url, sandboxes)
         return await (run.harness_report(boxes) if plan.harness and boxes else run.report())
 
 
 class _Run:
     def __init__(
         self,
-        plan: RunPlan,
-        keys: Keys,
-        ledger: Ledger,
+        plan: RunInput,
+        keys: ApiKeys,
+        ledger: RunBudget,
         cleanup: AsyncExitStack,
         on_progress: OnProgress | None,
         service_url: str | None,
@@ -74,17 +77,19 @@ class _Run:
             endpoint.name: self._kept(connect(endpoint, keys.of(endpoint.name), ledger))
             for endpoint in plan.endpoints
         }
-        self._judge_account = Account(ledger)
+        self._judge_account = UsageMeter(ledger)
         judge = self._chat(plan.judge, Request(), self._judge_account) if plan.judge else None
         self._scorer = Scorer(plan.suite, judge=judge, sandboxes=sandboxes, ledger=ledger, keys=keys)
         self._on_progress = on_progress or (lambda done, total: None)
         self._done = 0
         self._total = len(plan.suite.cases) * (2 if plan.baseline and not plan.stored_baseline else 1)
 
-    async def harness_report(self, boxes: Boxes) -> Report:
-        from tiergate.runner.harness import HarnessRun  # Other runs are spared the import of a web server.
+    async def harness_report(self, boxes: Executors) -> Report:
+        from tiergate.runner.harness.run import (
+            HarnessRun,  # Other runs are spared the import of a web server.
+        )
 
-        def chat(target: Target, account: Account) -> Chat:
+        def chat(target: ResolvedModel, account: UsageMeter) -> Chat:
             return self._chat(target, Request(), account)
 
         return await HarnessRun(self._plan, boxes, chat=chat, ledger=self._ledger, keys=self._keys).report()
@@ -96,15 +101,15 @@ class _Run:
         try:
             for sandbox in self._sandboxes.values():
                 await sandbox.prove_working()
-        except BoxBroken as fault:
+        except SidecarError as fault:
             self._ledger.stop("SandboxError", str(fault))
             output = fault.output
-        baseline: Side | None
+        baseline: Measurement | None
         if plan.stored_baseline:
             baseline = plan.stored_baseline.model_copy(update={"reused": True})
         else:
             baseline = await self._measure(plan.baseline, None) if plan.baseline else None
-        early_stop = EarlyStop(plan.suite, baseline) if plan.suite.gate.stop_early else None
+        early_stop = BestCase(plan.suite, baseline) if plan.suite.gate.stop_early else None
         candidate = await self._measure(plan.candidate, early_stop)
         cut_short = self._done < self._total or self._ledger.stopped not in (None, "Settled", "Deadline")
         return Report(
@@ -118,8 +123,8 @@ class _Run:
             output=output,
         )
 
-    async def _measure(self, target: Target, early_stop: EarlyStop | None) -> Side:
-        cases, account, began = self._plan.suite.cases, Account(self._ledger), datetime.now(UTC)
+    async def _measure(self, target: ResolvedModel, early_stop: BestCase | None) -> Measurement:
+        cases, account, began = self._plan.suite.cases, UsageMeter(self._ledger), datetime.now(UTC)
         ask = self._asker(target, account)
         outcomes: dict[str, CaseOutcome] = {}
         errors_in_a_row = 0
@@ -139,7 +144,7 @@ class _Run:
 
         queue = early_stop.order(cases) if early_stop else cases
         await work_through(queue, handle, workers=target.endpoint.max_concurrency, ledger=self._ledger)
-        return Side(
+        return Measurement(
             placement=target.placement,
             measured_at=began.replace(microsecond=0),
             outcomes=[outcomes[case.id] for case in cases if case.id in outcomes],
@@ -147,7 +152,7 @@ class _Run:
             usage=account.usage,
         )
 
-    def _asker(self, target: Target, account: Account) -> Ask:
+    def _asker(self, target: ResolvedModel, account: UsageMeter) -> Ask:
         plan, suite = self._plan, self._plan.suite
         if suite.target is None:
             chat = self._chat(target, suite.request, account)
@@ -159,7 +164,7 @@ class _Run:
         )
         return AgentService(plan, target.placement, connection=self._kept(connection), account=account).ask
 
-    def _chat(self, target: Target, request: Request, account: Account) -> Chat:
+    def _chat(self, target: ResolvedModel, request: Request, account: UsageMeter) -> Chat:
         connection = self._connections[target.endpoint.name]
         return Chat(target, request, connection=connection, account=account, keys=self._keys)
 

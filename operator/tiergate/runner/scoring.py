@@ -3,17 +3,18 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Literal
 
-from tiergate.api.evalset import Case, Suite
-from tiergate.api.report import CaseOutcome, CheckOutcome
-from tiergate.checks.base import Check, JudgedCheck, JudgeError, Reply, ToolCall
-from tiergate.checks.code import CodeCheck
-from tiergate.checks.registry import checks_for
-from tiergate.runner.boxes.base import BoxBroken
-from tiergate.runner.chat import Chat
-from tiergate.runner.faults import Fatal, Fault, Unusable
-from tiergate.runner.keys import Keys
-from tiergate.runner.ledger import Ledger
-from tiergate.runner.sandbox import Sandbox, TestsCannotFail
+from tiergate.api.evalset import Case
+from tiergate.evals.checks.base import Check, JudgedCheck, JudgeError, Reply, ToolCall
+from tiergate.evals.checks.code import CodeCheck
+from tiergate.evals.checks.registry import checks_for
+from tiergate.evals.exchange.report import CaseOutcome, CheckOutcome
+from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
+from tiergate.runner.budget import RunBudget
+from tiergate.runner.code.sandbox import Sandbox, TestsCannotFail
+from tiergate.runner.faults import Fatal, RequestError, UnusableReply
+from tiergate.runner.keys import ApiKeys
+from tiergate.runner.models.chat import Chat
+from tiergate.runner.sidecars.base import SidecarError
 
 Ask = Callable[[Case], Awaitable[Reply]]
 
@@ -25,12 +26,12 @@ _LONGEST_TRAJECTORY = 500
 class Scorer:
     def __init__(
         self,
-        suite: Suite,
+        suite: ResolvedEvalSet,
         *,
         judge: Chat | None,
         sandboxes: Mapping[str, Sandbox],
-        ledger: Ledger,
-        keys: Keys,
+        ledger: RunBudget,
+        keys: ApiKeys,
     ) -> None:
         self._suite = suite
         self._judge = judge
@@ -53,15 +54,15 @@ class Scorer:
         try:
             reply = await ask(case)
             outcomes = await self._check(case, reply, checks)
-        except BoxBroken as fault:
+        except SidecarError as fault:
             self._ledger.stop("SandboxError", str(fault))
             return self._outcome(case, "Error", str(fault))
         except TestsCannotFail:
             self._ledger.stop("TestsInvalid", f"the tests of the case {case.id} pass without any code")
             return self._outcome(case, "Error", "the tests pass without any code")
-        except Unusable as fault:
+        except UnusableReply as fault:
             return self._outcome(case, "Fail", fault.reason, fault.excerpt, fault.steps)
-        except Fault as fault:
+        except RequestError as fault:
             if isinstance(fault, Fatal):
                 self._ledger.stop("EndpointError", fault.reason)
             return self._outcome(case, "Error", fault.reason, fault.excerpt)
@@ -85,7 +86,7 @@ class Scorer:
 
     async def _run_code(self, check: CodeCheck, reply: Reply) -> CheckOutcome:
         if check.language not in self._sandboxes:
-            raise BoxBroken(f"the run has no sandbox for {check.language}")
+            raise SidecarError(f"the run has no sandbox for {check.language}")
         return await self._sandboxes[check.language].evaluate(check, reply)
 
     async def _ask_judge(self, check: JudgedCheck, case: Case, reply: Reply) -> CheckOutcome:
@@ -93,14 +94,14 @@ class Scorer:
             raise Fatal("the case needs a judge, and policy.judgeTier is not set")
         try:
             verdict = await self._judge.ask(check.prompt(case, reply), {})
-        except Fault as fault:
+        except RequestError as fault:
             # Whatever the judge did, a refusal included, it says nothing about the model under test.
-            kind = Fatal if isinstance(fault, Fatal) else Fault
+            kind = Fatal if isinstance(fault, Fatal) else RequestError
             raise kind(f"the judge gave no verdict: {fault.reason}", fault.excerpt) from None
         try:
             return check.read(verdict.text)
         except JudgeError as error:
-            raise Fault(f"the judge gave no verdict: {error}", verdict.text) from None
+            raise RequestError(f"the judge gave no verdict: {error}", verdict.text) from None
 
     def _outcome(
         self,

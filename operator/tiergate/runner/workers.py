@@ -5,20 +5,20 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 
 from tiergate.api.evalset import Case
-from tiergate.runner.faults import Halted
-from tiergate.runner.ledger import Ledger
+from tiergate.runner.budget import RunBudget
+from tiergate.runner.faults import RunStopped
 
 _GRACE_SECONDS = 10
 
 
 async def work_through(
-    cases: Iterable[Case], handle: Callable[[Case], Awaitable[None]], *, workers: int, ledger: Ledger
+    cases: Iterable[Case], handle: Callable[[Case], Awaitable[None]], *, workers: int, ledger: RunBudget
 ) -> None:
     """Ends when the cases are done, or soon after the ledger stops the run."""
     queue = iter(cases)
 
     async def work() -> None:
-        with suppress(Halted):
+        with suppress(RunStopped):
             while not ledger.stopped and (case := next(queue, None)):
                 await handle(case)
 

@@ -8,7 +8,7 @@ from string import Template
 from typing import Any
 
 from tiergate.api.base import Json
-from tiergate.cli.terminal import escape
+from tiergate.cli.ui.terminal import escape
 
 
 def _asset(name: str) -> str:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from tiergate.api.base import Json
-from tiergate.cli.output import Block, Fields, Heading, State, Table, counted
 from tiergate.cli.report.view import SIDES
-from tiergate.cli.terminal import shorten
+from tiergate.cli.ui.output import Block, Fields, Heading, State, Table, counted
+from tiergate.cli.ui.terminal import shorten
 
 _QUOTE_LENGTH = 300
 

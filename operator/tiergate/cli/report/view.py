@@ -6,21 +6,21 @@ from datetime import UTC, datetime
 
 from tiergate.api.base import Json, format_time
 from tiergate.api.catalog import Placement
-from tiergate.api.evalset import Case, Suite
-from tiergate.api.plan import RunPlan
-from tiergate.api.report import CaseOutcome, Report, Side
+from tiergate.api.evalset import Case
 from tiergate.api.verdict import Score, Verdict
-from tiergate.cli.terminal import shorten
-from tiergate.gate.settled import is_pass
-from tiergate.gate.statistics import wilson
-from tiergate.gate.verdict import baseline_of
+from tiergate.cli.ui.terminal import shorten
+from tiergate.evals.exchange.report import CaseOutcome, Measurement, Report, is_pass
+from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
+from tiergate.evals.exchange.run_input import RunInput
+from tiergate.evals.verdict.compute import baseline_of
+from tiergate.evals.verdict.statistics import wilson
 
 CHANGES = ("Regressed", "Failed", "Error", "Unasked", "Improved", "Passed")  # In the order shown.
 SIDES = ("baseline", "candidate")
 _INPUT_LENGTH = 1000
 
 
-def local_view(plan: RunPlan, report: Report, verdict: Verdict) -> Json:
+def local_view(plan: RunInput, report: Report, verdict: Verdict) -> Json:
     about = {
         "namespace": plan.namespace,
         "agent": plan.agent,
@@ -42,7 +42,7 @@ def run_view(
     verdict: Verdict,
     placements: tuple[Placement, Placement | None],
     report: Report | None,
-    suite: Suite | None,
+    suite: ResolvedEvalSet | None,
 ) -> Json:
     candidate, baseline = (report.candidate, report.baseline) if report else (None, None)
     cases = _cases(candidate, baseline, suite) if candidate else []
@@ -65,7 +65,7 @@ def run_view(
     }
 
 
-def _side(placement: Placement, score: Score | None, side: Side | None) -> Json:
+def _side(placement: Placement, score: Score | None, side: Measurement | None) -> Json:
     # A run that stopped early has asked no fair sample, so it has no interval.
     whole = score and score.total and score.passed + score.failed == score.total
     return {
@@ -105,7 +105,7 @@ def _input(case: Case | None) -> str | None:
     return shorten(asked if isinstance(asked, str) else json.dumps(asked, ensure_ascii=False), _INPUT_LENGTH)
 
 
-def _cases(candidate: Side, baseline: Side | None, suite: Suite | None) -> list[Json]:
+def _cases(candidate: Measurement, baseline: Measurement | None, suite: ResolvedEvalSet | None) -> list[Json]:
     written = {case.id: case for case in suite.cases} if suite else {}
     ours = {outcome.id: outcome for outcome in candidate.outcomes}
     theirs = {outcome.id: outcome for outcome in baseline.outcomes} if baseline else {}

@@ -1,0 +1,1 @@
+"""Programs for developing tiergate, and what they share with the tests."""

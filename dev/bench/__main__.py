@@ -1,0 +1,38 @@
+"""`make bench`: each figure beside its reference, in one run. ARGS names the parts to run."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from dev.bench import downgrade, evals, fleet, history, remap, upgrades
+
+PARTS = {
+    "help": evals.help_time,
+    "eval": evals.speed,
+    "tools": evals.against_other_tools,
+    "throttled": evals.throttled,
+    "downgrade": downgrade.measure,
+    "upgrade": upgrades.measure,
+    "fleet": fleet.measure,
+    "history": history.measure,
+    "remap": remap.measure,
+}
+
+
+def main(names):
+    if unknown := set(names) - set(PARTS):
+        sys.exit(f"No part is named {', '.join(sorted(unknown))}. Choose from: {', '.join(PARTS)}.")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
+    missed = 0
+    for name in names or PARTS:
+        print(f"\n{name}", flush=True)
+        with tempfile.TemporaryDirectory(prefix="tiergate-bench-") as directory:
+            for figure in PARTS[name](Path(directory)):
+                print(f"  {figure}", flush=True)
+                missed += figure.missed
+    sys.exit(f"\nTargets missed: {missed}" if missed else 0)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,89 @@
+"""make chaos. SEED fixes the edits, the faults and the models' answers; it cannot fix their timing."""
+
+import os
+import shutil
+import sys
+import tempfile
+import time
+from collections import Counter
+
+from dev.chaos.storm import Storm
+from dev.testbed.installation import installation
+
+SEED, AGENTS, KILLS, RESTARTS = (
+    int(os.environ.get(name) or default)
+    for name, default in (("SEED", 1), ("AGENTS", 50), ("KILLS", 100), ("RESTARTS", 5))
+)
+
+
+def blow(storm):
+    restart_at = {KILLS * (2 * turn + 1) // (2 * RESTARTS) for turn in range(RESTARTS)}
+    for kill in range(KILLS):
+        storm.kill_once(restart_api_server=kill in restart_at)
+        if kill == KILLS // 2:
+            storm.two_leaders(rounds=max(2, KILLS // 16))
+        if storm.kills % 10 == 0:
+            print(f"{storm.kills} kills, {storm.fleet.edits.total()} edits", flush=True)
+
+
+def report(storm):
+    """Prints the figures, and returns what went wrong."""
+    began = time.monotonic()
+    unsettled, doubled, changes = storm.settle(), storm.audit.runs_with_two_jobs(), storm.watcher.changes
+    lines = [line for operator in storm.operators for line in operator.log()]
+    results = [line["record"]["result"] for line in lines if "result" in line.get("record", {})]
+    figures = {
+        "Edits": _counts(storm.fleet.edits),
+        "Operator kills": f"{storm.kills}, of which {storm.torn} left a change half written",
+        "API server restarts": storm.restarts,
+        "Records by each of two leaders": storm.records_by_leader,
+        "Writes": f"{storm.audit.writes}, and {storm.audit.conflicts} refused as conflicts",
+        "Runs ended": _counts(Counter(result["verdict"]["phase"] for result in results)),
+        "Published changes": _counts(changes),
+        "Unearned or undone": len(storm.watcher.faults),
+        "Jobs": f"{storm.audit.jobs.total()}, and {len(doubled)} runs had two",
+        "Not converged": f"{len(unsettled)}, {time.monotonic() - began:.0f} s after the last edit",
+    }
+    for name, value in figures.items():
+        print(f"{name:<32}{value}", flush=True)
+    too_calm = {
+        "fewer than a quarter of the kills left a change half written": storm.torn * 4 < storm.kills,
+        "one of the two leaders wrote no record": not all(storm.records_by_leader),
+        "no downgrade was applied": not changes["downgrades"],
+    }
+    return [
+        *storm.watcher.faults,
+        *(f"the Job {name} was created twice" for name in doubled),
+        *unsettled,
+        *{line["exc_info"] for line in lines if "exc_info" in line and line["logger"].startswith("tiergate")},
+        *(f"the run proves too little: {what}" for what, is_so in too_calm.items() if is_so),
+    ]
+
+
+def _counts(counter):
+    return f"{counter.total()} ({', '.join(f'{name} {count}' for name, count in counter.most_common())})"
+
+
+def main():
+    began, directory = time.monotonic(), tempfile.mkdtemp(prefix="tiergate-chaos-")
+    print(f"SEED={SEED} AGENTS={AGENTS} KILLS={KILLS} RESTARTS={RESTARTS}. Logs: {directory}", flush=True)
+    with installation(directory) as installed:
+        storm = Storm(installed, agents=AGENTS, seed=SEED)
+        try:
+            blow(storm)
+            faults = report(storm) or [
+                f"the check of {check} missed a fault that was made on purpose"
+                for check in storm.checks_that_cannot_fail()
+            ]
+        finally:
+            storm.watcher.stopped.set()
+            storm.watcher.join()
+    print(f"{'Time':<32}{time.monotonic() - began:.0f} s")
+    if faults:
+        sys.exit("\n".join([*faults, f"FAILED. The logs stay in {directory}"]))
+    print("Passed. Each check then caught a fault that was made on purpose.")
+    shutil.rmtree(directory)
+
+
+if __name__ == "__main__":
+    main()

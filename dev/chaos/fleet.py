@@ -1,0 +1,125 @@
+"""The agents, the people who edit them at random, and the models that answer their evals."""
+
+import random
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+
+import httpx
+
+from dev.testbed.kube import ApiError
+from dev.testbed.team import TIERS, case, jsonl, right, wrong
+from dev.testbed.wait import wait_for
+
+CASES = ("a", "b")
+_AGENTS_PER_TEAM = 10
+
+
+@dataclass
+class Agent:
+    team: object
+    name: str
+    tier: str
+    revision: int = 0  # Of its cases. Each question names it, so a model knows what it is asked.
+    answers: list = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A right answer to a case that was still current when it was given."""
+
+    tier: str
+    model: str
+    revision: int
+    case: str
+    version: int  # The cluster's resourceVersion then.
+
+
+def persist(call):
+    """Through an API server restart."""
+
+    def attempt():
+        try:
+            return [call()]
+        except (ApiError, httpx.TransportError) as error:
+            raise AssertionError(error) from error
+
+    return wait_for(attempt, "the API server", 300)[0]
+
+
+class Fleet:
+    def __init__(self, installed, size, seed):
+        self.edits = Counter()
+        self.agents: dict[str, Agent] = {}
+        self._kube, self._seed, self._random = installed.cluster.kube, seed, random.Random(f"{seed} edits")
+        self._labels = {}  # Of each team's model for each tier.
+        for number in range(size):
+            if number % _AGENTS_PER_TEAM == 0:
+                team = installed.team(f"team-{number // _AGENTS_PER_TEAM}")
+                self._labels[team.ns] = {}
+                for tier in TIERS:
+                    self._new_model(team, tier)
+                self._write_catalog(team)
+            agent = Agent(team, f"agent-{number}", self._random.choice(TIERS))
+            self.agents[agent.name] = agent
+            self._write_cases(agent, 0)
+            team.want(agent.tier, agent.name)
+
+    def wanted_model(self, agent):
+        return agent.team.model(self._labels[agent.team.ns][agent.tier])
+
+    def is_good(self, model, agent, revision):
+        return random.Random(f"{self._seed} {model} {agent.name} {revision}").random() < 0.6
+
+    def edit(self):
+        weights = {self._want: 55, self._change_cases: 25, self._rerun: 8, self._recreate: 10, self._remap: 2}
+        [edit] = self._random.choices(list(weights), list(weights.values()))
+        edit(self._random.choice(list(self.agents.values())))
+        self.edits[edit.__name__.strip("_").replace("_", " ")] += 1
+
+    def _want(self, agent):
+        agent.tier = self._random.choice([tier for tier in TIERS if tier != agent.tier])
+        persist(lambda: agent.team.want(agent.tier, agent.name))
+
+    def _change_cases(self, agent):
+        persist(lambda: self._write_cases(agent, agent.revision + 1))
+        agent.revision += 1
+
+    def _rerun(self, agent):
+        persist(lambda: agent.team.rerun(str(self.edits.total()), agent.name))
+
+    def _recreate(self, agent):
+        persist(lambda: self._kube.delete("AgentTier", agent.name, agent.team.ns))
+        self._want(agent)
+
+    def _remap(self, agent):
+        self._new_model(agent.team, agent.tier)
+        persist(lambda: self._write_catalog(agent.team))
+
+    def _write_catalog(self, team):
+        team.catalog(remap=self._labels[team.ns], maxConcurrentRuns=2, maxErrorRetries=50)
+
+    def _write_cases(self, agent, revision):
+        """Half the agents keep theirs in a file, whose edits the EvalSet's generation does not show."""
+        cases = [case(f"{agent.name}.{revision}.{each}") for each in CASES]
+        if int(agent.name[-1]) % 2:
+            agent.team.eval_set([], agent.name, casesFrom=agent.team.case_file(jsonl(cases), agent.name))
+        else:
+            agent.team.eval_set(cases, agent.name)
+
+    def _new_model(self, team, tier):
+        label = self._labels[team.ns][tier] = f"{tier}-{self.edits['remap']}-{self.edits.total()}"
+        team.answer(label, lambda request: self._answer(tier, request))
+
+    def _answer(self, tier, request):
+        question = request["messages"][-1]["content"]
+        name, revision, case_id = question.split(".")
+        agent, model = self.agents[name], request["model"]
+        time.sleep(random.Random(question + model).uniform(0, 2))  # So that edits and kills land during runs.
+        if not self.is_good(model, agent, int(revision)):
+            return wrong(request)
+        path = "/api/v1/namespaces/default/configmaps"
+        version = persist(lambda: self._kube.request("GET", path)).json()["metadata"]["resourceVersion"]
+        if int(revision) >= agent.revision:
+            agent.answers.append(Answer(tier, model, int(revision), case_id, int(version)))
+        return right(request)

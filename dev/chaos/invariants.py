@@ -1,0 +1,132 @@
+"""The checks. None of them reads a TierDecision's or an EvalRun's content, or uses tiergate's code."""
+
+import json
+import threading
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from dev.chaos.fleet import CASES
+from dev.testbed.installation import OPERATOR_USER
+from dev.testbed.operator_process import RUNS_NAMESPACE
+from dev.testbed.team import TIERS, condition
+
+MODELS = {"tiergate.dev/role": "model"}
+_SEQUENCE = "tiergate.dev/sequence"
+
+
+@dataclass
+class _Spell:
+    tier: str
+    model: str
+    since: int  # A resourceVersion.
+    sequence: int = 0
+
+
+class Watcher(threading.Thread):
+    """Sees each model ConfigMap as an agent's pods would, and asks of every change what earned it."""
+
+    def __init__(self, kube, fleet):
+        super().__init__(daemon=True)
+        self.stopped = threading.Event()
+        self.changes = Counter()
+        self.faults = []
+        self.spells: dict[str, _Spell] = {}
+        self._kube, self._fleet = kube, fleet
+
+    def run(self):
+        for change, config_map in self._kube.watch("ConfigMap", labels=MODELS, stop=self.stopped):
+            if change != "DELETED":  # A spell outlasts its ConfigMap, so that re-creating gains nothing.
+                self._judge(config_map["metadata"], config_map["data"])
+
+    def _judge(self, metadata, data):
+        agent = self._fleet.agents[metadata["name"].removesuffix("-model")]
+        sequence = int(metadata["annotations"][_SEQUENCE])
+        new = _Spell(data["MODEL_TIER"], data["MODEL"], int(metadata["resourceVersion"]), sequence)
+        old = self.spells.get(agent.name)
+        if old and sequence < old.sequence:
+            self.faults.append(f"{agent.name} went back from record {old.sequence} to {sequence}")
+        if old and (old.tier, old.model) == (new.tier, new.model):
+            old.sequence = sequence
+            return
+        if old is None:
+            kind, earned = "starts", new.tier == TIERS[0]
+        elif TIERS.index(new.tier) < TIERS.index(old.tier):
+            kind, earned = "upgrades", True
+        else:
+            kind, earned = "remaps" if new.tier == old.tier else "downgrades", _passed(agent, old, new)
+        self.changes[kind] += 1
+        if not earned:
+            self.faults.append(f"{agent.name} went from {old} to {new}, which it had not earned")
+        self.spells[agent.name] = new
+
+
+def _passed(agent, old, new):
+    """Every case of one revision was answered well while the old model was in service.
+
+    A lower tier's pass counts too: after a kill, it may be applied and raised before anything is published.
+    """
+    answered = defaultdict(set)
+    for answer in list(agent.answers):
+        covers = answer.model == new.model or TIERS.index(answer.tier) > TIERS.index(new.tier)
+        if covers and old.since <= answer.version < new.since:
+            answered[answer.model, answer.revision].add(answer.case)
+    return set(CASES) in answered.values()
+
+
+class Audit:
+    """The operators' writes, as the API server logs them."""
+
+    def __init__(self, cluster):
+        self.writes = 0
+        self.conflicts = 0
+        self.jobs = Counter()  # Creations by name, which ends in the run's id.
+        self._file, self._offset = cluster.directory / "audit.log", 0
+
+    def read_on(self):
+        with self._file.open("rb") as log:
+            log.seek(self._offset)
+            *lines, _unfinished = log.read().split(b"\n")
+        self._offset += sum(len(line) + 1 for line in lines)
+        for event in map(json.loads, lines):
+            if event["user"]["username"] == OPERATOR_USER and event["verb"] not in ("get", "list", "watch"):
+                code = event.get("responseStatus", {}).get("code", 500)
+                self.writes += code < 300
+                self.conflicts += code == 409
+                if code == 201 and event["objectRef"]["resource"] == "jobs":
+                    self.jobs[event["objectRef"]["name"]] += 1
+        return self
+
+    def runs_with_two_jobs(self):
+        return [name for name, count in self.read_on().jobs.items() if count > 1]
+
+
+def half_written(kube):
+    """Whether some agent's ConfigMap or status is behind its newest record."""
+    accept = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
+    newest = Counter()
+    for record in kube.request("GET", "/apis/tiergate.dev/v1alpha1/tierdecisions", accept).json()["items"]:
+        name, _, number = record["metadata"]["name"].rpartition("-")
+        newest[name] = max(newest[name], int(number))
+    shown = [(a["metadata"]["name"], a["status"].get("sequence")) for a in kube.list("AgentTier")]
+    return any(sequence is not None and sequence < newest[name] for name, sequence in shown)
+
+
+def unsettled(kube, fleet):
+    """Each agent has what it wants, or is held for good from a model that really fails its cases."""
+    published = {each["metadata"]["name"]: each["data"] for each in kube.list("ConfigMap", labels=MODELS)}
+    found = {each["metadata"]["name"]: each for each in kube.list("AgentTier")}
+    faults = [f"the Job {job['metadata']['name']} is left" for job in kube.list("Job", RUNS_NAMESPACE)]
+    for name, agent in fleet.agents.items():
+        model, data, body = fleet.wanted_model(agent), published.get(f"{name}-model"), found[name]
+        stalled = condition(body, "Stalled")
+        if data is None or body["status"]["observedGeneration"] != body["metadata"]["generation"]:
+            settled = False
+        elif (data["MODEL_TIER"], data["MODEL"]) == (agent.tier, model):
+            settled = condition(body, "Ready").get("status") == "True"
+        else:
+            gated = TIERS.index(agent.tier) >= TIERS.index(data["MODEL_TIER"])
+            refused = (stalled.get("status"), stalled.get("reason")) == ("True", "EvalFailed")
+            settled = gated and refused and not fleet.is_good(model, agent, agent.revision)
+        if not settled:
+            faults.append(f"{name} wants {model}, has {data and data['MODEL']}: {condition(body, 'Ready')}")
+    return faults

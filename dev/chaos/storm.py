@@ -1,0 +1,121 @@
+"""Random edits under operator kills, API server restarts and two leaders, on a real control plane."""
+
+import random
+import time
+from contextlib import closing
+
+from dev.chaos.fleet import Fleet, persist
+from dev.chaos.invariants import Audit, Watcher, half_written, unsettled
+from dev.chaos.operators import Operator
+from dev.testbed.kube import Kube
+from dev.testbed.operator_process import RUNS_NAMESPACE
+from dev.testbed.team import TIERS
+from dev.testbed.wait import wait_for
+
+_IDLE_SECONDS = 1.0
+_PATIENCE = 600
+
+
+class Storm:
+    def __init__(self, installed, *, agents, seed):
+        self._installed, self._kube = installed, installed.cluster.kube
+        self._random = random.Random(f"{seed} faults")
+        self.fleet = Fleet(installed, agents, seed)
+        self.audit = Audit(installed.cluster)
+        self.watcher = Watcher(self._kube, self.fleet)
+        self.watcher.start()
+        self.operators = []
+        self.kills = self.torn = self.restarts = 0
+        self.records_by_leader = []
+
+    def kill_once(self, *, restart_api_server):
+        """The kill follows one of the operator's writes at once, and it has edits to catch up on."""
+        for _ in range(2):
+            self.fleet.edit()
+        with self._operator():
+            if restart_api_server:
+                self._edit_until_writes(10)
+                self._installed.cluster.restart_api_server()
+                self.restarts += 1
+            self._edit_until_writes(self._random.randint(1, 60))
+        self.kills += 1
+        self.torn += persist(lambda: half_written(self._kube))
+
+    def two_leaders(self, rounds):
+        """Each is frozen in turn just after a write, and goes on later with what it knew then."""
+        with self._operator() as first, self._operator() as second:
+            for turn in range(rounds):
+                self._edit_until_writes(self._random.randint(20, 60))
+                stale = (first, second)[turn % 2]
+                stale.freeze(True)
+                self._edit_until_writes(self._random.randint(20, 60))
+                stale.freeze(False)
+        self.records_by_leader = [first.records(), second.records()]
+
+    def settle(self):
+        """Returns what has not converged."""
+        with self._operator() as operator:
+            deadline = time.monotonic() + _PATIENCE
+            while (faults := unsettled(self._kube, self.fleet)) and time.monotonic() < deadline:
+                operator.check()
+                time.sleep(2)
+        self._let_the_watcher_catch_up()
+        return faults
+
+    def checks_that_cannot_fail(self):
+        """Breaks each promise on purpose, and returns the checks that do not notice."""
+        agent, faults = next(iter(self.fleet.agents.values())), len(self.watcher.faults)
+        with self._operator(gate_removed=True):
+            for tier in (TIERS[0], TIERS[-1]):
+                agent.team.want(tier, agent.name)
+                wait_for(lambda tier=tier: self.watcher.spells[agent.name].tier == tier, tier, _PATIENCE)
+        agent.tier = TIERS[0]
+        with closing(Kube(self._installed.kubeconfig)) as as_operator:
+            as_operator.create(_suspended_job(next(iter(self.audit.jobs))))
+        noticed = {
+            "unearned downgrades": len(self.watcher.faults) > faults,
+            "convergence": any(f"{agent.name} wants" in fault for fault in unsettled(self._kube, self.fleet)),
+            "two Jobs": wait_for(self.audit.runs_with_two_jobs, "the audit log to show a second Job"),
+        }
+        return [check for check, did in noticed.items() if not did]
+
+    def _operator(self, **options):
+        self.operators.append(Operator(self._installed, f"operator-{len(self.operators):03d}", **options))
+        return self.operators[-1]
+
+    def _edit_until_writes(self, count):
+        """Edits only while nothing is written, so that a slow machine is not buried in them."""
+        writes, began = self.audit.read_on().writes, time.monotonic()
+        goal, busy_at = writes + count, began
+        while self.audit.read_on().writes < goal:
+            self.operators[-1].check()
+            now = time.monotonic()
+            if self.audit.writes > writes:
+                writes, busy_at = self.audit.writes, now
+            if now > began + _PATIENCE:
+                raise TimeoutError("the operator has stopped writing")
+            if now > busy_at + _IDLE_SECONDS:
+                self.fleet.edit()
+                busy_at = time.monotonic()
+            time.sleep(0.005)
+
+    def _let_the_watcher_catch_up(self):
+        def caught_up():
+            return all(
+                published["MODEL"] == self.watcher.spells[name].model
+                for name, agent in self.fleet.agents.items()
+                if (published := agent.team.published(name))
+            )
+
+        wait_for(caught_up, "the watcher to have seen every ConfigMap")
+        assert self.watcher.is_alive()
+
+
+def _suspended_job(name):
+    pod = {"restartPolicy": "Never", "containers": [{"name": "runner", "image": "localhost/tiergate:test"}]}
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"name": name, "namespace": RUNS_NAMESPACE},
+        "spec": {"suspend": True, "template": {"spec": pod}},
+    }

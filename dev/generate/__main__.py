@@ -1,0 +1,3 @@
+from dev.generate.files import main
+
+main()

@@ -1,0 +1,26 @@
+"""tiergate history"""
+
+from typing import Any
+
+import click
+
+from tiergate.cli.ui.options import ClusterOptions, agent_argument, cluster_options, output_option
+
+
+@click.command("history")
+@agent_argument(required=False)
+@click.option(
+    "--at",
+    metavar="TIME",
+    help="Show what was in force then: 2026-03-01T09:00:00Z, or a span before now such as 36h.",
+)
+@output_option("jsonl")
+@cluster_options()
+def command(agent: str | None, at: str | None, output: str, **where: Any) -> None:
+    """Show the audit trail of AGENT, or of every agent. Deleted agents have one too.
+
+    With --at, exits with 1 if pruning has left the answer unknown.
+    """
+    from tiergate.cli.commands.history.run import show_history
+
+    show_history(ClusterOptions(**where), agent, at=at, output=output)

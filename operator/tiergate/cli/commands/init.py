@@ -1,0 +1,92 @@
+"""tiergate init"""
+
+import json
+import re
+
+import click
+
+from tiergate.cli.ui.options import namespace_option, object_name
+
+_CATALOG = """\
+---
+# The platform team's object: one serves the whole cluster. Replace the URL and the models.
+apiVersion: tiergate.dev/v1alpha1
+kind: TierCatalog
+metadata:
+  name: {catalog}
+spec:
+  endpoints:
+    - name: gateway
+      url: https://llm.example.com/v1
+      # apiKeySecretRef: {{name: llm, key: apiKey}}  # A Secret in the runs namespace.
+  tiers:  # Best first.
+{tiers}"""
+
+_AGENT = """\
+---
+# What a cheaper model must get right. Replace the prompt, the checks and the cases with your own.
+apiVersion: tiergate.dev/v1alpha1
+kind: EvalSet
+metadata:
+{metadata}
+spec:
+  request:
+    system: >-
+      Classify the customer's message. Answer with one JSON object whose key intent is
+      refund, delivery or other.
+    maxOutputTokens: 200
+  checks:  # For every case.
+    - {{type: keys_present, keys: [intent]}}
+    - {{type: field_equals, field: intent, valueFrom: expected}}
+  cases:  # `tiergate cases pack` makes ConfigMaps of a larger set.
+    - id: broken-on-arrival
+      critical: true  # It must pass under every rule.
+      tags: [refund]
+      input: The lamp arrived broken. I want my money back.
+      data: {{expected: refund}}
+    - id: late-parcel
+      tags: [delivery]
+      input: When will my parcel get here?
+      data: {{expected: delivery}}
+  gate:
+    rule: AllPass  # With about 100 cases or more, consider NonInferiority.
+---
+# The operator publishes the model in the ConfigMap {agent}-model. Load it with envFrom.
+apiVersion: tiergate.dev/v1alpha1
+kind: AgentTier
+metadata:
+{metadata}
+spec:
+  catalog: {catalog}
+  tier: {tier}  # A lower tier is held until the EvalSet passes.
+"""
+
+
+def _scalar(text: str) -> str:
+    """Unquoted, kubectl would read no as false and 007 as a number."""
+    is_word = re.fullmatch(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z].*", text, re.IGNORECASE)
+    return text if is_word else json.dumps(text)
+
+
+def _tier(_: click.Context, __: click.Parameter, value: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9]([-._A-Za-z0-9]{0,61}[A-Za-z0-9])?", value):
+        raise click.BadParameter("expected at most 63 letters, digits, dashes, dots and underscores")
+    return value
+
+
+@click.command("init", context_settings={"show_default": True})
+@click.argument("agent", callback=object_name)
+@namespace_option("Default: none is written.")
+@click.option("--tier", default="premium", metavar="TIER", callback=_tier, help="The wanted tier.")
+@click.option("--catalog", default="default", metavar="NAME", callback=object_name, help="The TierCatalog.")
+@click.option("--with-catalog", is_flag=True, help="Print a starter TierCatalog too.")
+def command(agent: str, namespace: str | None, tier: str, catalog: str, with_catalog: bool) -> None:
+    """Print an EvalSet and an AgentTier for AGENT, to edit and apply. It needs no cluster."""
+    if with_catalog:
+        models = {"premium": "large-2", "value": "small-2"}
+        models.setdefault(tier, "tiny-1")
+        tiers = [f"    - {{name: {_scalar(t)}, endpoint: gateway, model: {m}}}" for t, m in models.items()]
+        click.echo(_CATALOG.format(catalog=_scalar(catalog), tiers="\n".join(tiers)))
+    metadata = f"  name: {_scalar(agent)}" + (f"\n  namespace: {_scalar(namespace)}" if namespace else "")
+    text = _AGENT.format(agent=agent, metadata=metadata, catalog=_scalar(catalog), tier=_scalar(tier))
+    click.echo(text, nl=False)

@@ -1,0 +1,40 @@
+"""tiergate plan"""
+
+from typing import Any
+
+import click
+
+from tiergate.cli.ui.options import ClusterOptions, cluster_options, manifest_options, output_option
+
+
+@click.command("plan")
+@manifest_options()
+@click.option("--fail-on-hold", is_flag=True, help="Exit with 1 if the manifests would leave an agent held.")
+@output_option("markdown")
+@cluster_options(all_namespaces=False)
+def command(
+    paths: tuple[str, ...],
+    more_paths: tuple[str, ...],
+    recursive: bool,
+    fail_on_hold: bool,
+    output: str,
+    **where: Any,
+) -> None:
+    """Show what the operator would do if these manifests were applied. It writes nothing."""
+    from tiergate.api.problem import Problem
+    from tiergate.cli.commands.plan.survey import survey
+    from tiergate.cli.commands.plan.text import blocks
+    from tiergate.cli.live.cluster import connect
+    from tiergate.cli.manifests.load import load
+    from tiergate.cli.ui.output import show
+    from tiergate.cli.ui.terminal import CommandError
+
+    with connect(ClusterOptions(**where)) as cluster:
+        try:
+            manifests = load(paths + more_paths, cluster.namespace, recursive=recursive)
+        except Problem as problem:
+            raise CommandError(problem.message) from None
+        plan = survey(cluster, manifests)
+    show(output, plan, lambda: blocks(plan))
+    if fail_on_hold and any(agent["held"] for agent in plan["agents"]):
+        raise SystemExit(1)

@@ -1,0 +1,113 @@
+"""Finds a run among an agent's records, and the report that its record vouches for."""
+
+from contextlib import suppress
+
+from tiergate.api.agenttier import AgentTier
+from tiergate.api.base import Json, format_time
+from tiergate.api.catalog import TierCatalog
+from tiergate.api.evalrun import Run
+from tiergate.api.meta import ObjectKey
+from tiergate.api.names import report_config_map
+from tiergate.api.problem import Problem
+from tiergate.api.reasons import Reason
+from tiergate.api.tierdecision import EndedRun
+from tiergate.cli.live.cluster import Cluster
+from tiergate.cli.live.overlay import Overlay, ReadOnce
+from tiergate.cli.report.view import run_view
+from tiergate.cli.ui.terminal import CommandError, note
+from tiergate.evals.evalset.resolve import summarize
+from tiergate.evals.exchange.report_codec import unpack_report
+from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
+from tiergate.kube.client import CONFIG_MAP
+from tiergate.stored.history import History
+from tiergate.stored.reports import cited_report
+
+
+def _results(history: History) -> list[EndedRun]:
+    if history.unreadable:
+        raise CommandError(f"a record cannot be read ({history.unreadable}); use the operator's release")
+    return [record.result for record in reversed(history.specs) if record.result]
+
+
+def runs_of(cluster: Cluster, key: ObjectKey) -> list[Json]:
+    return [
+        {
+            "name": result.run.name,
+            "at": format_time(result.at),
+            "purpose": result.run.purpose,
+            "tier": result.run.candidate.tier,
+            "model": result.run.candidate.model,
+            "verdict": result.verdict.to_json(),
+        }
+        for result in _results(cluster.history(key))
+    ]
+
+
+def _default(results: list[EndedRun], history: History, agent: AgentTier | None) -> EndedRun | None:
+    """A refusal binds, so the run that holds an agent need not be its newest."""
+    ready = agent.status.condition("Ready") if agent else None
+    if agent and ready and history.newest and ready.reason in (Reason.EVAL_FAILED, Reason.EVAL_INCONCLUSIVE):
+        binding = {
+            refusal.run for refusal in history.newest.refusals if refusal.message[:600] in ready.message
+        }
+        holding = [result for result in results if result.run.name in binding]
+        if not holding and binding:
+            note(f"The run that holds {agent.metadata.name}, {min(binding)}, has been pruned.")
+        results = sorted(holding, key=lambda result: result.run.candidate.tier != agent.spec.tier) or results
+    return next((result for result in results if result.report_digest), results[0] if results else None)
+
+
+def view_of(cluster: Cluster, key: ObjectKey, name: str | None) -> Json:
+    history = cluster.history(key)
+    results, in_flight = _results(history), history.newest and history.newest.run
+    if name:
+        result = next((result for result in results if result.run.name == name), None)
+    else:
+        result = _default(results, history, cluster.agent(key))
+    if result is None:
+        if in_flight and name in (None, in_flight.name):
+            raise CommandError(f"the EvalRun {in_flight.name} has not ended; `status --watch` follows it")
+        raise CommandError(
+            f"{key.name} has no run {name} on record; --list shows those that are"
+            if name
+            else f"{key.name} has no run on record"
+        )
+    run, report = result.run, None
+    if not name and (newest := in_flight or results[0].run) != run:
+        note(f"This is {run.name}. The newest run is {newest.name}.")
+    absence = "This run ended without a report."
+    if result.report_digest:
+        config_map = cluster.get(CONFIG_MAP, key.namespace, report_config_map(run.name))
+        fault = "is not the report that its record cites" if config_map else "is not there"
+        absence = f"The cases cannot be shown: the ConfigMap {report_config_map(run.name)} {fault}."
+        if packed := cited_report(config_map, result):
+            try:
+                report = unpack_report(packed)
+            except Problem as problem:
+                raise CommandError(problem.message) from None
+    about = {
+        "namespace": key.namespace,
+        "agent": key.name,
+        "run": run.name,
+        "at": format_time(result.at),
+        "evalSet": run.eval_set.to_json(),
+        "notes": [] if report else [absence],
+    }
+    suite = _suite_then(cluster, key, run) if report else None
+    if report and suite is None:
+        about["notes"] = ["Inputs are not shown: the EvalSet has changed since this run, or cannot be read."]
+    return run_view(about, result.verdict, (run.candidate, run.baseline), report, suite)
+
+
+def _suite_then(cluster: Cluster, key: ObjectKey, run: Run) -> ResolvedEvalSet | None:
+    """A report holds no inputs. The EvalSet has them, for as long as it stays the same."""
+    world = Overlay(ReadOnce(cluster))
+    with suppress(Problem, CommandError):
+        _, suite = world.suite(ObjectKey(key.namespace, run.eval_set.name))
+        summary = summarize(suite)
+        if summary.digest == run.eval_set.digest:
+            return suite
+        catalog = world.catalog(run.candidate.catalog)
+        if isinstance(catalog, TierCatalog) and summary.digest_under(catalog.policy) == run.eval_set.digest:
+            return suite
+    return None

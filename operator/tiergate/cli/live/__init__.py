@@ -1,0 +1,1 @@
+"""Reading a cluster, and forecasting what the operator would do in it."""

@@ -1,0 +1,55 @@
+"""What the operator would do for one agent, from its own decision code. Nothing is written."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from tiergate.api.agenttier import AgentTier
+from tiergate.api.catalog import TierCatalog
+from tiergate.api.meta import ObjectKey
+from tiergate.api.tierdecision import TierDecisionSpec
+from tiergate.cli.live.overlay import Overlay
+from tiergate.gate.decide import decide
+from tiergate.gate.facts import Facts
+from tiergate.gate.next_steps import NextSteps, next_steps, state_in_doubt
+
+
+@dataclass(frozen=True)
+class Forecast:
+    records: list[TierDecisionSpec]  # Those that would be written before any run ends.
+    facts: Facts  # After them.
+    view: NextSteps
+
+    @property
+    def launches(self) -> bool:
+        return bool(self.records and self.records[-1].run)
+
+
+def forecast(world: Overlay, agent: AgentTier, now: datetime) -> Forecast:
+    key = ObjectKey(agent.metadata.namespace, agent.metadata.name)
+    # In this order, since a ConfigMap that is ahead of the records reads as a lost record.
+    published, foreign = world.stored.published(key)
+    history = world.stored.history(key)
+    record = history.newest
+    used = {agent.spec.catalog, *([record.applied.placement.catalog] if record else [])}
+    catalogs = {name: world.catalog(name) for name in used}
+    facts = Facts(
+        now=now,
+        nonce="forecast",
+        namespace=key.namespace,
+        name=key.name,
+        agent=agent,
+        catalogs={name: found for name, found in catalogs.items() if isinstance(found, TierCatalog)},
+        catalog_faults={name: found for name, found in catalogs.items() if isinstance(found, str)},
+        eval_set=world.content(ObjectKey(key.namespace, agent.eval_set_name)),
+        record=record,
+        unreadable_record=history.unreadable,
+        published=published,
+        foreign_config_map=foreign,
+    )
+    if hold := state_in_doubt(facts):
+        return Forecast([], facts, NextSteps(hold))
+    records = []
+    while record := decide(facts).record:
+        records.append(record)
+        facts = replace(facts, record=record)
+    return Forecast(records, facts, next_steps(facts, agent))

@@ -1,0 +1,95 @@
+"""Follows the references among loaded manifests. Each lookup raises Problem, saying what is missing."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from tiergate.api.base import Json
+from tiergate.api.catalog import Placement, TierCatalog
+from tiergate.api.meta import ObjectKey
+from tiergate.api.names import CASES_LABEL
+from tiergate.api.problem import Problem
+from tiergate.api.reasons import Reason
+from tiergate.cli.manifests.load import MAX_FILE_MIB, Manifests
+from tiergate.evals.evalset.resolve import Files, build_suite, files_of, referenced_files
+from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
+
+
+def _missing(kind: str, wanted: object, present: Iterable[object]) -> Problem:
+    names = sorted(map(str, present))
+    listed = ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")
+    hint = f"they have {listed}" if names else "add its file with -f"
+    return Problem(Reason(f"{kind}NotFound"), f"the manifests have no {kind} {wanted}; {hint}")
+
+
+def agent_key(found: Manifests, name: str, namespace: str | None) -> ObjectKey:
+    """An EvalSet stands for an agent that has no AgentTier yet."""
+    for table in (found.agents, found.eval_sets):
+        keys = [key for key in table if key.name == name and namespace in (None, key.namespace)]
+        if len(keys) > 1:
+            namespaces = ", ".join(sorted(key.namespace for key in keys))
+            raise Problem(
+                Reason.AGENT_AMBIGUOUS, f"{name} is in the namespaces {namespaces}; choose one with -n"
+            )
+        if keys:
+            return keys[0]
+    raise _missing("AgentTier", ObjectKey(namespace or "", name), found.agents)
+
+
+def catalog_named(found: Manifests, name: str) -> TierCatalog:
+    if name not in found.catalogs:
+        raise _missing("TierCatalog", name, found.catalogs)
+    return found.catalogs[name]
+
+
+def placement_in(catalog: TierCatalog, tier: str) -> Placement:
+    if catalog.tier(tier) is None:
+        known = ", ".join(known.name for known in catalog.spec.tiers)
+        raise Problem(
+            Reason.UNKNOWN_TIER, f"the catalog {catalog.metadata.name} has no tier {tier}; it has {known}"
+        )
+    return catalog.placement(tier)
+
+
+def suite_of(found: Manifests, key: ObjectKey, cases_file: Path | None = None) -> ResolvedEvalSet:
+    """`cases_file` stands in for casesFrom."""
+    if key not in found.eval_sets:
+        raise _missing("EvalSet", key, found.eval_sets)
+    spec = found.eval_sets[key].spec
+    needed = spec.model_copy(update={"cases_from": []}) if cases_file else spec
+    try:
+        files = {
+            (name, file_key): content
+            for name in dict.fromkeys(ref.name for ref in referenced_files(needed))
+            for file_key, content in _files_in(found, ObjectKey(key.namespace, name)).items()
+        }
+        override = None
+        if cases_file:
+            with cases_file.open("rb") as file:
+                # So much is past the limit on cases, which build_suite then names.
+                override = {cases_file.name: file.read(MAX_FILE_MIB << 20)}
+        return build_suite(spec, files, cases_override=override)
+    except Problem as problem:
+        source = found.sources["EvalSet", key]
+        raise Problem(problem.reason, f"{source}: EvalSet {key}: {problem.message}") from None
+
+
+def _files_in(found: Manifests, key: ObjectKey) -> dict[str, bytes]:
+    if key not in found.config_maps:
+        raise _missing("ConfigMap", key, found.config_maps)
+    config_map = found.config_maps[key]
+    if CASES_LABEL not in config_map["metadata"]["labels"]:
+        raise Problem(
+            Reason.CONFIG_MAP_NOT_FOUND,
+            f"the ConfigMap {key} needs the label {CASES_LABEL} for the operator to see it",
+        )
+    return files_of(config_map)
+
+
+def labelled_files(config_maps: Iterable[Json]) -> Files:
+    """The files of those ConfigMaps that the operator would see."""
+    return {
+        (config_map["metadata"]["name"], key): content
+        for config_map in config_maps
+        if CASES_LABEL in config_map["metadata"].get("labels", {})
+        for key, content in files_of(config_map).items()
+    }

@@ -1,0 +1,127 @@
+"""kubectl's options. Every --help imports this module, so it imports nothing heavy."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_WITH_VALUE = ("-n", "--namespace", "--context", "--kubeconfig")
+_SELF_CONTAINED = re.compile(r"-A|--all-namespaces|-n.+|--(namespace|context|kubeconfig)=.*")
+_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_AGENT = re.compile(rf"(?=.{{1,63}}$){_LABEL.pattern}(\.{_LABEL.pattern})*")
+
+
+@dataclass(frozen=True)
+class ClusterOptions:
+    namespace: str | None = None
+    all_namespaces: bool = False
+    context: str | None = None
+    kubeconfig: str | None = None
+
+
+def flags_after_command(args: list[str]) -> list[str]:
+    """`-n x status` becomes `status -n x`, so that a command refuses what it would otherwise ignore."""
+    at = 0
+    while at < len(args) and (args[at] in _WITH_VALUE or _SELF_CONTAINED.fullmatch(args[at])):
+        at += 2 if args[at] in _WITH_VALUE else 1
+    return [args[at], *args[:at], *args[at + 1 :]] if at < len(args) else args
+
+
+def dns_label(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    if value is not None and not _LABEL.fullmatch(value):
+        raise click.BadParameter("expected at most 63 lower-case letters, digits and dashes")
+    return value
+
+
+def _namespace(ctx: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+    return dns_label(ctx, parameter, value or None)
+
+
+def object_name(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    """Takes agenttier/NAME too, as `kubectl get -o name` prints it."""
+    name = value and re.sub(r"^agenttiers?(\.tiergate\.dev)?/", "", value)
+    if name is not None and not _AGENT.fullmatch(name):
+        raise click.BadParameter("expected at most 63 lower-case letters, digits, dashes and dots")
+    return name
+
+
+def completing(what: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    def complete(ctx: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
+        from tiergate.cli.completion import names
+
+        return [name for name in names(what, ctx.params) if name.startswith(incomplete)]
+
+    return complete
+
+
+def _all(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def namespace_option(text: str, **settings: Any) -> Callable[[F], F]:
+    return click.option("-n", "--namespace", metavar="NS", callback=_namespace, help=text, **settings)
+
+
+def cluster_options(*, expose: bool = True, all_namespaces: bool = True) -> Callable[[F], F]:
+    """The fields of Where."""
+    everywhere = click.option(
+        "-A", "--all-namespaces", is_flag=True, expose_value=expose, help="Look in every namespace."
+    )
+    return _all(
+        namespace_option(
+            "Default: the context's namespace.", expose_value=expose, shell_complete=completing("namespaces")
+        ),
+        *([everywhere] if all_namespaces else []),
+        click.option(
+            "--context",
+            metavar="NAME",
+            expose_value=expose,
+            shell_complete=completing("contexts"),
+            help="The kubeconfig context.",
+        ),
+        click.option(
+            "--kubeconfig",
+            type=click.Path(),
+            metavar="FILE",
+            expose_value=expose,
+            help="Default: $KUBECONFIG, or ~/.kube/config.",
+        ),
+    )
+
+
+def agent_argument(*, required: bool = True) -> Callable[[F], F]:
+    return click.argument(
+        "agent", required=required, callback=object_name, shell_complete=completing("agents")
+    )
+
+
+def output_option(*more: str) -> Callable[[F], F]:
+    formats = click.Choice(["text", "json", "yaml", *more])
+    return click.option("-o", "--output", type=formats, default="text", help="Default: text.")
+
+
+def manifest_options() -> Callable[[F], F]:
+    """`more_paths` takes what the shell makes of -f *.yaml."""
+    path = click.Path(allow_dash=True, readable=False)
+    return _all(
+        click.argument("more_paths", nargs=-1, type=path, metavar="-f PATH..."),
+        click.option(
+            "-f",
+            "--filename",
+            "paths",
+            type=path,
+            multiple=True,
+            required=True,
+            help="Manifests: a file, a folder, or - for stdin.",
+        ),
+        click.option("-R", "--recursive", is_flag=True, help="Read subfolders too."),
+    )

@@ -1,0 +1,1 @@
+"""Launching eval Jobs, and observing them."""

@@ -1,0 +1,141 @@
+"""The manifests of one run in the runs namespace: its Job, and the ConfigMaps of its frozen input."""
+
+import base64
+from collections.abc import Iterable
+
+from tiergate.api import names
+from tiergate.api.base import Json
+from tiergate.api.evalrun import Run
+from tiergate.api.meta import ObjectKey
+from tiergate.controller.runs import sidecars
+from tiergate.controller.settings import Settings
+from tiergate.evals.exchange.run_input import RunInput
+from tiergate.kube import client
+from tiergate.kube.cache import Cached
+from tiergate.stored.labels import labels_for
+
+_INPUT_PART_BYTES = 900 * 1024
+_INPUT_PATH = "/input"
+_REPORTING_SECONDS = 60  # After the runner's own deadline, so that it can report what it has.
+_ORPHAN_SECONDS = 24 * 3600  # Only if the operator never comes back to delete the Job.
+_NOBODY = 65532
+
+
+def job_name(run: Run) -> str:
+    return f"eval-{run.agent[:32].replace('.', '-').rstrip('-')}-{run.id}"
+
+
+def of_run(entries: Iterable[Cached], run_id: str) -> list[Json]:
+    bodies = (entry.body() for entry in entries)
+    return [body for body in bodies if body["metadata"]["labels"].get(names.RUN_LABEL) == run_id]
+
+
+def input_config_maps(agent: ObjectKey, run: Run, packed: bytes, settings: Settings) -> list[Json]:
+    parts = [packed[start : start + _INPUT_PART_BYTES] for start in range(0, len(packed), _INPUT_PART_BYTES)]
+    return [
+        client.CONFIG_MAP.new(
+            _metadata(agent, run, f"{job_name(run)}-{number:03d}", "input", settings),
+            immutable=True,
+            binaryData={f"plan.{number:03d}": base64.b64encode(part).decode()},
+        )
+        for number, part in enumerate(parts)
+    ]
+
+
+def packed_input(config_maps: Iterable[Json]) -> bytes:
+    parts = sorted(item for config_map in config_maps for item in config_map.get("binaryData", {}).items())
+    return b"".join(base64.b64decode(part) for _, part in parts)
+
+
+def job(agent: ObjectKey, run: Run, plan: RunInput, inputs: list[Json], settings: Settings) -> Json:
+    pod = settings.runner_pod
+    optional = {
+        "initContainers": sidecars.containers(plan, settings),
+        "imagePullSecrets": pod.image_pull_secrets,
+        "nodeSelector": pod.node_selector,
+        "tolerations": pod.tolerations,
+        "affinity": pod.affinity,
+        "priorityClassName": pod.priority_class_name,
+        "runtimeClassName": pod.runtime_class_name,
+        "serviceAccountName": pod.service_account_name,
+    }
+    sources = [{"configMap": {"name": config_map["metadata"]["name"]}} for config_map in inputs]
+    metadata = _metadata(agent, run, job_name(run), "runner", settings)
+    template = {
+        "metadata": {"labels": {**pod.pod_labels, **metadata["labels"]}, "annotations": pod.pod_annotations},
+        "spec": {
+            "restartPolicy": "Never",
+            "automountServiceAccountToken": False,
+            "enableServiceLinks": False,
+            "terminationGracePeriodSeconds": 5,
+            "securityContext": {
+                "runAsNonRoot": True,
+                "runAsUser": _NOBODY,
+                "runAsGroup": _NOBODY,
+                "seccompProfile": {"type": "RuntimeDefault"},
+            },
+            "containers": [_runner(plan, settings)],
+            "volumes": [{"name": "input", "projected": {"sources": sources}}, *sidecars.volumes(plan)],
+            **{field: value for field, value in optional.items() if value},
+        },
+    }
+    deadline = int((settings.start_timeout + settings.run_deadline).total_seconds()) + _REPORTING_SECONDS
+    return client.JOB.new(
+        metadata,
+        spec={
+            "backoffLimit": 0,
+            "activeDeadlineSeconds": deadline,
+            "ttlSecondsAfterFinished": _ORPHAN_SECONDS,
+            "template": template,
+        },
+    )
+
+
+def _runner(plan: RunInput, settings: Settings) -> Json:
+    keys = {
+        names.key_variable(endpoint.name): endpoint.api_key_secret_ref.to_json()
+        for endpoint in plan.endpoints
+        if endpoint.api_key_secret_ref
+    }
+    return {
+        "name": names.RUNNER_CONTAINER,
+        "image": settings.runner_image,
+        "imagePullPolicy": settings.runner_pod.image_pull_policy,
+        "command": ["tiergate-runner"],
+        "args": [
+            *("--input", _INPUT_PATH),
+            *("--termination-log", "/dev/termination-log"),
+            *("--deadline", str(int(settings.run_deadline.total_seconds()))),
+            *(("--boxes", sidecars.RUNNER_PATH) if plan.boxes else ()),
+        ],
+        "env": [
+            *settings.runner_pod.env,
+            *({"name": name, "valueFrom": {"secretKeyRef": secret}} for name, secret in keys.items()),
+        ],
+        "resources": settings.runner_pod.resources,
+        "volumeMounts": [
+            {"name": "input", "mountPath": _INPUT_PATH, "readOnly": True},
+            *sidecars.runner_mounts(plan),
+        ],
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+        },
+    }
+
+
+def _metadata(agent: ObjectKey, run: Run, name: str, role: str, settings: Settings) -> Json:
+    return {
+        "name": name,
+        "namespace": settings.runs_namespace,
+        "labels": {
+            **labels_for(agent, role),
+            names.NAMESPACE_LABEL: agent.namespace,
+            names.RUN_LABEL: run.id,
+        },
+        "annotations": {
+            names.SEQUENCE_ANNOTATION: str(run.sequence),
+            names.CATALOG_ANNOTATION: run.candidate.catalog,
+        },
+    }

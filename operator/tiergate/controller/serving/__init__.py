@@ -1,0 +1,1 @@
+"""The writes that get a published model into use."""

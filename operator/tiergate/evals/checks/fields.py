@@ -1,0 +1,112 @@
+"""Invariants of a reply's JSON object."""
+
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from tiergate.api.base import canonical_json
+from tiergate.evals.checks.base import Check, CheckFailed, Reply
+from tiergate.evals.checks.values import FIELD, Path, Word, as_number, fold, object_of, same, select, subject
+
+KEYS = "The keys that must be present, or absent."
+
+
+class FieldEquals(Check):
+    type = "field_equals"
+    value_field = "value"
+
+    field: Path = Field(description=FIELD)
+    value: Any = Field(description="The expected value.")
+    tolerance: float | None = Field(
+        None, ge=0, description="Compares numbers, which may differ by this much."
+    )
+
+    @model_validator(mode="after")
+    def _tolerance_needs_a_number(self) -> Self:
+        if self.tolerance is not None and as_number(self.value) is None:
+            raise ValueError("tolerance needs a value that is a number, written like 1234.5")
+        return self
+
+    def _matches(self, found: Any) -> bool:
+        if self.tolerance is None:
+            return same(found, self.value)
+        got, expected = as_number(found), as_number(self.value)
+        if got is None or expected is None or isinstance(found, str):
+            return False
+        return float(abs(got - expected)) <= self.tolerance
+
+    def verify(self, reply: Reply) -> None:
+        for found in select(reply, self.field):
+            if not self._matches(found):
+                got, expected = canonical_json(found), canonical_json(self.value)
+                fault = "is not the expected value"
+                if got.strip('"') == expected.strip('"'):
+                    fault = "has the wrong JSON type"
+                raise CheckFailed(f"{subject(self.field)} {fault}", f"expected {expected}, got {got}")
+
+
+class FieldIn(Check):
+    type = "field_in"
+    value_field = "values"
+
+    field: Path = Field(description=FIELD)
+    values: list[Any] = Field(min_length=1, max_length=1000, description="The allowed values.")
+
+    def verify(self, reply: Reply) -> None:
+        for found in select(reply, self.field):
+            if not any(same(found, value) for value in self.values):
+                raise CheckFailed(
+                    f"{subject(self.field)} is not one of the allowed values", f"got {canonical_json(found)}"
+                )
+
+
+class MinLength(Check):
+    type = "min_length"
+    value_field = "min"
+
+    field: Path | None = Field(None, description=FIELD)
+    min: int = Field(ge=1, description="The fewest characters of trimmed text, or items of a list.")
+
+    def verify(self, reply: Reply) -> None:
+        for found in select(reply, self.field):
+            if not isinstance(found, str | list):
+                raise CheckFailed(f"{subject(self.field)} is neither text nor a list")
+            length = len(found.strip() if isinstance(found, str) else found)
+            if length < self.min:
+                fault = "is too short" if isinstance(found, str) else "has too few items"
+                raise CheckFailed(f"{subject(self.field)} {fault}", f"expected {self.min}, got {length}")
+
+
+class KeysPresent(Check):
+    type = "keys_present"
+    value_field = "keys"
+
+    field: Path | None = Field(None, description=FIELD)
+    keys: list[Word] = Field(min_length=1, max_length=100, description=KEYS)
+
+    def verify(self, reply: Reply) -> None:
+        for found in select(reply, self.field) if self.field else [object_of(reply)]:
+            if not isinstance(found, dict):
+                raise CheckFailed(f"{subject(self.field)} is not an object")
+            if missing := [key for key in self.keys if key not in found]:
+                raise CheckFailed(f"{subject(self.field)} lacks the key {', '.join(missing)}")
+
+
+class ForbiddenKeysAbsent(Check):
+    type = "forbidden_keys_absent"
+    value_field = "keys"
+
+    keys: list[Word] = Field(min_length=1, max_length=100, description=KEYS)
+
+    def verify(self, reply: Reply) -> None:
+        # Case is ignored, as Go's decoder would read Approved into a field named approved.
+        forbidden = {fold(key): key for key in self.keys}
+        pending: list[Any] = [object_of(reply)]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, dict):
+                if hits := [forbidden[key] for key in map(fold, node) if key in forbidden]:
+                    raise CheckFailed(f"the reply has the forbidden key {hits[0]}")
+                pending.extend(node.values())
+            elif isinstance(node, list):
+                pending.extend(node)

@@ -1,0 +1,1 @@
+"""Resolving an EvalSet and its files, and checking that it can run."""

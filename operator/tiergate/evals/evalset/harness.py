@@ -1,0 +1,43 @@
+"""The part of an EvalSet that names an outside harness."""
+
+import base64
+from collections.abc import Callable
+from pathlib import PurePosixPath
+
+from tiergate.api.evalset import ConfigMapKeyRef, EvalSetSpec, HarnessRef
+from tiergate.evals.casefiles.limits import Budget
+from tiergate.evals.casefiles.reader import invalid
+from tiergate.evals.exchange.resolved_evalset import ResolvedHarness
+
+_FOR_OWN_CASES = {
+    "request": True,
+    "target": True,
+    "checks": True,
+    "cases": True,
+    "cases_from": True,
+    "include": True,
+    "gate": {"repeats", "stop_early", "drift"},
+}
+
+
+def harness_suite(
+    spec: EvalSetSpec, harness: HarnessRef, read: Callable[[ConfigMapKeyRef], bytes]
+) -> ResolvedHarness:
+    """Raises Problem."""
+    given = spec.model_dump(include=_FOR_OWN_CASES, exclude_defaults=True)  # type: ignore[arg-type]
+    if unused := [*(f"gate.{name}" for name in given.pop("gate", {})), *given]:
+        raise invalid(f"a harness brings its own requests, cases and checks, so {unused[0]} cannot be set")
+    files: dict[str, str] = {}
+    budget = Budget()
+    for source in harness.files:
+        path = source.path or source.config_map_key_ref.key
+        if {".", ".."} & set(path.split("/")):
+            raise invalid(f"harness.files has the path {path}, which must have no . or .. in it")
+        if path in files:
+            raise invalid(f"harness.files has the path {path} twice; give each file a path of its own")
+        content = read(source.config_map_key_ref)
+        budget.spend(size=len(content))
+        files[path] = base64.b64encode(content).decode()
+    if clashes := {str(folder) for path in files for folder in PurePosixPath(path).parents} & files.keys():
+        raise invalid(f"harness.files has {min(clashes)} both as a file and as a folder")
+    return ResolvedHarness(name=harness.name, metric=harness.metric, files=files)

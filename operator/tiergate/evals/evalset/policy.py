@@ -1,0 +1,62 @@
+"""Whether an EvalSet meets a catalog's policy."""
+
+from dataclasses import dataclass
+
+from tiergate.api.base import digest_of
+from tiergate.api.catalog import Policy
+from tiergate.api.evalset import Gate
+from tiergate.api.problem import Problem
+from tiergate.api.programs import Language
+from tiergate.api.reasons import Reason
+
+
+@dataclass(frozen=True)
+class EvalSetSummary:
+    """All that decisions need of a suite, small enough to keep in memory for every EvalSet."""
+
+    digest: str
+    cases: int | None  # A harness's are known only once it has run.
+    gate: Gate
+    uses_judge: bool = False
+    service: str | None = None  # The Service that is evaluated in place of the bare model.
+    harness: str | None = None
+    languages: tuple[str, ...] = ()  # Of the code checks.
+    compiled: tuple[str, ...] = ()  # Those that compile_pass uses.
+
+    def languages_in(self, policy: Policy) -> list[Language]:
+        return [language for name in self.languages if (language := policy.language(name))]
+
+    def digest_under(self, policy: Policy) -> str:
+        """What a verdict binds to: the content, and the catalog's entries for the programs that run it."""
+        if not (self.harness or self.languages):
+            return self.digest
+        programs = (policy.harness(self.harness), *self.languages_in(policy))
+        return digest_of([self.digest, [p.model_dump(exclude_defaults=True) for p in programs if p]])
+
+
+def unmet_policy(suite: EvalSetSummary, policy: Policy) -> Problem | None:
+    gate = suite.gate
+    if policy.allowed_rules and gate.rule not in policy.allowed_rules:
+        fault = f"uses the rule {gate.rule}, and the catalog allows {', '.join(policy.allowed_rules)}"
+    elif suite.cases is not None and suite.cases < policy.min_cases:
+        fault = f"has {suite.cases} cases, and the catalog asks for at least {policy.min_cases}"
+    elif gate.rule == "NonInferiority" and policy.max_margin is not None and gate.margin > policy.max_margin:
+        fault = f"has a margin of {gate.margin:g}, and the catalog allows at most {policy.max_margin:g}"
+    elif suite.uses_judge and policy.judge_tier is None:
+        fault = "uses llm_judge, and the catalog has no policy.judgeTier"
+    elif suite.service and not policy.allow_service_targets:
+        fault = "uses target.service, and the catalog has not set policy.allowServiceTargets"
+    elif suite.harness and policy.harness(suite.harness) is None:
+        listed = ", ".join(harness.name for harness in policy.harnesses) or "none"
+        fault = f"uses the harness {suite.harness}, and the catalog's policy.harnesses lists {listed}"
+    elif suite.languages and not policy.allow_code_checks:
+        fault = "runs generated code, and the catalog has not set policy.allowCodeChecks"
+    elif unknown := [name for name in suite.languages if policy.language(name) is None]:
+        fault = f"runs code in {unknown[0]}, which the catalog's policy.languages lacks"
+    elif lacking := [
+        e.name for e in policy.languages if e.name in suite.compiled and e.test and not e.compile
+    ]:
+        fault = f"uses compile_pass, and the catalog's language {lacking[0]} has no compile command"
+    else:
+        return None
+    return Problem(Reason.POLICY_NOT_MET, f"the EvalSet {fault}")

@@ -1,0 +1,1 @@
+"""What the operator and the runner hand each other."""

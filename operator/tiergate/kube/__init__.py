@@ -1,0 +1,1 @@
+"""A small Kubernetes runtime, with no gate rules in it."""

@@ -1,0 +1,185 @@
+"""The API server, on plain dicts. This is the one place that converts its errors."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+from pydantic_core import from_json, to_json
+
+from tiergate.api.base import Json
+from tiergate.api.names import API_VERSION, FIELD_MANAGER
+from tiergate.kube.deep_json import parse
+
+_TIMEOUT = aiohttp.ClientTimeout(total=20)
+_PAGE = 100  # An EvalSet or a case file may have 1 MiB.
+_THROTTLED_TRIES = 4
+
+
+@dataclass(frozen=True)
+class Kind:
+    api_version: str
+    name: str
+    plural: str
+
+    def path(self, namespace: str | None = None, *more: str) -> str:
+        root = "api" if self.api_version == "v1" else "apis"
+        scope = ("namespaces", namespace) if namespace else ()
+        return "/" + "/".join((root, self.api_version, *scope, self.plural, *more))
+
+    def new(self, metadata: Json, **fields: Any) -> Json:
+        return {"apiVersion": self.api_version, "kind": self.name, "metadata": metadata, **fields}
+
+    def owner(self, name: str, uid: str) -> list[Json]:
+        return [
+            {"apiVersion": self.api_version, "kind": self.name, "name": name, "uid": uid, "controller": True}
+        ]
+
+
+TIER_CATALOG = Kind(API_VERSION, "TierCatalog", "tiercatalogs")
+AGENT_TIER = Kind(API_VERSION, "AgentTier", "agenttiers")
+EVAL_SET = Kind(API_VERSION, "EvalSet", "evalsets")
+EVAL_RUN = Kind(API_VERSION, "EvalRun", "evalruns")
+TIER_DECISION = Kind(API_VERSION, "TierDecision", "tierdecisions")
+CONFIG_MAP = Kind("v1", "ConfigMap", "configmaps")
+EVENT = Kind("v1", "Event", "events")
+POD = Kind("v1", "Pod", "pods")
+SERVICE = Kind("v1", "Service", "services")
+JOB = Kind("batch/v1", "Job", "jobs")
+LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases")
+
+
+class ApiError(Exception):
+    """A fault that may pass. The status is 0 when no answer came."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class NotFound(ApiError):
+    pass
+
+
+class Conflict(ApiError):
+    """Another writer came first, so the facts must be read again."""
+
+
+class Rejected(ApiError):
+    """RBAC, admission, a quota or validation said no."""
+
+
+_ERRORS = {404: NotFound, 409: Conflict, 400: Rejected, 403: Rejected, 413: Rejected, 422: Rejected}
+
+
+def _error(status: int, body: bytes) -> ApiError:
+    try:
+        message = from_json(body)["message"]
+    except (ValueError, LookupError, TypeError):
+        # A server that is starting answers a bare 404 for kinds that it has yet to load.
+        return ApiError(status, f"the API server answered {status}")
+    return _ERRORS.get(status, ApiError)(status, message)
+
+
+class Kube:
+    def __init__(self, session: aiohttp.ClientSession, server: str) -> None:
+        self._session, self._server = session, server.rstrip("/")
+
+    async def get(self, kind: Kind, namespace: str | None, name: str) -> Json | None:
+        try:
+            return await self._json("GET", kind.path(namespace, name))
+        except NotFound:
+            return None
+
+    async def list(
+        self, kind: Kind, namespace: str | None = None, *, labels: str = "", fields: str = ""
+    ) -> AsyncIterator[Json]:
+        query = {"labelSelector": labels, "fieldSelector": fields, "limit": str(_PAGE)}
+        while True:
+            page = await self._json("GET", kind.path(namespace), query=query)
+            for item in page["items"]:
+                yield item
+            if not (token := page["metadata"].get("continue")):
+                return
+            query["continue"] = token
+
+    async def create(self, kind: Kind, body: Json) -> Json:
+        return await self._json("POST", kind.path(body["metadata"].get("namespace")), body=body)
+
+    async def replace(self, kind: Kind, body: Json) -> Json:
+        """The body's resourceVersion is the precondition."""
+        metadata = body["metadata"]
+        return await self._json("PUT", kind.path(metadata.get("namespace"), metadata["name"]), body=body)
+
+    async def set_field(
+        self, kind: Kind, namespace: str | None, name: str, *, version: int, path: str, value: Any
+    ) -> Json:
+        """Replaces one field, such as /status, if the object is still at that resourceVersion."""
+        patch = [
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": str(version)},
+            {"op": "add", "path": path, "value": value},
+        ]
+        url = kind.path(namespace, name, "status") if path == "/status" else kind.path(namespace, name)
+        return await self._json("PATCH", url, body=patch, content_type="application/json-patch+json")
+
+    async def merge(self, kind: Kind, read: Json, patch: Json) -> Json:
+        """A merge patch, if the object is still as it was read."""
+        metadata = read["metadata"]
+        guarded = patch.get("metadata", {}) | {"resourceVersion": metadata["resourceVersion"]}
+        where = metadata["namespace"], metadata["name"]
+        return await self.merge_as(FIELD_MANAGER, kind, *where, patch | {"metadata": guarded})
+
+    async def merge_as(self, manager: str, kind: Kind, namespace: str, name: str, patch: Json) -> Json:
+        options = {"query": {"fieldManager": manager}, "content_type": "application/merge-patch+json"}
+        return await self._json("PATCH", kind.path(namespace, name), body=patch, **options)
+
+    async def delete(self, kind: Kind, namespace: str, name: str, *, uid: str) -> None:
+        # Without a propagation policy, a Job's pods are orphaned and go on running.
+        options = {"propagationPolicy": "Background", "preconditions": {"uid": uid}}
+        try:
+            await self._send("DELETE", kind.path(namespace, name), body=options)
+        except (NotFound, Conflict):
+            return
+
+    async def log(self, namespace: str, pod: str, container: str, *, tail: int) -> bytes:
+        query = {"container": container, "tailLines": str(tail), "limitBytes": str(16 << 20)}
+        return await self._send("GET", POD.path(namespace, pod, "log"), query=query)
+
+    async def _json(self, method: str, path: str, **options: Any) -> Json:
+        document: Json = parse(await self._send(method, path, **options))
+        return document
+
+    async def _send(
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Mapping[str, str] | None = None,
+        body: object = None,
+        content_type: str = "application/json",
+    ) -> bytes:
+        params = {key: value for key, value in (query or {}).items() if value}
+        if method in ("POST", "PUT", "PATCH"):
+            params.setdefault("fieldManager", FIELD_MANAGER)
+        data, headers = (None, {}) if body is None else (to_json(body), {"Content-Type": content_type})
+        tries = 0
+        while True:
+            try:
+                async with self._session.request(
+                    method, self._server + path, params=params, data=data, headers=headers, timeout=_TIMEOUT
+                ) as response:
+                    content = await response.read()
+            except (aiohttp.ClientError, TimeoutError) as error:
+                raise ApiError(
+                    0, f"no answer from the API server: {error or type(error).__name__}"
+                ) from error
+            if response.status < 300:
+                return content
+            tries += 1
+            # Neither request was carried out, so even a write can be sent again.
+            if response.status == 429 and tries < _THROTTLED_TRIES:
+                wait = response.headers.get("Retry-After", "")
+                await asyncio.sleep(min(int(wait), 5) if wait.isdecimal() else 1)
+            elif response.status != 401 or tries > 1:
+                raise _error(response.status, content)

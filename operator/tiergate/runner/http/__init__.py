@@ -1,0 +1,1 @@
+"""Requests to endpoints: transport, retries and pacing."""

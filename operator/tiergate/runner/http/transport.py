@@ -1,0 +1,112 @@
+"""httpx over aiohttp's connection pool, because the cost of httpx's own grows with the square of its size."""
+
+import socket
+import ssl
+from dataclasses import dataclass
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+import httpx
+
+from tiergate.runner.faults import Fatal, RequestError, TimedOut, Transient, Unreachable
+
+REPLY_LIMIT = 2 * 1024 * 1024
+_CONNECT_SECONDS = 5
+# The only response headers that are acted on.
+_KEPT_HEADERS = (b"retry-after", b"x-should-retry", b"x-litellm-")
+
+
+def proxy_for(url: httpx.URL) -> str | None:
+    """From HTTPS_PROXY, HTTP_PROXY and NO_PROXY; once, because aiohttp would use a thread per request."""
+    if url.host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(url.netloc.decode()):
+        return None
+    return getproxies().get(url.scheme)
+
+
+@dataclass(frozen=True)
+class HttpReply:
+    status: int
+    headers: dict[str, str]  # With lower-case names.
+    content: bytes
+
+
+class _NoCookies(httpx.Cookies):
+    def extract_cookies(self, response: httpx.Response) -> None:
+        """Looking for cookies takes a seventh of a request's CPU time, and none is ever sent."""
+
+
+class Client(httpx.AsyncClient):
+    cookies = _NoCookies()  # type: ignore[override]
+
+    async def exchange(self, url: httpx.URL, headers: httpx.Headers, body: bytes) -> HttpReply:
+        """Raw streams both ways: the transport has done the framing and decoding that httpx would repeat."""
+        request = httpx.Request("POST", url, headers=headers, stream=httpx.ByteStream(body))
+        response = await self.send(request, stream=True)
+        assert isinstance(response.stream, httpx.AsyncByteStream)
+        content = b"".join([chunk async for chunk in response.stream])
+        kept = {
+            name.lower().decode("latin-1"): value.decode("latin-1") for name, value in response.headers.raw
+        }
+        return HttpReply(response.status_code, kept, content)
+
+
+class AiohttpTransport(httpx.AsyncBaseTransport):
+    """Raises Fault, in words of its own: aiohttp's errors may quote the request's headers."""
+
+    def __init__(self, who: str, *, timeout: float, tls: ssl.SSLContext | None, proxy: str | None) -> None:
+        self._who = who
+        self._timeout = timeout
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=tls or True),
+            timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=_CONNECT_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            proxy=proxy,
+        )
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        try:
+            return await self._exchange(request)
+        except aiohttp.ClientConnectorCertificateError:
+            raise Fatal(f"{self._who} has a certificate that is not trusted for its name") from None
+        except aiohttp.ClientConnectorError as error:
+            raise Unreachable(f"{self._who} cannot be reached: {_cause(error.os_error)}") from None
+        except aiohttp.ConnectionTimeoutError:
+            raise Unreachable(f"{self._who} cannot be reached: connecting timed out") from None
+        except aiohttp.ClientHttpProxyError as error:
+            raise Unreachable(f"{self._who} cannot be reached: the proxy answered {error.status}") from None
+        except TimeoutError:
+            raise TimedOut(f"{self._who} did not answer within {self._timeout:g} s") from None
+        except aiohttp.InvalidURL:
+            raise Fatal(f"{self._who} or its proxy has an invalid URL") from None
+        except (aiohttp.ClientError, OSError):
+            raise Transient(f"{self._who} broke off its reply") from None
+
+    async def _exchange(self, request: httpx.Request) -> httpx.Response:
+        assert isinstance(request.stream, httpx.ByteStream)
+        async with self._session.request(
+            request.method,
+            str(request.url),
+            headers=request.headers.multi_items(),
+            data=b"".join(request.stream),
+            allow_redirects=False,
+        ) as response:
+            body = bytearray()
+            while chunk := await response.content.readany():
+                body += chunk
+                if len(body) > REPLY_LIMIT:
+                    raise RequestError(f"{self._who} sent a reply of more than {REPLY_LIMIT // 2**20} MiB")
+            headers = [pair for pair in response.raw_headers if pair[0].lower().startswith(_KEPT_HEADERS)]
+            return httpx.Response(response.status, headers=headers, stream=httpx.ByteStream(bytes(body)))
+
+    async def aclose(self) -> None:
+        await self._session.close()
+
+
+def _cause(error: OSError) -> str:
+    if isinstance(error, ConnectionRefusedError):
+        return "connection refused"
+    if isinstance(error, socket.gaierror):
+        return "its name does not resolve"
+    if isinstance(error, ssl.SSLError):
+        return "the TLS handshake failed"
+    return "no connection"

@@ -1,0 +1,1 @@
+"""Asking a model, or a team's own agent."""

@@ -1,0 +1,7 @@
+"""The chat APIs that an endpoint can speak."""
+
+from tiergate.runner.models.protocols.anthropic import Anthropic
+from tiergate.runner.models.protocols.base import ChatProtocol
+from tiergate.runner.models.protocols.openai import OpenAI
+
+PROTOCOLS: dict[str, type[ChatProtocol]] = {"OpenAI": OpenAI, "Anthropic": Anthropic}

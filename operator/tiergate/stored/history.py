@@ -1,0 +1,62 @@
+"""An agent's records, as the store has them."""
+
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from tiergate.api.base import explain
+from tiergate.api.meta import ObjectKey
+from tiergate.api.names import record_name
+from tiergate.api.tierdecision import TierDecisionSpec
+from tiergate.kube.cache import Cache, Cached
+
+
+@dataclass(frozen=True)
+class StoredRecord:
+    entry: Cached
+    spec: TierDecisionSpec
+    restored: bool
+
+
+@dataclass(frozen=True)
+class History:
+    records: list[StoredRecord]  # Oldest first.
+    unreadable: str | None = None  # Why the newest is not among them.
+
+    @property
+    def newest(self) -> TierDecisionSpec | None:
+        return self.records[-1].spec if self.records else None
+
+    @property
+    def specs(self) -> list[TierDecisionSpec]:
+        return [record.spec for record in self.records]
+
+    def ending(self, run_id: str) -> StoredRecord | None:
+        return next((r for r in self.records if r.spec.result and r.spec.result.run.id == run_id), None)
+
+
+def numbered(records: Cache, agent: ObjectKey) -> list[tuple[int, Cached]]:
+    """Only a record under its proper name counts: creating that name is what commits it."""
+    found = []
+    for entry in records.grouped(agent):
+        number = entry.key.name.rpartition("-")[2]
+        if number.isdecimal() and entry.key.name == record_name(agent.name, int(number)):
+            found.append((int(number), entry))
+    return sorted(found, key=lambda pair: pair[0])
+
+
+def read_history(records: Cache, agent: ObjectKey) -> History:
+    readable, fault = [], None
+    for number, entry in numbered(records, agent):
+        body = entry.body()
+        try:
+            spec = TierDecisionSpec.model_validate(body["spec"])
+        except ValidationError as error:
+            fault = f"{entry.key.name}: {explain(error)}"
+            continue
+        if (spec.agent, spec.sequence) == (agent.name, number):
+            readable.append(StoredRecord(entry, spec, body["metadata"]["restored"]))
+            fault = None
+        else:
+            fault = f"{entry.key.name}: its spec names another agent or number"
+    return History(readable, fault)

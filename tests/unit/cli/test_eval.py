@@ -1,0 +1,245 @@
+import json
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+from click.testing import CliRunner
+
+from dev.testbed.scripted_models import Response, ScriptedModels
+from tiergate.cli.main import main
+
+MANIFESTS = """
+apiVersion: tiergate.dev/v1alpha1
+kind: TierCatalog
+metadata: {name: default}
+spec:
+  endpoints: [{name: my-gateway, url: URL, maxRetries: 0}]
+  tiers:
+    - {name: premium, endpoint: my-gateway, model: large, price: {input: 1000000, output: 0}}
+    - {name: mid, endpoint: my-gateway, model: medium}
+    - {name: value, endpoint: my-gateway, model: small}
+  policy: {}
+---
+apiVersion: tiergate.dev/v1alpha1
+kind: AgentTier
+metadata: {name: echo, namespace: shop}
+spec: {tier: value}
+---
+apiVersion: tiergate.dev/v1alpha1
+kind: EvalSet
+metadata: {name: echo, namespace: shop}
+spec:
+  checks: [{type: exact_match, valueFrom: expected}]
+  casesFrom: [{configMapKeyRef: {name: cases, key: cases.csv}}]
+  gate: {rule: NonInferiority, margin: 0.5}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: cases, namespace: shop, labels: {tiergate.dev/cases: "true"}}
+data:
+  cases.csv: |
+    id,input,expected
+""" + "".join(f"    c{i},w{i},w{i}\n" for i in range(10))
+
+
+def echo(body):
+    return body["messages"][-1]["content"]
+
+
+@pytest.fixture(scope="module")
+def server():
+    with ScriptedModels() as server:
+        yield server
+
+
+@pytest.fixture
+def shop(server, tmp_path, monkeypatch):
+    loaded = list(yaml.safe_load_all(MANIFESTS.replace("URL", server.url)))
+
+    class Shop:
+        documents = loaded
+        catalog, agent, eval_set, cases = loaded
+        policy = catalog["spec"]["policy"]
+
+        def run(self, *args):
+            server.requests.clear()
+            (tmp_path / "m.yaml").write_text(yaml.safe_dump_all(self.documents))
+            command = ["eval", "echo", "--from", "premium", "-f", "m.yaml", *args]
+            return CliRunner().invoke(main, command, catch_exceptions=False)
+
+        def json(self, *args):
+            return json.loads(self.run("-o", "json", *args).stdout)
+
+        def asked(self):
+            return {request.model for request in server.requests}
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("TIERGATE_API_KEY_MY_GATEWAY", raising=False)
+    for model in ("large", "medium", "small"):
+        server.script(model, echo)
+    return Shop()
+
+
+@pytest.mark.parametrize(
+    ("script", "phase", "code", "passed"),
+    [
+        (echo, "Passed", 0, 10),
+        (lambda body: "no", "Failed", 1, 0),
+        (lambda body: Response(401), "Error", 2, 0),
+    ],
+)
+def test_exit_code_json_and_junit_agree(shop, server, script, phase, code, passed):
+    server.script("small", script)
+    result = shop.run("-o", "json", "--junit", "junit.xml")
+    output = json.loads(result.stdout)
+    assert (result.exit_code, output["phase"], output["cost"]) == (code, phase, 10)
+    assert (output["candidate"]["passed"], output["candidate"]["total"]) == (passed, 10)
+    assert (output["baseline"]["passed"], output["baseline"]["total"]) == (10, 10)
+    suite = ElementTree.parse("junit.xml").find("testsuite").attrib
+    assert (suite["tests"], suite["failures"] != "0", suite["errors"] != "0") == ("11", code == 1, code == 2)
+
+
+def test_inconclusive_exits_1(shop):
+    shop.eval_set["spec"]["gate"]["margin"] = 0.05
+    result = shop.run()
+    assert result.exit_code == 1
+    assert "Inconclusive: " in result.stdout
+    assert "about 60 cases would settle it as Passed, so add 50." in result.stdout
+
+
+def test_a_reply_stays_text_and_a_tolerated_failure_leaves_junit_green(shop, server):
+    server.script("small", lambda body: "\x1b[2J\n]]><b>\u202e" if echo(body) == "w3" else echo(body))
+    result = shop.run("--junit", "junit.xml")
+    assert result.exit_code == 0
+    assert r"\x1b[2J\n]]><b>\u202e" in result.stdout.splitlines()[1]
+    suite = ElementTree.parse("junit.xml").find("testsuite")
+    assert suite.get("failures") == "0"
+    assert r"\x1b[2J\n]]><b>\u202e" in suite.find("testcase[@name='c3']/skipped").text
+
+
+def test_the_baseline_is_the_higher_of_from_and_the_safe_tier(shop):
+    assert "safeTier, premium" in shop.run("--from", "mid").stderr
+    assert shop.asked() == {"large", "small"}
+    shop.policy["safeTier"] = "mid"
+    shop.run("--from", "mid")
+    assert shop.asked() == {"medium", "small"}
+
+
+def test_all_pass_asks_no_baseline_and_to_needs_no_agent_tier(shop):
+    shop.eval_set["spec"]["gate"] = {}
+    shop.documents.remove(shop.agent)
+    assert shop.json("--to", "mid")["baseline"] is None
+    assert shop.asked() == {"medium"}
+
+
+def test_cases_stand_in_for_the_config_map_and_f_takes_several_paths(shop, tmp_path):
+    shop.documents.remove(shop.cases)
+    shop.documents.remove(shop.agent)
+    (tmp_path / "agent.json").write_text(json.dumps(shop.agent))
+    (tmp_path / "mine.jsonl").write_text('{"id": "a", "input": "x", "expected": "x"}\n')
+    assert shop.json("agent.json", "--cases", "mine.jsonl")["candidate"]["total"] == 1
+
+
+def test_the_key_comes_from_the_environment(shop, server, monkeypatch):
+    shop.catalog["spec"]["endpoints"][0]["apiKeySecretRef"] = {"name": "llm", "key": "apiKey"}
+    assert "TIERGATE_API_KEY_MY_GATEWAY" in shop.run().stderr
+    monkeypatch.setenv("TIERGATE_API_KEY_MY_GATEWAY", "made-up-for-this-test")
+    assert shop.run().exit_code == 0
+    assert server.requests[0].headers["Authorization"] == "Bearer made-up-for-this-test"
+
+
+def test_a_token_budget_never_passes(shop):
+    shop.policy["maxTokensPerRun"] = 5
+    assert shop.json()["reason"] == "TokenBudgetExceeded"
+
+
+def test_n_chooses_among_namespaces(shop):
+    shop.documents.append(shop.agent | {"metadata": {"name": "echo", "namespace": "bank"}})
+    assert "namespaces bank, shop; choose one with -n" in shop.run().stderr
+    assert shop.run("-n", "shop").exit_code == 0
+
+
+CACHE = ("--save-report", "report.json", "--baseline-report", "report.json")
+
+
+def test_a_saved_baseline_is_reused_and_does_not_get_younger(shop, tmp_path):
+    assert "it does not exist" in shop.run(*CACHE).stderr
+    saved = json.loads((tmp_path / "report.json").read_text())
+    saved["baseline"]["measuredAt"] = "2020-01-01T00:00:00Z"
+    (tmp_path / "report.json").write_text(json.dumps(saved))
+    shop.policy["baselineMaxAge"] = "99999d"
+    output = shop.json(*CACHE)
+    assert (output["phase"], output["tokens"], shop.asked()) == ("Passed", 20, {"small"})
+    del shop.policy["baselineMaxAge"]
+    assert "older than policy.baselineMaxAge (1d)" in shop.run(*CACHE).stderr
+
+
+@pytest.mark.parametrize(
+    ("change", "why"),
+    [
+        (lambda s: s.eval_set["spec"].update(request={"system": "Echo."}), "content has changed"),
+        (lambda s: s.catalog["spec"]["tiers"][0].update(parameters={"seed": 1}), "no answers from premium"),
+        (lambda s: s.policy.update(baselineMaxAge="0s"), "older than"),
+    ],
+)
+def test_a_stale_baseline_is_asked_again(shop, change, why):
+    shop.run(*CACHE)
+    change(shop)
+    assert why in shop.run(*CACHE).stderr
+    assert shop.asked() == {"large", "small"}
+
+
+def test_a_baseline_with_errors_is_asked_again(shop, server):
+    server.script("large", lambda body: Response(500) if echo(body) == "w3" else echo(body))
+    assert shop.run(*CACHE).exit_code == 2
+    server.script("large", echo)
+    assert shop.run(*CACHE).exit_code == 0
+
+
+def test_a_service_is_reached_at_service_url(shop, server):
+    shop.policy["allowServiceTargets"] = True
+    shop.eval_set["spec"] |= {
+        "target": {"service": {"name": "agent", "path": "/v1/chat/completions"}},
+        "checks": [{"type": "field_equals", "field": "said", "valueFrom": "expected"}],
+    }
+    for model in ("large", "small"):
+        server.script(model, lambda body: Response(200, {"said": body["input"]}))
+    assert "--service-url" in shop.run().stderr
+    assert shop.run("--service-url", server.url.removesuffix("/v1")).exit_code == 0
+    assert shop.run("--service-url", server.url + "/chat/completions").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "args", "message"),
+    [
+        (None, ["--to", "tiny"], "no tier tiny; it has premium, mid, value"),
+        (None, ["-n", "bank"], "no AgentTier bank/echo; they have shop/echo"),
+        (None, ["-f", "lost\n.yaml"], "lost\\n.yaml: No such file"),
+        (None, ["--cases", "lost.csv"], "lost.csv: No such file"),
+        (None, ["--junit", "lost/junit.xml"], "cannot be written"),
+        (None, ["--baseline-report", "m.yaml"], "m.yaml is not a report"),
+        (None, ["--service-url", "http://127.0.0.1"], "this one has none"),
+        (lambda s: s.documents.remove(s.catalog), [], "no TierCatalog default"),
+        (lambda s: s.documents.remove(s.eval_set), [], "no EvalSet shop/echo"),
+        (lambda s: s.documents.remove(s.cases), [], "no ConfigMap shop/cases"),
+        (lambda s: s.documents.remove(s.agent), [], "give --to"),
+        (lambda s: s.cases["metadata"].pop("labels"), [], "label tiergate.dev/cases"),
+        (lambda s: s.agent["spec"].update(evalSetVersion="2"), [], "waits for version 2"),
+        (lambda s: s.policy.update(minCases=11), [], "asks for at least 11"),
+        (lambda s: s.eval_set["spec"].update(checks=[{"type": "vibes"}]), [], "m.yaml: EvalSet shop/echo: "),
+    ],
+)
+def test_a_fault_is_one_line_and_exit_2_before_any_request(shop, change, args, message):
+    if change:
+        change(shop)
+    result = shop.run(*args)
+    assert (result.exit_code, result.stdout, result.stderr.count("\n"), shop.asked()) == (2, "", 1, set())
+    assert message in result.stderr
+    assert shop.json(*args)["phase"] == "Error"
+
+
+def test_it_imports_nothing_of_kubernetes():
+    code = "import sys, tiergate.cli.commands.eval; print({'kopf', 'kubernetes'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60) == "set()\n"

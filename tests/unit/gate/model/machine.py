@@ -1,0 +1,233 @@
+"""All that can happen to one agent, as the rules of a Hypothesis state machine."""
+
+import sys
+from dataclasses import replace
+from datetime import timedelta
+
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
+
+from tests.unit.gate.model.cluster import (
+    MAX_ATTEMPTS,
+    SETTLE,
+    TIERS,
+    Agent,
+    Catalog,
+    EvalSet,
+    SimulatedCluster,
+    State,
+)
+from tests.unit.gate.model.oracle import Oracle, Unsettled
+from tiergate.api.agenttier import AgentTierStatus
+from tiergate.api.verdict import Verdict
+
+KINDS = ("catalog", "eval_set", "agent", "config_map", "records")
+tiers = st.sampled_from(TIERS[::-1])
+writers = st.sampled_from("AB")
+answers = st.sampled_from(["Passed", "Passed", "Passed", "Failed", "Failed", "Inconclusive", "Error"])
+parts = st.sampled_from(["version", "file", "inline", "recreate", "delete"])
+lags = st.dictionaries(st.sampled_from(KINDS), st.integers(1, 12), max_size=3)
+# What follows an edit. Without it, few stories would get as far as a verdict.
+sequels = st.sampled_from(["reconcile", "reconcile", "pass", "pass", "fail", "nothing", "stall A", "stall B"])
+
+
+class GateMachine(RuleBasedStateMachine):
+    def __init__(self, seen):
+        super().__init__()
+        self.seen = seen  # A Counter of what all the stories came to.
+        self.oracle = Oracle(MAX_ATTEMPTS)
+        self.world = SimulatedCluster(self.oracle)
+        self.busy = {}  # Each writer's reconcile, where it stands.
+
+    @property
+    def state(self):
+        return self.world.state
+
+    @initialize(tier=tiers, safe=st.integers(0, 1), on_failure=st.sampled_from([None, "Report", "Revert"]))
+    def install(self, tier, safe, on_failure):
+        self.world.set(catalog=Catalog(safe=safe, on_failure=on_failure), eval_set=EvalSet())
+        self.want(tier, "reconcile")
+
+    @rule(tier=tiers, then=sequels)
+    def want(self, tier, then):
+        if (agent := self.state.agent) is None:
+            self._edit(then, agent=Agent(next(self.world.ids), tier))
+        else:
+            self._edit(then, agent=replace(agent, tier=tier, generation=agent.generation + 1))
+
+    @rule(first=tiers, second=tiers, between=sequels, then=sequels)
+    def change_mind(self, first, second, between, then):
+        self.want(first, between)
+        self.want(second, then)
+
+    @rule(value=st.sampled_from(["a", "b", "c", ""]), then=sequels)
+    def rerun(self, value, then):
+        if self.state.agent:
+            self._edit(then, agent=replace(self.state.agent, rerun=value))
+
+    @rule(again=st.none() | tiers, then=sequels)
+    def delete_agent(self, again, then):
+        self._edit(then, agent=None)
+        if again:
+            self.want(again, then)
+
+    @rule(part=parts, answer=answers)
+    def edit_eval_set_during_a_run(self, part, answer):
+        self._head_for_the_last_tier()
+        self.edit_eval_set(part, "reconcile")
+        self.finish_jobs(answer)
+        self._reconcile()
+
+    @rule(requests=st.sampled_from([3, 2, 4, 5]), then=sequels)
+    def overtake(self, requests, then):
+        """One writer stalls with a pass in hand, and goes on after another has seen a move up."""
+        best = self._head_for_the_last_tier()
+        self.finish_jobs("Passed")
+        self.work("A", requests, {}, crash=False)
+        self.want(best, then)
+        self.resume_and_read_stale({})
+
+    @rule(part=parts, then=sequels)
+    def edit_eval_set(self, part, then):
+        old = self.state.eval_set or EvalSet()
+        edited = {
+            "inline": replace(old, inline=1 - old.inline, generation=old.generation + 1),
+            "file": replace(old, file=1 - old.file),
+            "version": replace(old, generation=old.generation + 1),
+            "delete": None,
+            "recreate": replace(old, inline=1 - old.inline, generation=1),
+        }
+        self._edit(then, eval_set=edited[part])
+
+    @rule(tier=tiers, model=st.sampled_from(["{}-1", "{}-2", "value-1"]), then=sequels)
+    def remap(self, tier, model, then):
+        pairs = (self.state.catalog or Catalog()).tiers
+        self._edit_catalog(then, tiers=tuple((t, model.format(t) if t == tier else m) for t, m in pairs))
+
+    @rule(order=st.permutations(TIERS), size=st.sampled_from([3, 2, 0]), safe=st.integers(0, 1), then=sequels)
+    def reorder(self, order, size, safe, then):
+        models = dict(Catalog().tiers) | dict((self.state.catalog or Catalog()).tiers)
+        if size:
+            self._edit_catalog(then, tiers=tuple((tier, models[tier]) for tier in order[:size]), safe=safe)
+        else:
+            self._edit(then, catalog=None)
+
+    @rule(seconds=st.sampled_from([0, 20, 3000]), then=sequels)
+    def exempt(self, seconds, then):
+        self._edit_catalog(then, exempt_until=self.state.now + timedelta(seconds=seconds))
+
+    @rule(seconds=st.sampled_from([6, 40, 700, 25 * 3600, 31 * 86400]), then=sequels)
+    def wait(self, seconds, then):
+        self._pass_time(self.state.now + timedelta(seconds=seconds))
+        self._follow(then)
+
+    @rule(answer=answers)
+    def finish_jobs(self, answer):
+        for run_id in [run_id for run_id, verdict in self.world.jobs.items() if verdict is None]:
+            self.world.jobs[run_id] = Verdict(phase=answer, reason=answer, message="scripted")
+            self.oracle.answered(run_id, answer)
+
+    @rule(writer=writers, requests=st.integers(1, 8), lags=lags, crash=st.sampled_from([False, False, True]))
+    def work(self, writer, requests, lags, crash):
+        steps = self.busy.pop(writer, None) or self.world.reconcile(lags)
+        unfinished = all(next(steps, "done") != "done" for _ in range(requests))
+        if unfinished and not crash:
+            self.busy[writer] = steps
+
+    @rule(lags=lags)
+    def resume_and_read_stale(self, lags):
+        for steps in (*self.busy.values(), self.world.reconcile(lags)):
+            list(steps)
+        self.busy.clear()
+
+    @rule(
+        random=st.randoms(use_true_random=True),
+        early=st.sampled_from([("catalog", "agent"), ()]),
+        pace=st.sampled_from(["running", "slow", "stopped"]),
+    )
+    def restore(self, random, early, pace):
+        """Into a new cluster, with no uid, generation, owner, status or Job."""
+        old, world = self.state, self.world
+        self.busy.clear()
+        world.jobs.clear()
+        world.timeline = [State(now=old.now)]
+        fresh = {"uid": next(world.ids), "generation": 1, "status": AgentTierStatus()}
+        objects = [
+            ("catalog", old.catalog),
+            ("eval_set", old.eval_set and replace(old.eval_set, generation=1)),
+            ("agent", old.agent and replace(old.agent, **fresh)),
+            ("config_map", old.config_map and replace(old.config_map, owner_uid=None)),
+            *(("records", {name: record}) for name, record in old.records.items()),
+        ]
+        random.shuffle(objects)
+        objects.sort(key=lambda pair: pair[0] not in early)
+        # An import that pauses for longer than the settle time is safe only behind its ConfigMap.
+        slow = pace == "slow" and old.config_map and old.config_map.sequence == old.newest.sequence
+        if slow:
+            objects.sort(key=lambda pair: pair[0] != "config_map")
+        for kind, value in objects:
+            if kind == "records":
+                value, world.settles_at = self.state.records | value, self.state.now + SETTLE
+            world.set(**{kind: value})
+            if slow and self.state.newest is not old.newest:
+                self._pass_time(self.state.now + SETTLE)
+            # An AgentTier that comes before any trace of its past is a new agent: see docs/backup.md.
+            if pace != "stopped" and (self.state.records or self.state.config_map):
+                self._reconcile()
+        world.timeline = [self.state]
+        self._pass_time(self.state.now + SETTLE)
+
+    def teardown(self):
+        """With no more edits or faults, and woken only by its own writes and timers."""
+        if sys.exception():  # The story has failed already.
+            return
+        self.resume_and_read_stale({})
+        for _ in range(20):
+            self._follow("pass")
+            wake_at = self.world.wake_at
+            if None not in self.world.jobs.values():
+                if wake_at is None or wake_at > self.state.now + timedelta(hours=1):
+                    self.oracle.quiet(self.state)
+                    self.seen.update(self.oracle.seen)
+                    return
+                self._pass_time(wake_at)
+        raise Unsettled("runs or timers go on for ever")
+
+    def _head_for_the_last_tier(self):
+        """From the one above it. Returns the best tier."""
+        self.world.set(catalog=self.state.catalog or Catalog(), eval_set=self.state.eval_set or EvalSet())
+        order = [tier for tier, _ in self.state.catalog.tiers]
+        self.want(order[-2], "pass")
+        self.want(order[-1], "reconcile")
+        return order[0]
+
+    def _edit_catalog(self, then, **changes):
+        self._edit(then, catalog=replace(self.state.catalog or Catalog(), **changes))
+
+    def _edit(self, then, **changes):
+        self.world.set(**changes)
+        self._follow(then)
+
+    def _follow(self, sequel):
+        if sequel.startswith("stall"):  # Just before its first write, or just after.
+            self.work(sequel[-1], 3 if sequel[-1] == "A" else 4, {}, crash=False)
+        elif sequel != "nothing":
+            self._reconcile()
+            if sequel != "reconcile":
+                self.finish_jobs("Passed" if sequel == "pass" else "Failed")
+                self._reconcile()
+
+    def _reconcile(self):
+        for _ in range(20):
+            before = self.state
+            list(self.world.reconcile({}))
+            if self.state is before:
+                return
+        raise Unsettled("the operator writes for ever")
+
+    def _pass_time(self, until):
+        long = until - self.state.now > timedelta(minutes=2)
+        self.world.set(now=until)
+        if long:  # A reconcile times out before then, and a silent watch is opened again.
+            self.busy.clear()
+            self.world.timeline = [self.state]

@@ -1,0 +1,133 @@
+"""What the chart renders. The integration and end-to-end tests show that it works."""
+
+import json
+import subprocess
+import tomllib
+from datetime import timedelta
+
+import pytest
+import yaml
+
+from dev.testbed.chart import CHART, operator_args, render
+from tiergate.cli.commands.crds import definitions
+from tiergate.cli.commands.operator import command
+from tiergate.controller.settings import RunnerPod
+
+VALUES = yaml.safe_load((CHART / "values.yaml").read_text())
+
+
+@pytest.fixture(scope="module")
+def default():
+    return render()
+
+
+def of_kind(chart, kind):
+    return [obj for obj in chart if obj["kind"] == kind]
+
+
+def parsed(args):
+    return command.make_context("operator", list(args)).params
+
+
+def test_the_chart_has_the_packages_version():
+    chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
+    project = tomllib.loads((CHART.parents[1] / "pyproject.toml").read_text())["project"]
+    assert chart["version"] == chart["appVersion"] == project["version"]
+
+
+def test_the_crds_are_the_models_and_are_kept(default):
+    crds = of_kind(default, "CustomResourceDefinition")
+    assert {c["metadata"]["name"]: c["spec"] for c in crds} == {
+        c["metadata"]["name"]: c["spec"] for c in definitions()
+    }
+    assert {crd["metadata"]["annotations"]["helm.sh/resource-policy"] for crd in crds} == {"keep"}
+
+
+def test_every_flag_is_reachable_from_values():
+    values = {"namespaces": {"exclude": ["a"]}, "rollout": {"enabled": True}, "litellm": {"namespace": "b"}}
+    used = {arg.partition("=")[0] for arg in operator_args(render(values))}
+    assert {option.opts[0] for option in command.params} - used == {"--kubeconfig", "--context"}
+    assert set(VALUES["runner"]) - {"image"} == set(RunnerPod.model_json_schema()["properties"])
+
+
+def test_the_defaults_are_the_operators_own(default):
+    given, own = parsed(operator_args(default)), parsed(["--runs-namespace=a", "--runner-image=b"])
+    different = {name for name in own if given[name] != own[name]}
+    assert different == {"runs_namespace", "runner_image", "listen", "lease", "admission_policy"}
+
+
+def test_values_reach_the_operator():
+    values = {
+        "image": {"repository": "registry.example.com/tiergate", "tag": "7", "pullPolicy": "Always"},
+        "imagePullSecrets": [{"name": "pull"}],
+        "namespaces": {"include": ["a-*", "b"], "exclude": ["a-?"]},
+        "operator": {"keepRecords": 1_000_000, "runDeadline": "90m"},
+        "runner": {"env": [{"name": "A", "value": 'it\'s "$(B)": #1'}]},
+    }
+    given = parsed(operator_args(render(values, namespace="platform")))
+    assert (given["runs_namespace"], given["runner_image"]) == ("platform", "registry.example.com/tiergate:7")
+    assert (given["namespaces"], given["excluded_namespaces"]) == (("a-*", "b"), ("a-?",))
+    assert (given["keep_records"], given["run_deadline"]) == (1_000_000, timedelta(minutes=90))
+    pod = given["runner_pod"]
+    assert (pod.image_pull_policy, pod.image_pull_secrets) == ("Always", [{"name": "pull"}])
+    assert pod.env == [{"name": "A", "value": 'it\'s "$$(B)": #1'}]  # The kubelet turns $$ into $.
+
+
+def test_jobs_and_their_network_policy_follow_the_runs_namespace():
+    chart = render({"runsNamespace": "runs", "networkPolicy": {"enabled": True}})
+    (policy,) = of_kind(chart, "NetworkPolicy")
+    with_jobs = [obj for obj in chart if any("jobs" in rule["resources"] for rule in obj.get("rules", []))]
+    assert [(obj["kind"], obj["metadata"]["namespace"]) for obj in with_jobs] == [("Role", "runs")]
+    assert policy["metadata"]["namespace"] == parsed(operator_args(chart))["runs_namespace"] == "runs"
+    assert policy["spec"]["podSelector"] == {"matchLabels": {"tiergate.dev/role": "runner"}}
+    assert (policy["spec"]["policyTypes"], policy["spec"].get("ingress")) == (["Ingress", "Egress"], None)
+
+
+def test_no_role_has_secrets_or_a_wildcard(default):
+    rules = json.dumps([obj["rules"] for obj in default if "rules" in obj])
+    assert "configmaps" in rules
+    assert "secrets" not in rules and "*" not in rules
+
+
+def test_parts_can_be_switched_off(default):
+    values = {"crds": {"install": False}, "admissionPolicy": {"enabled": False}, "replicas": 1}
+    assert {obj["kind"] for obj in default} - {obj["kind"] for obj in render(values)} == {
+        "CustomResourceDefinition",
+        "ValidatingAdmissionPolicy",
+        "ValidatingAdmissionPolicyBinding",
+        "PodDisruptionBudget",
+    }
+
+
+def test_releases_share_no_object():
+    values = {
+        "crds": {"install": False},
+        "runsNamespace": "runs",
+        "networkPolicy": {"enabled": True},
+        "rbac": {"catalogReaderGroups": ["teams"]},
+    }
+    keys = [
+        (obj["kind"], obj["metadata"].get("namespace"), obj["metadata"]["name"])
+        for release, namespace in (("tiergate", "a-b"), ("tiergate", "b"), ("tiergate-a", "b"))
+        for obj in render(values, release=release, namespace=namespace)
+    ]
+    assert len(keys) == len(set(keys))
+
+
+@pytest.mark.parametrize(
+    ("values", "named"),
+    [
+        ({"replicaCount": 2}, "replicaCount"),
+        ({"runner": {"nodeselector": {}}}, "nodeselector"),
+        ({"operator": {"runDeadline": 3600}}, "runDeadline"),
+        ({"operator": {"keepRecords": 1}}, "keepRecords"),
+        ({"image": {"tag": 1.10}}, "tag"),
+        ({"namespaces": {"include": []}}, "include"),
+        ({"namespaces": {"exclude": ["a|.*"]}}, "exclude"),
+        ({"admissionPolicy": {"enabled": None}}, "enabled"),
+    ],
+)
+def test_a_bad_value_is_refused_by_name(values, named):
+    with pytest.raises(subprocess.CalledProcessError) as raised:
+        render(values)
+    assert "schema" in raised.value.stderr and named in raised.value.stderr

@@ -1,0 +1,83 @@
+import asyncio
+import os
+import sys
+
+import pytest
+
+from dev.testbed.runner_stub import KEY, SECRET, completion, plan_for, serving
+from tiergate.evals.exchange import report_codec
+
+
+async def start(folder, packed, *arguments, python=(), **environment):
+    for number, part in enumerate((packed[:50], packed[50:])):
+        (folder / f"plan.{number:03d}").write_bytes(part)
+    return await asyncio.create_subprocess_exec(
+        *(sys.executable, *python, "-m", "tiergate.runner.main"),
+        *("--input", folder, "--termination-log", folder / "end", *arguments),
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.STDOUT,
+        env=os.environ | environment,
+    )
+
+
+async def finish(process, folder):
+    log, _ = await asyncio.wait_for(process.communicate(), 60)
+    return process.returncode, log, (folder / "end").read_text()
+
+
+async def test_the_log_has_progress_and_then_the_report(tmp_path):
+    async with serving(completion("private words")) as stub:
+        packed = plan_for(stub.url, cases=100, endpoint=SECRET).pack()
+        process = await start(tmp_path, packed, python=["-X", "importtime"], TIERGATE_API_KEY_GW=f"{KEY}\n")
+        code, log, message = await finish(process, tmp_path)
+    report = report_codec.unpack_report(report_codec.report_from_log(log, message))
+    assert (code, [outcome.result for outcome in report.candidate.outcomes]) == (0, ["Fail"] * 100)
+    assert stub.seen[0].headers["Authorization"] == f"Bearer {KEY}"
+    assert report_codec.progress_from_log(log).to_json() == {"done": 100, "total": 100}
+    assert log.count(b'"done"') < 50
+    for absent in (b"private words", KEY.encode(), b"kubernetes", b"kopf"):
+        assert absent not in log
+
+
+async def test_progress_catches_up_when_the_last_answers_hang(tmp_path):
+    answers = [completion()] * 3
+    async with serving(lambda _: answers.pop() if answers else asyncio.Event().wait()) as stub:
+        process = await start(tmp_path, plan_for(stub.url, cases=5).pack())
+        try:
+            async with asyncio.timeout(60):
+                counts = [0]
+                while counts[-1] < 3:
+                    counts.append(report_codec.progress_from_log(await process.stdout.readline()).done)
+            assert counts[-1] == 3
+        finally:
+            process.kill()
+            await process.wait()
+
+
+async def test_the_deadline_gives_a_report(tmp_path):
+    async with serving(lambda _: asyncio.Event().wait()) as stub:
+        process = await start(tmp_path, plan_for(stub.url).pack(), "--deadline", "0.2")
+        code, log, message = await finish(process, tmp_path)
+    assert (code, report_codec.unpack_report(report_codec.report_from_log(log, message)).stopped) == (
+        0,
+        "Deadline",
+    )
+
+
+@pytest.mark.parametrize(
+    ("cut", "cause"), [(None, "TIERGATE_API_KEY_GW"), (-9, "the runner crashed: EOFError at run_input.py")]
+)
+async def test_a_failure_leaves_its_cause_and_no_report(tmp_path, cut, cause):
+    async with serving(completion()) as stub:
+        process = await start(tmp_path, plan_for(stub.url, endpoint=SECRET).pack()[:cut])
+        code, log, message = await finish(process, tmp_path)
+    assert (code, log.decode().strip(), stub.seen) == (1, message, [])
+    assert cause in message
+
+
+async def test_sigterm_ends_it(tmp_path):
+    async with serving(lambda _: asyncio.Event().wait()) as stub:
+        process = await start(tmp_path, plan_for(stub.url).pack())
+        await process.stdout.readline()
+        process.terminate()
+        assert await asyncio.wait_for(process.wait(), 30) == 143
