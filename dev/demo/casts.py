@@ -1,5 +1,6 @@
 """Who plays in the demo. In both casts `value` passes, `budget` fails, and `value` fails the harder cases."""
 
+import re
 from dataclasses import dataclass
 
 import yaml
@@ -17,11 +18,25 @@ class Cast:
     harder_cases: list[dict]
 
 
+def _or_by_keyword(canned):
+    """For the tutorial: a system prompt with lines of `label: word, word` is followed to the letter."""
+
+    def answer(body):
+        rules = re.findall(r"^(\w+): (.+)$", body["messages"][0]["content"], re.MULTILINE)
+        if not rules:
+            return canned(body)
+        message = body["messages"][-1]["content"].lower()
+        labels = (label for label, words in rules if any(w.strip() in message for w in words.split(",")))
+        return next(labels, "other")
+
+    return answer
+
+
 def scripted_cast(server):
     agent = "mcc-classifier"
     for model in ("large-2", "small-2"):
-        server.script(model, example_answers.good(agent))
-    server.script("tiny-1", example_answers.bad(agent))
+        server.script(model, _or_by_keyword(example_answers.good(agent)))
+    server.script("tiny-1", _or_by_keyword(example_answers.bad(agent)))
     catalog = yaml.safe_load((EXAMPLES / "catalog.yaml").read_text())
     catalog["spec"]["endpoints"][0]["url"] = server.url
     harder = {

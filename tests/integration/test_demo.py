@@ -8,6 +8,8 @@ from pathlib import Path
 from dev.testbed.processes import kill, run, spawn
 from dev.testbed.tools import tool
 
+TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
+
 
 def test_the_demo_tells_its_story_stays_up_when_asked_and_then_cleans_up(tmp_path):
     untouched = tmp_path / "kubeconfig"
@@ -21,12 +23,22 @@ def test_the_demo_tells_its_story_stays_up_when_asked_and_then_cleans_up(tmp_pat
         kubeconfig = Path(re.search("export KUBECONFIG=(.*)", story)[1])
         options = [f"--kubeconfig={kubeconfig}", f"--cache-dir={tmp_path}"]
         assert "mcc-classifier" in run([tool("kubectl"), *options, "get", "agenttiers"]).stdout
+        follow_the_tutorial("\n".join(re.findall("export .*", story)), tmp_path)
         demo.send_signal(signal.SIGINT)
         assert demo.wait(60) == 0
     finally:
         kill(demo)
     assert not kubeconfig.parent.exists()
     assert not untouched.exists()
+
+
+def follow_the_tutorial(exports, folder):
+    """Each command block succeeds, and prints the text block that follows it."""
+    steps = re.findall(r"```sh\n(.*?)```\s*(?:```text\n(.*?)\n```)?", TUTORIAL.read_text(), re.DOTALL)
+    assert [expected for _, expected in steps if expected][-1] == "small-2"
+    env = {"PATH": os.defpath, "HOME": str(folder)}
+    for commands, expected in steps:
+        assert expected in run(["bash", "-ec", f"{exports}\n{commands}"], cwd=folder, env=env).stdout
 
 
 def _unless_last(line):
