@@ -2,8 +2,11 @@
 # $TIERGATE_CACHE (default ~/.cache/tiergate).
 PYTHON ?= python3
 BIN := .venv/bin
+TOOL := $(BIN)/python -m dev.testbed.run_tool
+# Each test worker starts a control plane. One more than two cores fills the time that tests spend waiting.
+WORKERS ?= 3
 
-.PHONY: help chaos bench test lint e2e demo crds constraints error-rates
+.PHONY: help chaos bench test lint e2e demo dist crds constraints error-rates
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -12,18 +15,25 @@ help: ## List the targets
 demo: .venv/.has-test $(if $(filter 1,$(LIVE)),.venv/.has-live) ## Watch the gate work; KEEP=1 stays up, LIVE=1 uses real models
 	@KEEP="$(KEEP)" LIVE="$(LIVE)" $(BIN)/python -m dev.demo
 
-test: .venv/.has-test ## Unit tests, and integration tests on a real control plane
-	$(BIN)/pytest tests/unit tests/integration $(ARGS)
+# A file's tests share fixtures, so they stay together. The slow files go first, so that the workers end together.
+test: .venv/.has-test ## Unit tests, and integration tests on a real control plane; WORKERS=0 for one process
+	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder tests/integration tests/unit $(ARGS)
 
 e2e: .venv/.has-test .venv/.has-browser ## The image and the chart on a real kubelet; needs Docker or root
 	$(BIN)/pytest tests/e2e $(ARGS)
 
-lint: .venv/.has-test .venv/.has-lint ## Style, types, import layers and the chart
+lint: .venv/.has-test .venv/.has-lint ## Style, types, import layers, the chart and the workflow
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -m dev.testbed.run_tool helm lint --strict charts/tiergate
+	$(TOOL) helm lint --strict charts/tiergate
+	$(TOOL) actionlint .github/workflows/*.yaml
+
+dist: .venv/.has-test ## Build the wheel and the chart into dist/
+	rm -rf dist
+	$(BIN)/uv build --quiet --wheel --python $(BIN)/python --build-constraint constraints.txt --out-dir dist
+	$(TOOL) helm package charts/tiergate --destination dist
 
 bench: .venv/.has-test ## Measure speed and scale beside their references; ARGS=eval runs one part
 	@$(BIN)/python -m dev.bench $(ARGS)

@@ -21,6 +21,7 @@ _KUBERNETES = (
     f"kubernetes-client =={KUBERNETES_VERSION}",
 )
 _PACKAGES = {
+    "actionlint": ("actionlint ==1.7.12",),
     "etcd": _KUBERNETES,
     "kube-apiserver": _KUBERNETES,
     "kube-controller-manager": _KUBERNETES,
