@@ -163,6 +163,9 @@ spec:
                     description: Since when this reason holds for this generation.
                     format: date-time
                     type: string
+                  run:
+                    type: string
+                    description: The EvalRun whose verdict holds it, if one does.
                 required:
                 - reason
                 - since

@@ -30,6 +30,7 @@ class AppliedStatus(Model):
 class HoldStatus(Model):
     reason: str = Field(description="Why the wanted placement is not applied.")
     since: Time = Field(description="Since when this reason holds for this generation.")
+    run: str | None = Field(None, description="The EvalRun whose verdict holds it, if one does.")
 
 
 class RunStatus(Model):
@@ -61,6 +62,11 @@ class AgentTier(Resource):
     @property
     def eval_set_name(self) -> str:
         return self.spec.eval_set or self.metadata.name
+
+    @property
+    def holding_run(self) -> str | None:
+        """The EvalRun whose verdict holds the wanted placement. It need not be the newest."""
+        return self.status.hold.run if self.status.hold else None
 
     @property
     def rerun(self) -> str:

@@ -3,10 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 from typing import NamedTuple
 
 from tiergate.api.meta import Condition, Status
 from tiergate.api.reasons import Reason
+
+
+class ConditionType(StrEnum):
+    """The types of the conditions that the operator writes."""
+
+    READY = "Ready"
+    RECONCILING = "Reconciling"
+    STALLED = "Stalled"
+    DOWNGRADE_BLOCKED = "DowngradeBlocked"
+    VERIFIED = "Verified"
+    IN_USE = "InUse"
 
 
 @dataclass(frozen=True)
@@ -43,13 +55,15 @@ def readiness(
     """The three conditions that kstatus reads. Exactly one of them is true."""
     reconciling = not ready and not stalled
     return [
-        ConditionSpec("Ready", ready, reason, message),
-        ConditionSpec("Reconciling", reconciling, reason, message if reconciling else ""),
-        ConditionSpec("Stalled", stalled, reason, message if stalled else ""),
+        ConditionSpec(ConditionType.READY, ready, reason, message),
+        ConditionSpec(ConditionType.RECONCILING, reconciling, reason, message if reconciling else ""),
+        ConditionSpec(ConditionType.STALLED, stalled, reason, message if stalled else ""),
     ]
 
 
 class Claim(NamedTuple):
+    """What a condition says, for code that does not know which type it will be shown under."""
+
     holds: bool
     reason: Reason
     message: str

@@ -3,6 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from tiergate.api.base import canonical_json
+from tiergate.api.catalog import Placement
+
+MODEL = "MODEL"
+MODEL_TIER = "MODEL_TIER"
+MODEL_PARAMETERS = "MODEL_PARAMETERS"
+MODEL_BASE_URL = "MODEL_BASE_URL"
+MODEL_API = "MODEL_API"
+
 
 @dataclass(frozen=True)
 class Published:
@@ -12,3 +21,15 @@ class Published:
     data: Mapping[str, str]
     owner_uid: str | None
     revision: str = ""  # It moves with the data alone.
+
+    def shows(self, placement: Placement) -> bool:
+        return placement_data(placement).items() <= self.data.items()
+
+
+def placement_data(placement: Placement) -> dict[str, str]:
+    """The keys that a placement decides. The other two come from its endpoint."""
+    return {
+        MODEL: placement.model,
+        MODEL_TIER: placement.tier,
+        MODEL_PARAMETERS: canonical_json(placement.parameters),
+    }

@@ -11,7 +11,7 @@ from tiergate.api.reasons import Reason
 from tiergate.api.tierdecision import FinalVerdict, TierDecisionSpec
 from tiergate.api.verdict import Phase
 from tiergate.evals.evalset.policy import unmet_policy
-from tiergate.gate.facts import EvalSetVersion, Facts
+from tiergate.gate.facts import EvalSetVersion, Facts, Loading
 from tiergate.gate.steps import Evaluate, Hold
 from tiergate.gate.targets import baseline_for
 
@@ -27,6 +27,8 @@ def run_or_hold(
     facts: Facts, record: TierDecisionSpec, candidate: Placement, *, purpose: Purpose, rerun: str
 ) -> Evaluate | Hold:
     content = facts.eval_set
+    if isinstance(content, Loading):
+        return Hold(Reason.EVAL_SET_LOADING, "the EvalSet is still being read")
     if isinstance(content, Problem):
         missing = content.reason == Reason.EVAL_SET_NOT_FOUND
         return Hold(
@@ -130,6 +132,7 @@ def _refused_before(facts: Facts, record: TierDecisionSpec, run: Run) -> Hold | 
         refusal.message,
         spent + report_advice(facts),
         rerun_refused=asked_again,
+        run=refusal.run,
     )
 
 

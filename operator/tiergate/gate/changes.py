@@ -1,4 +1,4 @@
-"""Which changes are gated."""
+"""Decides whether the placement that an agent wants needs a pass."""
 
 from dataclasses import dataclass, replace
 
@@ -12,6 +12,8 @@ from tiergate.gate.steps import Hold, Idle, Move
 
 @dataclass(frozen=True)
 class Gated:
+    """A wanted placement that needs a pass."""
+
     placement: Placement
 
 

@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from tiergate.api.agenttier import AgentTier, AgentTierStatus
-from tiergate.api.base import canonical_json
-from tiergate.api.published import Published
+from tiergate.api.published import MODEL_API, MODEL_BASE_URL, Published, placement_data
 from tiergate.api.reasons import AWAITING_DELIVERY
 from tiergate.api.tierdecision import Action, TierDecisionSpec
 from tiergate.gate.evidence import evidence_status
-from tiergate.gate.facts import Facts, RunState
+from tiergate.gate.facts import Facts, Loading, RunState
 from tiergate.gate.next_steps import NextSteps, next_steps, state_in_doubt
 from tiergate.gate.records import ABSENCE_BEFORE_DELETED, next_record
 from tiergate.gate.status import DELIVERY_GRACE, agent_status, frozen_status
@@ -24,12 +23,15 @@ class Writes:
     record: TierDecisionSpec | None = None
     publish: Published | None = None
     status: AgentTierStatus | None = None
-    frozen: bool = False
+    frozen: bool = False  # The agent's state is in doubt, so nothing may be launched or cleaned up.
+    loading: bool = False  # The EvalSet is being read, and all else waits until it is.
     wake_at: datetime | None = None  # When the same facts would give another plan.
 
 
 def decide(facts: Facts) -> Writes:
     agent = facts.agent
+    if agent is not None and isinstance(facts.eval_set, Loading):
+        return _while_loading(facts, agent)
     if hold := state_in_doubt(facts):
         status = _if_changed(frozen_status(facts, agent, hold), agent) if agent else None
         return Writes(status=status, frozen=True, wake_at=hold.until)
@@ -51,6 +53,17 @@ def decide(facts: Facts) -> Writes:
     )
 
 
+def _while_loading(facts: Facts, agent: AgentTier) -> Writes:
+    """A move that needs no eval does not wait for the EvalSet to be read. All else does."""
+    if state_in_doubt(facts):
+        return Writes(frozen=True, loading=True)
+    record = next_record(facts)
+    if record is not None and not record.action.changes_placement:
+        record = None
+    publish = _publication(replace(facts, record=record or facts.record), agent)
+    return Writes(record=record, publish=publish, loading=True)
+
+
 def _if_changed(status: AgentTierStatus, agent: AgentTier) -> AgentTierStatus | None:
     return None if status == agent.status else status
 
@@ -60,19 +73,14 @@ def _publication(facts: Facts, agent: AgentTier) -> Published | None:
         return None
     applied, current = facts.record.applied, facts.published
     placement = applied.placement
-    data = {
-        "MODEL": placement.model,
-        "MODEL_TIER": placement.tier,
-        "MODEL_PARAMETERS": canonical_json(placement.parameters),
-    }
     catalog = facts.catalogs.get(placement.catalog)
     url, api = applied.base_url, applied.api
     if endpoint := catalog and catalog.endpoint(placement.endpoint):
         url, api = endpoint.url, endpoint.api
-    elif current and data.items() <= current.data.items():
+    elif current and current.shows(placement):
         # The endpoint has left the catalog. What was published last is newer than the record's copy.
-        url, api = current.data.get("MODEL_BASE_URL", url), current.data.get("MODEL_API", api)
-    data |= {"MODEL_BASE_URL": url, "MODEL_API": api}
+        url, api = current.data.get(MODEL_BASE_URL, url), current.data.get(MODEL_API, api)
+    data = placement_data(placement) | {MODEL_BASE_URL: url, MODEL_API: api}
     revision = revision_of(data, facts.record, current)
     wanted = Published(facts.record.sequence, data, agent.metadata.uid, revision)
     return None if wanted == current else wanted

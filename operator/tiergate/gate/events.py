@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from tiergate.api.agenttier import AgentTier, AgentTierStatus
 from tiergate.api.base import clip, digest_of, format_time
+from tiergate.api.conditions import ConditionType
 from tiergate.api.reasons import Reason
 from tiergate.api.tierdecision import Action, TierDecisionSpec
 from tiergate.api.verdict import Phase
@@ -16,6 +17,8 @@ EVENT_WINDOW = timedelta(minutes=20)
 
 @dataclass(frozen=True)
 class Event:
+    """A Kubernetes Event about an AgentTier."""
+
     name: str
     reason: str
     message: str
@@ -55,7 +58,7 @@ def _of_record(agent: AgentTier, record: TierDecisionSpec) -> Iterator[Event]:
 
 
 def _of_status(agent: AgentTier, status: AgentTierStatus) -> Iterator[Event]:
-    blocked, hold = status.condition("DowngradeBlocked"), status.hold
+    blocked, hold = status.condition(ConditionType.DOWNGRADE_BLOCKED), status.hold
     if blocked is None or blocked.status != "True" or hold is None:
         return
     # A run that is queued, starts, errs and is tried again is one hold, not one for each turn.
@@ -63,7 +66,7 @@ def _of_status(agent: AgentTier, status: AgentTierStatus) -> Iterator[Event]:
         Reason.EVAL_PENDING,
         Reason.EVAL_RUNNING,
         Reason.EVAL_ERROR,
-    ) and not status.is_true("Stalled")
+    ) and not status.is_true(ConditionType.STALLED)
     cause, since = ("Evaluating", blocked.last_transition_time) if evaluating else (hold.reason, hold.since)
     transition = [status.observed_generation, cause, format_time(since)]
-    yield _event(agent, transition, "DowngradeBlocked", blocked.message, hold.since, warning=True)
+    yield _event(agent, transition, blocked.type, blocked.message, hold.since, warning=True)

@@ -17,6 +17,8 @@ from tiergate.gate.steps import Evaluate, Hold, Idle, Move
 
 @dataclass(frozen=True)
 class EvidenceStatus:
+    """What the Verified condition says, and until when."""
+
     verified: bool
     reason: Reason
     message: str
@@ -37,10 +39,10 @@ def evidence_status(facts: Facts, record: TierDecisionSpec) -> EvidenceStatus:
         return EvidenceStatus(
             False, Reason.EXEMPT, f"{model} was applied under an exemption, and has passed no eval."
         )
-    if isinstance(content, Problem):
-        return EvidenceStatus(
-            False, Reason.EVIDENCE_STALE, f"The pass of {model} cannot be confirmed: {content.message}."
-        )
+    if not isinstance(content, EvalSetVersion):
+        cause = content.message if isinstance(content, Problem) else "the EvalSet is still being read"
+        message = f"The pass of {model} cannot be confirmed: {cause}."
+        return EvidenceStatus(False, Reason.EVIDENCE_STALE, message)
     if _digest(facts, record, content) != evidence.run.eval_set.digest:
         return EvidenceStatus(
             False, Reason.EVIDENCE_STALE, f"The EvalSet {content.name} has changed since {model} passed."

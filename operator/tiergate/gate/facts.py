@@ -16,10 +16,20 @@ from tiergate.serving.workloads import Workload
 
 @dataclass(frozen=True)
 class EvalSetVersion:
+    """One generation of an EvalSet, with its files read."""
+
     name: str
     generation: int
     version: str | None
     suite: EvalSetSummary
+
+
+@dataclass(frozen=True)
+class Loading:
+    """The EvalSet exists, and has not been read yet. Only a move that needs no eval can be decided."""
+
+
+EvalSetState = EvalSetVersion | Problem | Loading
 
 
 @dataclass(frozen=True)
@@ -34,13 +44,15 @@ class RunState:
 
 @dataclass(frozen=True, kw_only=True)
 class Facts:
+    """The input of `decide`."""
+
     now: datetime
     nonce: str  # Becomes the id of a run that is launched now.
     namespace: str
     name: str
     agent: AgentTier | None
     catalogs: Catalogs
-    eval_set: EvalSetVersion | Problem
+    eval_set: EvalSetState
     record: TierDecisionSpec | None = None
     published: Published | None = None
     run: RunState = field(default_factory=RunState)

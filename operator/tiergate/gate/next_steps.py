@@ -14,6 +14,8 @@ from tiergate.gate.steps import Hold, Idle, Move, Step
 
 @dataclass(frozen=True)
 class NextSteps:
+    """The step towards the wanted placement, and the step that checks or reverts the applied one."""
+
     change: Step
     upkeep: Step = field(default_factory=Idle)
     gated: Gated | None = None

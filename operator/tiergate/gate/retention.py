@@ -9,6 +9,8 @@ from tiergate.api.tierdecision import Action, TierDecisionSpec
 
 @dataclass(frozen=True)
 class Retention:
+    """How many of an agent's records are kept, and for how long after it is deleted."""
+
     records: int = 10
     changes: int = 20  # Counted apart, so that a spell of retries cannot push out the audit trail.
     deleted_agents: timedelta = timedelta(days=30)

@@ -4,7 +4,8 @@ from datetime import timedelta
 
 from tiergate.api.agenttier import AgentTier, AgentTierStatus, AppliedStatus, HoldStatus, RunStatus
 from tiergate.api.base import clip
-from tiergate.api.conditions import ConditionSpec, conditions, readiness
+from tiergate.api.conditions import ConditionSpec, ConditionType, conditions, readiness
+from tiergate.api.published import MODEL, MODEL_TIER
 from tiergate.api.reasons import AWAITING_DELIVERY, Reason
 from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.api.verdict import Phase
@@ -35,19 +36,19 @@ def agent_status(facts: Facts, agent: AgentTier, view: NextSteps) -> AgentTierSt
 def frozen_status(facts: Facts, agent: AgentTier, hold: Hold) -> AgentTierStatus:
     """Says why nothing moves, and leaves what the status knew of the agent's state as it is."""
     in_service = facts.published.data if facts.published else {}
-    message = _held_message("The agent", hold, in_service.get("MODEL"))
-    blocked = in_service.get("MODEL_TIER") != agent.spec.tier
+    message = _held_message("The agent", hold, in_service.get(MODEL))
+    blocked = in_service.get(MODEL_TIER) != agent.spec.tier
     claims = [
         *readiness(hold.reason, message, stalled=hold.until is None),
-        ConditionSpec("DowngradeBlocked", blocked, hold.reason, message if blocked else ""),
-        ConditionSpec("Verified", False, hold.reason, "The evidence cannot be confirmed."),
+        ConditionSpec(ConditionType.DOWNGRADE_BLOCKED, blocked, hold.reason, message if blocked else ""),
+        ConditionSpec(ConditionType.VERIFIED, False, hold.reason, "The evidence cannot be confirmed."),
         *_in_use(facts),
     ]
     return agent.status.model_copy(
         update={
             "observed_generation": agent.metadata.generation,
             "conditions": conditions(claims, agent.status, agent.metadata.generation, facts.now),
-            "hold": _hold_status(facts, agent, hold.reason),
+            "hold": _hold_status(facts, agent, hold),
         }
     )
 
@@ -62,19 +63,19 @@ def _progress(
             message = f"{applied.model} is in service on {applied.tier}."
             return [
                 *readiness(Reason.APPLIED, message, ready=True),
-                ConditionSpec("DowngradeBlocked", False, Reason.APPLIED),
+                ConditionSpec(ConditionType.DOWNGRADE_BLOCKED, False, Reason.APPLIED),
             ], None
         case Move(placement=placement):
             message = f"{placement.tier} is about to be applied."
             return [
                 *readiness(Reason.APPLYING, message),
-                ConditionSpec("DowngradeBlocked", False, Reason.APPLYING),
+                ConditionSpec(ConditionType.DOWNGRADE_BLOCKED, False, Reason.APPLYING),
             ], None
         case Evaluate():
             hold, stalled = _evaluating(facts, view.change), False
         case Hold():
             hold, stalled = view.change, view.change.until is None
-    status = _hold_status(facts, agent, hold.reason)
+    status = _hold_status(facts, agent, hold)
     if hold.reason in AWAITING_DELIVERY and facts.now < status.since + DELIVERY_GRACE:
         stalled = False
     subject = (
@@ -86,7 +87,7 @@ def _progress(
         subject, hold, applied.model if applied and not facts.foreign_config_map else None
     )
     claims = readiness(hold.reason, message, stalled=stalled)
-    return [*claims, ConditionSpec("DowngradeBlocked", True, hold.reason, message)], status
+    return [*claims, ConditionSpec(ConditionType.DOWNGRADE_BLOCKED, True, hold.reason, message)], status
 
 
 def _evaluating(facts: Facts, step: Evaluate) -> Hold:
@@ -113,29 +114,30 @@ def _held_message(subject: str, hold: Hold, in_service: str | None) -> str:
     return f"{subject} is held: {clip(hold.cause, 620)}. {service} {hold.advice}".rstrip()
 
 
-def _hold_status(facts: Facts, agent: AgentTier, reason: Reason) -> HoldStatus:
-    before = agent.status.hold
-    if before and before.reason == reason and agent.status.observed_generation == agent.metadata.generation:
-        return before
-    return HoldStatus(reason=reason, since=facts.now)
+def _hold_status(facts: Facts, agent: AgentTier, hold: Hold) -> HoldStatus:
+    before = agent.status.hold if agent.status.observed_generation == agent.metadata.generation else None
+    since = before.since if before and before.reason == hold.reason else facts.now
+    return HoldStatus(reason=hold.reason, since=since, run=hold.run)
 
 
 def _verified(facts: Facts, view: NextSteps) -> ConditionSpec:
     if facts.record is None:
-        return ConditionSpec("Verified", False, Reason.NOTHING_APPLIED, "No placement is applied.")
+        return ConditionSpec(
+            ConditionType.VERIFIED, False, Reason.NOTHING_APPLIED, "No placement is applied."
+        )
     evidence = evidence_status(facts, facts.record)
     message = evidence.message
     if isinstance(view.upkeep, Evaluate):
         message += " It is being checked again."
     elif isinstance(view.upkeep, Hold) and view.upkeep.cause not in message:
         message += f" It cannot be checked again now: {view.upkeep.cause}."
-    return ConditionSpec("Verified", evidence.verified, evidence.reason, message)
+    return ConditionSpec(ConditionType.VERIFIED, evidence.verified, evidence.reason, message)
 
 
 def _in_use(facts: Facts) -> list[ConditionSpec]:
     if facts.workloads is None:
         return []
-    return [ConditionSpec("InUse", *usage(facts.name, facts.published, facts.workloads))]
+    return [ConditionSpec(ConditionType.IN_USE, *usage(facts.name, facts.published, facts.workloads))]
 
 
 def _applied(record: TierDecisionSpec) -> AppliedStatus:

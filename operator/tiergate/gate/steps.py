@@ -30,16 +30,21 @@ class Move:
 
 @dataclass(frozen=True)
 class Evaluate:
+    """A run must give its verdict first."""
+
     run: Run  # The one in flight if it still fits, or else one to launch.
 
 
 @dataclass(frozen=True)
 class Hold:
+    """Nothing can be done now, for the given reason."""
+
     reason: Reason
     cause: str
     advice: str = ""
     until: datetime | None = None  # When it ends by itself. Without it, a person must act.
     rerun_refused: bool = False
+    run: str | None = None  # The EvalRun whose verdict it rests on.
 
 
 Step = Idle | Move | Evaluate | Hold

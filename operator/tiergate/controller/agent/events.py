@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 
 
 class EventPoster:
+    """Creates Events, and remembers their names so that none is posted twice."""
+
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
         self._posted: dict[str, datetime] = {}  # Oldest first. A name includes its agent's uid, as a digest.
