@@ -1,4 +1,4 @@
-"""The cluster as one user sees it, through the controller's client. Each fault becomes one line."""
+"""Connects to a cluster with the user's kubeconfig, and turns each API fault into a one-line error."""
 
 import asyncio
 import logging
@@ -32,11 +32,11 @@ _RECORDS = Source(
 
 
 class Forbidden(CommandError):
-    pass
+    """The user lacks the right to make a request."""
 
 
 class Unavailable(CommandError):
-    """It may pass, so a watch goes on."""
+    """The API server cannot serve the request now. A watch tries again."""
 
 
 def parsed(model: type[M], body: Json) -> M:
@@ -59,6 +59,8 @@ class _LastError(logging.Handler):
 
 
 class Cluster:
+    """Blocking reads and writes with one user's credentials. API errors become CommandErrors."""
+
     def __init__(self, runner: asyncio.Runner, credentials: Credentials, where: ClusterOptions) -> None:
         async def open_session() -> aiohttp.ClientSession:
             return credentials.session()

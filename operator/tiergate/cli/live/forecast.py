@@ -15,6 +15,8 @@ from tiergate.gate.next_steps import NextSteps, next_steps, state_in_doubt
 
 @dataclass(frozen=True)
 class Forecast:
+    """The records that the operator would write for an agent, and where they would leave it."""
+
     records: list[TierDecisionSpec]  # Those that would be written before any run ends.
     facts: Facts  # After them.
     view: NextSteps

@@ -28,7 +28,7 @@ S = TypeVar("S", AgentTier, EvalSet)
 
 
 class ReadOnce:
-    """Reads each object once."""
+    """A cache over the cluster, so that a command reads each object once."""
 
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
@@ -53,7 +53,7 @@ class ReadOnce:
         self._histories |= self.cluster.histories(namespace)
 
     def published(self, agent: ObjectKey) -> tuple[Published | None, bool]:
-        """And whether a ConfigMap that is not the operator's is in the way."""
+        """The agent's published model, and whether somebody else's ConfigMap has its name."""
         body = self.get(CONFIG_MAP, agent.namespace, names.model_config_map(agent.name))
         if body and body["metadata"].get("labels", {}).get(names.ROLE_LABEL) == "model":
             return published_of(body), False
@@ -72,6 +72,8 @@ def applied_over(new: S, old: S | None) -> S:
 
 
 class Overlay:
+    """The cluster's catalogs and EvalSets as they would be with some manifests applied."""
+
     def __init__(
         self, stored: ReadOnce, manifests: Manifests | None = None, under: Self | None = None
     ) -> None:
@@ -83,7 +85,7 @@ class Overlay:
         return type(self)(self.stored, manifests, self)
 
     def catalog(self, name: str) -> TierCatalog | str | None:
-        """Text says why it is invalid."""
+        """The catalog, or the reason why it is invalid, or None if there is none."""
         if name not in self._catalogs:
             try:
                 body = self.stored.get(TIER_CATALOG, "", name)
@@ -105,7 +107,7 @@ class Overlay:
         return applied_over(new, live) if (new := self._manifests.eval_sets.get(key)) else live
 
     def suite(self, key: ObjectKey) -> tuple[EvalSet, ResolvedEvalSet]:
-        """Raises Problem."""
+        """The EvalSet, and its content with the files read in. Raises Problem."""
         eval_set = self.eval_set(key)
         if eval_set is None:
             raise Problem(Reason.EVAL_SET_NOT_FOUND, f"there is no EvalSet {key.name}")

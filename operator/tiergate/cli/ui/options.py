@@ -17,6 +17,8 @@ _AGENT = re.compile(rf"(?=.{{1,63}}$){_LABEL.pattern}(\.{_LABEL.pattern})*")
 
 @dataclass(frozen=True)
 class ClusterOptions:
+    """Which cluster and namespace a command reads."""
+
     namespace: str | None = None
     all_namespaces: bool = False
     context: str | None = None
@@ -72,7 +74,7 @@ def namespace_option(text: str, **settings: Any) -> Callable[[F], F]:
 
 
 def cluster_options(*, expose: bool = True, all_namespaces: bool = True) -> Callable[[F], F]:
-    """The fields of Where."""
+    """The options that fill ClusterOptions."""
     everywhere = click.option(
         "-A", "--all-namespaces", is_flag=True, expose_value=expose, help="Look in every namespace."
     )

@@ -14,6 +14,8 @@ from typing import Any
 import click
 import yaml
 
+from tiergate.api.verdict import Score
+from tiergate.cli.ui.model import as_json
 from tiergate.cli.ui.terminal import escape, shorten
 
 _COLOURS = {
@@ -34,16 +36,22 @@ class State(str):
 
 @dataclass(frozen=True)
 class Heading:
+    """A title line."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Fields:
+    """Lines of the form "name: value", with the values aligned."""
+
     rows: Sequence[tuple[str, str]]  # Those with no value are left out.
 
 
 @dataclass(frozen=True)
 class Table:
+    """Rows of cells under a header."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
 
@@ -59,6 +67,10 @@ def age(span: timedelta) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def fraction(score: Score | None) -> str:
+    return f"{score.passed}/{score.total}" if score and score.total else "-"
 
 
 def _painted(cell: str, text: str) -> str:
@@ -141,12 +153,13 @@ def echo(text: str) -> None:
 
 
 def show(output: str, data: Any, blocks: Callable[[], Iterable[Block]]) -> None:
+    """`data` is a model or plain JSON, and `blocks` the same for people."""
     if output == "json":
-        click.echo(json.dumps(data, indent=2))
+        click.echo(json.dumps(as_json(data), indent=2))
     elif output == "yaml":
         # The JSON round trip separates shared nodes, which YAML would write as aliases.
         dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-        plain = json.loads(json.dumps(data))
+        plain = json.loads(json.dumps(as_json(data)))
         click.echo(yaml.dump(plain, Dumper=dumper, sort_keys=False, explicit_start=True), nl=False)
     else:
         echo(as_markdown(blocks()) if output == "markdown" else as_text(blocks()))

@@ -1,4 +1,4 @@
-"""tiergate history"""
+"""The command `tiergate history`: an agent's audit trail."""
 
 from typing import Any
 

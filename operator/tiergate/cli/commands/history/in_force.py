@@ -9,10 +9,14 @@ from tiergate.api.base import format_time
 from tiergate.api.tierdecision import Action, Applied, TierDecisionSpec
 from tiergate.gate.retention import Retention, kept_sequences
 
+Certainty = Literal["Recorded", "Inferred", "Unknown"]
+
 
 @dataclass(frozen=True)
 class InForce:
-    certainty: Literal["Recorded", "Inferred", "Unknown"]
+    """What was in service at a time, the record that shows it, and how sure that is."""
+
+    certainty: Certainty
     applied: Applied | None = None
     record: int | None = None
     note: str = ""

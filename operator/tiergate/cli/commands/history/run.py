@@ -7,10 +7,12 @@ from datetime import datetime
 
 import click
 
-from tiergate.api.base import Json, format_time, parse_duration
+from tiergate.api.base import format_time, parse_duration
 from tiergate.api.meta import ObjectKey
 from tiergate.api.tierdecision import Applied, TierDecisionSpec
-from tiergate.cli.commands.history.in_force import InForce, in_force, missing
+from tiergate.cli.commands.history.in_force import in_force, missing
+from tiergate.cli.commands.history.model import ExportedRecord, InForceAt
+from tiergate.cli.ui.model import Items
 from tiergate.cli.live.cluster import connect
 from tiergate.cli.ui.options import ClusterOptions
 from tiergate.cli.ui.output import Block, Fields, Heading, State, Table, show
@@ -49,18 +51,18 @@ def show_history(where: ClusterOptions, name: str | None, *, at: str | None, out
         if history.unreadable:
             raise CommandError(f"a record cannot be read ({history.unreadable}); use the operator's release")
     trails = {key: histories[key].specs for key in sorted(histories)}
+    items: list[ExportedRecord] | list[InForceAt]
     if time is None:
-        items = [{"namespace": key.namespace, **record.to_json()} for key in trails for record in trails[key]]
+        items = [ExportedRecord(namespace=key.namespace, **dict(r)) for key in trails for r in trails[key]]
         blocks = [block for key in trails for block in _trail(key, trails[key], reached.get(key, 0))]
     else:
-        answers = {key: in_force(trails[key], time, reached=reached.get(key, 0)) for key in trails}
-        items = [_as_json(key, time, answer) for key, answer in answers.items()]
-        blocks = [_answer(key, time, answer) for key, answer in answers.items()]
+        items = [_in_force_at(key, time, trails[key], reached.get(key, 0)) for key in trails]
+        blocks = [_answer(answer) for answer in items]
     if output == "jsonl":
-        click.echo("".join(json.dumps(item) + "\n" for item in items), nl=False)
+        click.echo("".join(json.dumps(item.to_json()) + "\n" for item in items), nl=False)
     else:
-        show(output, items[0] if time and name and items else {"items": items}, lambda: blocks)
-    if any(item.get("certainty") == "Unknown" for item in items):
+        show(output, items[0] if time and name and items else Items(items=list(items)), lambda: blocks)
+    if any(isinstance(item, InForceAt) and item.certainty == "Unknown" for item in items):
         raise SystemExit(1)
 
 
@@ -79,16 +81,9 @@ def _trail(key: ObjectKey, records: list[TierDecisionSpec], reached: int) -> Ite
     yield Table(header, rows) if rows else "It has no records yet."
 
 
-def _as_json(key: ObjectKey, time: datetime, answer: InForce) -> Json:
-    return {
-        "namespace": key.namespace,
-        "agent": key.name,
-        "at": format_time(time),
-        "certainty": answer.certainty,
-        "record": answer.record,
-        "applied": answer.applied.to_json() if answer.applied else None,
-        "note": answer.note,
-    }
+def _in_force_at(key: ObjectKey, time: datetime, records: list[TierDecisionSpec], reached: int) -> InForceAt:
+    answer = in_force(records, time, reached=reached)
+    return InForceAt(namespace=key.namespace, agent=key.name, at=time, **vars(answer))
 
 
 def _grounds(applied: Applied) -> list[tuple[str, str]]:
@@ -114,12 +109,12 @@ def _grounds(applied: Applied) -> list[tuple[str, str]]:
     return rows
 
 
-def _answer(key: ObjectKey, time: datetime, answer: InForce) -> Block:
+def _answer(answer: InForceAt) -> Block:
     source = f" (record {answer.record})" if answer.record else ""
     return Fields(
         [
-            ("Agent", f"{key.namespace}/{key.name}"),
-            ("At", format_time(time)),
+            ("Agent", f"{answer.namespace}/{answer.agent}"),
+            ("At", format_time(answer.at)),
             *(_grounds(answer.applied) if answer.applied else []),
             ("Certainty", State(answer.certainty + source)),
             ("Note", answer.note),

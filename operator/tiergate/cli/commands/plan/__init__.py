@@ -1,4 +1,4 @@
-"""tiergate plan"""
+"""The command `tiergate plan`: what applying manifests would do."""
 
 from typing import Any
 
@@ -36,5 +36,5 @@ def command(
             raise CommandError(problem.message) from None
         plan = survey(cluster, manifests)
     show(output, plan, lambda: blocks(plan))
-    if fail_on_hold and any(agent["held"] for agent in plan["agents"]):
+    if fail_on_hold and any(agent.held for agent in plan.agents):
         raise SystemExit(1)

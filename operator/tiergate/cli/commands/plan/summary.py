@@ -1,7 +1,8 @@
-"""One agent's forecast, as plain data."""
+"""Turns one agent's forecast into its part of the plan, and counts the model calls of its run."""
 
-from tiergate.api.base import Json
+from tiergate.cli.commands.plan.model import AgentPlan, Outcome, PlannedHold, PlannedMove, PlannedRun, TierAndModel
 from tiergate.api.catalog import Placement
+from tiergate.api.evalrun import Run
 from tiergate.api.meta import ObjectKey
 from tiergate.cli.live.forecast import Forecast
 from tiergate.cli.live.overlay import Overlay
@@ -14,54 +15,58 @@ from tiergate.gate.steps import Hold
 from tiergate.stored.reports import Reports
 
 
-def _brief(placement: Placement | None) -> Json | None:
-    return {"tier": placement.tier, "model": placement.model} if placement else None
+def _brief(placement: Placement) -> TierAndModel:
+    return TierAndModel(tier=placement.tier, model=placement.model)
 
 
-def effects(future: Forecast) -> Json:
+def effects(future: Forecast) -> AgentPlan:
     facts, hold = future.facts, future.view.change
     record, run = facts.record, facts.record.run if facts.record else None
     moves = [
-        {
-            "action": r.action,
-            "from": _brief(r.replaced),
-            "to": _brief(r.applied.placement),
-            "message": r.message,
-        }
+        PlannedMove(
+            action=r.action,
+            replaced=_brief(r.replaced) if r.replaced else None,
+            to=_brief(r.applied.placement),
+            message=r.message,
+        )
         for r in future.records
         if r.action.changes_placement
     ]
     old, new = facts.published, decide(facts).publish
     republished = [key for key in new.data if new.data[key] != old.data.get(key)] if old and new else []
     evidence = evidence_status(facts, record) if record else None
+    outcome: Outcome
+    held = None
     if isinstance(hold, Hold):
+        held = PlannedHold(reason=hold.reason, message=f"{hold.cause}. {hold.advice}".strip())
         outcome = "Held"
     elif run:
         outcome = "Gated" if run.purpose == "Change" else "Reverified"
     else:
         outcome = "Immediate" if moves or republished else "NoChange"
-    held = isinstance(hold, Hold) and {
-        "reason": hold.reason,
-        "message": f"{hold.cause}. {hold.advice}".strip(),
-    }
-    return {
-        "outcome": outcome,
-        "wanted": facts.agent.spec.tier if facts.agent else None,
-        "inService": _brief(record.applied.placement if record else None),
-        "moves": moves,
-        "republished": [] if moves else republished,
-        "held": held or None,
-        "run": run
-        and {
-            "purpose": run.purpose,
-            "inFlight": not future.launches,
-            "candidate": _brief(run.candidate),
-            "baseline": _brief(run.baseline),
-            "evalSet": run.eval_set.to_json(),
-        },
-        "superseded": next((r.result.run.name for r in future.records if r.result), None),
-        "unverified": evidence.message if evidence and not evidence.verified else None,
-    }
+    return AgentPlan(
+        namespace=facts.namespace,
+        name=facts.name,
+        outcome=outcome,
+        wanted=facts.agent.spec.tier if facts.agent else None,
+        in_service=_brief(record.applied.placement) if record else None,
+        moves=moves,
+        republished=[] if moves else republished,
+        held=held,
+        run=_planned(run, in_flight=not future.launches) if run else None,
+        superseded=next((r.result.run.name for r in future.records if r.result), None),
+        unverified=evidence.message if evidence and not evidence.verified else None,
+    )
+
+
+def _planned(run: Run, *, in_flight: bool) -> PlannedRun:
+    return PlannedRun(
+        purpose=run.purpose,
+        in_flight=in_flight,
+        candidate=_brief(run.candidate),
+        baseline=_brief(run.baseline) if run.baseline else None,
+        eval_set=run.eval_set,
+    )
 
 
 def _judged_checks(suite: ResolvedEvalSet) -> int:
@@ -72,13 +77,13 @@ def _judged_checks(suite: ResolvedEvalSet) -> int:
     )
 
 
-def model_calls(world: Overlay, future: Forecast) -> Json:
-    """For the run that would be launched. A harness's calls cannot be known."""
+def with_calls(planned: PlannedRun, world: Overlay, future: Forecast) -> PlannedRun:
+    """Adds the model calls of a run that would be launched. A harness's calls cannot be known."""
     facts = future.facts
     assert facts.record and facts.record.run
     run, key, cluster = facts.record.run, ObjectKey(facts.namespace, facts.name), world.stored.cluster
     if not future.launches:
-        return {"calls": 0, "maxCalls": 0, "baselineReused": False}
+        return planned
     max_age = facts.catalogs[run.candidate.catalog].policy.baseline_max_age
     reports, history = Reports(cluster.kube), world.stored.history(key)
     reused = run.baseline is not None and bool(
@@ -86,11 +91,8 @@ def model_calls(world: Overlay, future: Forecast) -> Json:
     )
     _, suite = world.suite(ObjectKey(key.namespace, run.eval_set.name))
     if suite.harness:
-        return {"calls": None, "maxCalls": None, "baselineReused": reused}
+        return planned.model_copy(update={"calls": None, "max_calls": None, "baseline_reused": reused})
     rounds = suite.gate.repeats * (2 if run.baseline and not reused else 1)
     steps, judged = suite.request.max_steps if suite.request.tools else 1, _judged_checks(suite)
-    return {
-        "calls": rounds * (len(suite.cases) + judged),
-        "maxCalls": rounds * (len(suite.cases) * steps + judged),
-        "baselineReused": reused,
-    }
+    calls, most = (rounds * (len(suite.cases) * each + judged) for each in (1, steps))
+    return planned.model_copy(update={"calls": calls, "max_calls": most, "baseline_reused": reused})

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from tiergate.api.agenttier import AgentTier
-from tiergate.api.base import Json
+from tiergate.cli.commands.plan.model import CatalogEdit, Plan, PlannedHold
 from tiergate.api.catalog import TierCatalog
 from tiergate.api.meta import ObjectKey
 from tiergate.api.names import CASES_LABEL
 from tiergate.api.reasons import Reason
-from tiergate.cli.commands.plan.summary import effects, model_calls
+from tiergate.cli.commands.plan.summary import effects, with_calls
 from tiergate.cli.live.cluster import Cluster, Forbidden, parsed
 from tiergate.cli.live.forecast import forecast
 from tiergate.cli.live.overlay import Overlay, ReadOnce, applied_over
@@ -20,7 +20,7 @@ from tiergate.kube.client import AGENT_TIER
 _FEW_AGENTS = 10
 
 
-def survey(cluster: Cluster, manifests: Manifests) -> Json:
+def survey(cluster: Cluster, manifests: Manifests) -> Plan:
     case_files = [
         key for key, body in manifests.config_maps.items() if CASES_LABEL in body["metadata"]["labels"]
     ]
@@ -52,22 +52,22 @@ def survey(cluster: Cluster, manifests: Manifests) -> Json:
         if not changed and agent.status.hold and agent.status.hold.reason == Reason.EVAL_ERROR:
             # The back-off depends on the operator's own settings, which only its status shows.
             ready = agent.status.condition("Ready")
-            held = {"reason": Reason.EVAL_ERROR, "message": ready.message if ready else ""}
-            item |= {"outcome": "Held", "held": held, "run": None}
+            held = PlannedHold(reason=Reason.EVAL_ERROR, message=ready.message if ready else "")
+            item = item.model_copy(update={"outcome": "Held", "held": held, "run": None})
         if changed or key in manifests.agents:
-            run = item["run"] and item["run"] | model_calls(after, future)
-            agents.append({**key._asdict(), "changed": changed, **item, "run": run})
-    runs = [agent["run"] for agent in agents if agent["run"]]
-    return {
-        "agents": agents,
-        "catalogs": [
-            {"name": name, "agents": len(keys), "touched": [str(key) for key, changed in keys if changed]}
+            run = with_calls(item.run, after, future) if item.run else None
+            agents.append(item.model_copy(update={"changed": changed, "run": run}))
+    runs = [agent.run for agent in agents if agent.run]
+    return Plan(
+        agents=agents,
+        catalogs=[
+            CatalogEdit(name=name, agents=len(keys), touched=[str(key) for key, changed in keys if changed])
             for name, keys in users.items()
         ],
-        "calls": sum(run["calls"] or 0 for run in runs),
-        "maxCalls": sum(run["maxCalls"] or 0 for run in runs),
-        "warnings": warnings + list(_broken_eval_sets(after, manifests)),
-    }
+        calls=sum(run.calls or 0 for run in runs),
+        max_calls=sum(run.max_calls or 0 for run in runs),
+        warnings=warnings + list(_broken_eval_sets(after, manifests)),
+    )
 
 
 def _is_edit(before: Overlay, new: TierCatalog, warnings: list[str]) -> bool:

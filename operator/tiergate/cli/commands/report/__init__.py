@@ -1,4 +1,4 @@
-"""tiergate report"""
+"""The command `tiergate report`: a run, case by case."""
 
 from pathlib import Path
 from typing import Any
@@ -40,10 +40,11 @@ def command(
         raise click.UsageError("--list goes with neither --run nor --html")
     if html and str(html) == "-" and output != "text":
         raise click.UsageError("--html - and -o both write to stdout; give --html a file")
-    from tiergate.cli.commands.report import stored
+    from tiergate.cli.commands.report import run_list, stored
     from tiergate.cli.live.cluster import connect
     from tiergate.cli.report import text
     from tiergate.cli.report.page import page
+    from tiergate.cli.ui.model import Items
     from tiergate.cli.ui.output import show
     from tiergate.cli.ui.terminal import CommandError, note
 
@@ -51,7 +52,7 @@ def command(
         key = cluster.find(agent, or_deleted=True)
         if list_runs:
             runs = stored.runs_of(cluster, key)
-            show(output, {"items": runs}, lambda: text.run_list(runs))
+            show(output, Items(items=runs), lambda: run_list.blocks(runs))
             return
         view = stored.view_of(cluster, key, run)
     if html and str(html) == "-":

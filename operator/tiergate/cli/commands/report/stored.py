@@ -11,6 +11,7 @@ from tiergate.api.names import report_config_map
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
 from tiergate.api.tierdecision import EndedRun
+from tiergate.cli.commands.report.run_list import ListedRun, listed
 from tiergate.cli.live.cluster import Cluster
 from tiergate.cli.live.overlay import Overlay, ReadOnce
 from tiergate.cli.report.view import run_view
@@ -29,18 +30,8 @@ def _results(history: History) -> list[EndedRun]:
     return [record.result for record in reversed(history.specs) if record.result]
 
 
-def runs_of(cluster: Cluster, key: ObjectKey) -> list[Json]:
-    return [
-        {
-            "name": result.run.name,
-            "at": format_time(result.at),
-            "purpose": result.run.purpose,
-            "tier": result.run.candidate.tier,
-            "model": result.run.candidate.model,
-            "verdict": result.verdict.to_json(),
-        }
-        for result in _results(cluster.history(key))
-    ]
+def runs_of(cluster: Cluster, key: ObjectKey) -> list[ListedRun]:
+    return [listed(result) for result in _results(cluster.history(key))]
 
 
 def _default(results: list[EndedRun], history: History, agent: AgentTier | None) -> EndedRun | None:

@@ -1,4 +1,4 @@
-"""tiergate rerun"""
+"""The command `tiergate rerun`: one more attempt at an eval."""
 
 from typing import Any
 
@@ -29,7 +29,7 @@ def command(agent: str, timeout: int, output: str, **where: Any) -> None:
     from tiergate.cli.ui.output import show
 
     with connect(ClusterOptions(**where)) as cluster:
-        result, message = request_rerun(cluster, cluster.find(agent), timeout)
-    show(output, {"result": result, "message": message}, lambda: [message])
-    if result not in ("Started", "Requested"):
+        answer = request_rerun(cluster, cluster.find(agent), timeout)
+    show(output, answer, lambda: [answer.message])
+    if answer.result not in ("Started", "Requested"):
         raise SystemExit(1)

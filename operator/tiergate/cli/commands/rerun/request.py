@@ -3,6 +3,7 @@
 import secrets
 import time
 from contextlib import suppress
+from typing import Literal
 
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.base import format_time
@@ -12,6 +13,7 @@ from tiergate.api.tierdecision import Action
 from tiergate.cli.live.cluster import Cluster, Forbidden
 from tiergate.cli.live.forecast import Forecast, forecast
 from tiergate.cli.live.overlay import Overlay, ReadOnce
+from tiergate.cli.ui.model import OutputModel
 from tiergate.cli.ui.terminal import CommandError
 from tiergate.gate.attempts import refusal_of
 from tiergate.gate.steps import Hold
@@ -21,10 +23,17 @@ from tiergate.kube.client import AGENT_TIER, TIER_DECISION
 # Flux reverts the fields of kubectl's managers, and leaves this one's alone.
 FIELD_MANAGER = "flux-client-side-apply"
 
-RerunResult = tuple[str, str]  # One word, and a sentence.
-_USED_UP = (
-    "AttemptsUsedUp",
-    "No run: the attempts that policy.maxAttempts allows are used up for this model and EvalSet. "
+
+class RerunResult(OutputModel):
+    """What came of asking for a run, as one word and as a sentence."""
+
+    result: Literal["Started", "Requested", "InFlight", "AttemptsUsedUp", "NotPossible"]
+    message: str
+
+
+_USED_UP = RerunResult(
+    result="AttemptsUsedUp",
+    message="No run: the attempts that policy.maxAttempts allows are used up for this model and EvalSet. "
     "Improve the prompt or the cases, or choose another tier.",
 )
 
@@ -34,7 +43,8 @@ def request_rerun(cluster: Cluster, key: ObjectKey, timeout: int) -> RerunResult
     if agent is None:
         raise CommandError(f"the agent {key.name} was deleted")
     if (record := cluster.history(key).newest) and record.run:
-        return "InFlight", f"No new run: the EvalRun {record.run.name} is still under way."
+        message = f"No new run: the EvalRun {record.run.name} is still under way."
+        return RerunResult(result="InFlight", message=message)
     annotations = {RERUN_ANNOTATION: f"{format_time(clock.now())}-{secrets.token_hex(3)}"}
     metadata = agent.metadata.model_copy(update={"annotations": annotations})
     asking, attempt = agent.model_copy(update={"metadata": metadata}), ""
@@ -53,7 +63,7 @@ def _why_not(future: Forecast) -> RerunResult:
         return _USED_UP
     holds = [step for step in (future.view.change, future.view.upkeep) if isinstance(step, Hold)]
     why = f"{holds[0].cause}. {holds[0].advice}" if holds else "the applied model cannot be evaluated."
-    return "NotPossible", f"No run: {why}".strip()
+    return RerunResult(result="NotPossible", message=f"No run: {why}".strip())
 
 
 def _attempt(future: Forecast) -> str:
@@ -74,7 +84,9 @@ def _operators_answer(
         next(changes)
         for record in cluster.history(key).specs:
             if record.run and record.run.rerun == agent.rerun:
-                return "Started", f"Started the EvalRun {record.run.name}{attempt}. {follow}"
+                message = f"Started the EvalRun {record.run.name}{attempt}. {follow}"
+                return RerunResult(result="Started", message=message)
             if record.rerun == agent.rerun:
                 return _USED_UP
-    return "Requested", f"Asked for a run{attempt}; the operator has not started one yet. {follow}"
+    message = f"Asked for a run{attempt}; the operator has not started one yet. {follow}"
+    return RerunResult(result="Requested", message=message)

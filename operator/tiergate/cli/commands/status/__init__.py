@@ -1,4 +1,4 @@
-"""tiergate status"""
+"""The command `tiergate status`: wanted and applied tiers, holds and runs."""
 
 from typing import Any
 

@@ -1,0 +1,85 @@
+"""A plan as typed data: what `plan -o json` prints."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from tiergate.api.evalrun import EvalSetRef, Purpose
+from tiergate.api.tierdecision import Action
+from tiergate.cli.ui.model import OutputModel
+
+Outcome = Literal["Held", "Gated", "Reverified", "Immediate", "NoChange"]
+
+
+class TierAndModel(OutputModel):
+    """A placement, in short."""
+
+    tier: str
+    model: str
+
+    def __str__(self) -> str:
+        return f"{self.tier} ({self.model})"
+
+
+class PlannedMove(OutputModel):
+    """A change of placement that would be applied at once."""
+
+    action: Action
+    replaced: TierAndModel | None = Field(alias="from")
+    to: TierAndModel
+    message: str
+
+
+class PlannedHold(OutputModel):
+    """Why the wanted placement would be neither applied nor evaluated."""
+
+    reason: str
+    message: str
+
+
+class PlannedRun(OutputModel):
+    """The run that would start or go on. The calls of a harness are unknown."""
+
+    purpose: Purpose
+    in_flight: bool
+    candidate: TierAndModel
+    baseline: TierAndModel | None
+    eval_set: EvalSetRef
+    calls: int | None = 0
+    max_calls: int | None = 0
+    baseline_reused: bool = False
+
+
+class AgentPlan(OutputModel):
+    """What would become of one agent. `changed` is false if it would go the same way without the edit."""
+
+    namespace: str
+    name: str
+    changed: bool = False
+    outcome: Outcome
+    wanted: str | None
+    in_service: TierAndModel | None
+    moves: list[PlannedMove]
+    republished: list[str]
+    held: PlannedHold | None
+    run: PlannedRun | None
+    superseded: str | None
+    unverified: str | None
+
+
+class CatalogEdit(OutputModel):
+    """An edited catalog: how many agents use it, and which of them the edit changes."""
+
+    name: str
+    agents: int
+    touched: list[str]
+
+
+class Plan(OutputModel):
+    """All that applying the manifests would do."""
+
+    agents: list[AgentPlan]
+    catalogs: list[CatalogEdit]
+    calls: int
+    max_calls: int
+    warnings: list[str]

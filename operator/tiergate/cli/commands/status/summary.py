@@ -1,0 +1,110 @@
+"""An agent's status as typed data: what `status -o json` prints."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from tiergate.api.agenttier import AgentTier, AppliedStatus, HoldStatus, RunStatus
+from tiergate.api.evalrun import EvalRun, EvalRunStatus, Progress, Purpose
+from tiergate.api.meta import Condition
+from tiergate.api.reasons import Reason
+from tiergate.cli.ui.model import OutputModel
+
+AgentState = Literal["Ready", "Evaluating", "Waiting", "Held", "Unobserved"]
+
+
+class Wanted(OutputModel):
+    """What the AgentTier's spec asks for."""
+
+    tier: str
+    catalog: str
+    eval_set: str
+
+
+class AgentSummary(OutputModel):
+    """One row of the list of agents."""
+
+    namespace: str
+    name: str
+    state: AgentState
+    reason: str
+    message: str
+    wanted: Wanted
+    applied: AppliedStatus | None
+    hold: HoldStatus | None
+    verified: Condition | None
+    last_run: RunStatus | None
+    progress: Progress | None
+
+
+class RunSummary(EvalRunStatus):
+    """An EvalRun's status, with its name and the change that it gates."""
+
+    name: str
+    purpose: Purpose
+    from_tier: str = Field(alias="from")
+    to: str
+    model: str
+
+
+class AgentDetails(AgentSummary):
+    """One agent with its conditions, and its runs, newest first."""
+
+    conditions: list[Condition]
+    runs: list[RunSummary]
+
+
+def _state(agent: AgentTier) -> tuple[AgentState, str, str]:
+    status = agent.status
+    ready = status.condition("Ready")
+    if ready is None or status.observed_generation != agent.metadata.generation:
+        return "Unobserved", "", "The operator has not seen this spec yet. If that lasts, check that it runs."
+    state: AgentState
+    if ready.status == "True":
+        state = "Ready"
+    elif status.is_true("Stalled"):
+        state = "Held"
+    else:
+        state = "Evaluating" if ready.reason in (Reason.EVAL_PENDING, Reason.EVAL_RUNNING) else "Waiting"
+    return state, ready.reason, ready.message
+
+
+def summary(agent: AgentTier, run: EvalRun | None) -> AgentSummary:
+    """`run` is the one that the status names as the last."""
+    status = agent.status
+    state, reason, message = _state(agent)
+    return AgentSummary(
+        namespace=agent.metadata.namespace,
+        name=agent.metadata.name,
+        state=state,
+        reason=reason,
+        message=message,
+        wanted=Wanted(tier=agent.spec.tier, catalog=agent.spec.catalog, eval_set=agent.eval_set_name),
+        applied=status.applied,
+        hold=status.hold if state != "Unobserved" else None,
+        verified=status.condition("Verified"),
+        last_run=status.last_run,
+        progress=run.status.progress if run and run.status.phase.is_live else None,
+    )
+
+
+def details(agent: AgentTier, runs: list[EvalRun]) -> AgentDetails:
+    last = agent.status.last_run
+    current = next((run for run in runs if last and run.metadata.name == last.name), None)
+    return AgentDetails(
+        **dict(summary(agent, current)),
+        conditions=agent.status.conditions,
+        runs=[_run_summary(run) for run in sorted(runs, key=lambda run: -run.spec.sequence)],
+    )
+
+
+def _run_summary(run: EvalRun) -> RunSummary:
+    spec = run.spec
+    return RunSummary(
+        name=run.metadata.name,
+        purpose=spec.purpose,
+        from_tier=spec.applied.tier,
+        to=spec.candidate.tier,
+        model=spec.candidate.model,
+        **dict(run.status),
+    )
