@@ -12,8 +12,8 @@ from tiergate.api.meta import ObjectKey
 from tiergate.api.tierdecision import Applied, TierDecisionSpec
 from tiergate.cli.commands.history.in_force import in_force, missing
 from tiergate.cli.commands.history.model import ExportedRecord, InForceAt
-from tiergate.cli.ui.model import Items
 from tiergate.cli.live.cluster import connect
+from tiergate.cli.ui.model import Items
 from tiergate.cli.ui.options import ClusterOptions
 from tiergate.cli.ui.output import Block, Fields, Heading, State, Table, show
 from tiergate.cli.ui.terminal import CommandError, note

@@ -1,9 +1,16 @@
 """Turns one agent's forecast into its part of the plan, and counts the model calls of its run."""
 
-from tiergate.cli.commands.plan.model import AgentPlan, Outcome, PlannedHold, PlannedMove, PlannedRun, TierAndModel
 from tiergate.api.catalog import Placement
 from tiergate.api.evalrun import Run
 from tiergate.api.meta import ObjectKey
+from tiergate.cli.commands.plan.model import (
+    AgentPlan,
+    Outcome,
+    PlannedHold,
+    PlannedMove,
+    PlannedRun,
+    TierAndModel,
+)
 from tiergate.cli.live.forecast import Forecast
 from tiergate.cli.live.overlay import Overlay
 from tiergate.evals.checks.base import JudgedCheck

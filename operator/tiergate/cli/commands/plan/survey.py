@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from tiergate.api.agenttier import AgentTier
-from tiergate.cli.commands.plan.model import CatalogEdit, Plan, PlannedHold
 from tiergate.api.catalog import TierCatalog
 from tiergate.api.meta import ObjectKey
 from tiergate.api.names import CASES_LABEL
 from tiergate.api.reasons import Reason
+from tiergate.cli.commands.plan.model import CatalogEdit, Plan, PlannedHold
 from tiergate.cli.commands.plan.summary import effects, with_calls
 from tiergate.cli.live.cluster import Cluster, Forbidden, parsed
 from tiergate.cli.live.forecast import forecast

@@ -9,7 +9,6 @@ from tiergate.api.evalrun import Run
 from tiergate.api.meta import ObjectKey
 from tiergate.api.names import report_config_map
 from tiergate.api.problem import Problem
-from tiergate.api.reasons import Reason
 from tiergate.api.tierdecision import EndedRun
 from tiergate.cli.commands.report.run_list import ListedRun, listed
 from tiergate.cli.live.cluster import Cluster
@@ -34,17 +33,13 @@ def runs_of(cluster: Cluster, key: ObjectKey) -> list[ListedRun]:
     return [listed(result) for result in _results(cluster.history(key))]
 
 
-def _default(results: list[EndedRun], history: History, agent: AgentTier | None) -> EndedRun | None:
+def _default(results: list[EndedRun], agent: AgentTier | None) -> EndedRun | None:
     """A refusal binds, so the run that holds an agent need not be its newest."""
-    ready = agent.status.condition("Ready") if agent else None
-    if agent and ready and history.newest and ready.reason in (Reason.EVAL_FAILED, Reason.EVAL_INCONCLUSIVE):
-        binding = {
-            refusal.run for refusal in history.newest.refusals if refusal.message[:600] in ready.message
-        }
-        holding = [result for result in results if result.run.name in binding]
-        if not holding and binding:
-            note(f"The run that holds {agent.metadata.name}, {min(binding)}, has been pruned.")
-        results = sorted(holding, key=lambda result: result.run.candidate.tier != agent.spec.tier) or results
+    if agent and agent.holding_run:
+        holding = [result for result in results if result.run.name == agent.holding_run]
+        if not holding:
+            note(f"The run that holds {agent.metadata.name}, {agent.holding_run}, has been pruned.")
+        results = holding or results
     return next((result for result in results if result.report_digest), results[0] if results else None)
 
 
@@ -54,7 +49,7 @@ def view_of(cluster: Cluster, key: ObjectKey, name: str | None) -> Json:
     if name:
         result = next((result for result in results if result.run.name == name), None)
     else:
-        result = _default(results, history, cluster.agent(key))
+        result = _default(results, cluster.agent(key))
     if result is None:
         if in_flight and name in (None, in_flight.name):
             raise CommandError(f"the EvalRun {in_flight.name} has not ended; `status --watch` follows it")

@@ -11,8 +11,8 @@ from tiergate.api.names import AGENT_LABEL
 from tiergate.api.verdict import Phase
 from tiergate.cli.commands.status.summary import AgentDetails, AgentSummary, details, summary
 from tiergate.cli.commands.status.text import agent_blocks, fleet_blocks
-from tiergate.cli.ui.model import Items
 from tiergate.cli.live.cluster import Cluster, Unavailable, connect, parsed
+from tiergate.cli.ui.model import Items
 from tiergate.cli.ui.options import ClusterOptions
 from tiergate.cli.ui.output import show
 from tiergate.cli.ui.terminal import CommandError, note
