@@ -117,6 +117,7 @@ class _Run:
             digest=plan.digest,
             candidate=candidate,
             baseline=baseline,
+            judge=plan.judge.placement if plan.judge else None,
             judge_usage=self._judge_account.usage if plan.judge else None,
             stopped=self._ledger.stopped if cut_short else None,
             stop_reason=self._ledger.stop_reason,

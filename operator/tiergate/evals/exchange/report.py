@@ -54,6 +54,7 @@ class Report(Model):
     digest: str  # Of the suite.
     candidate: Measurement
     baseline: Measurement | None = None
+    judge: Placement | None = None
     judge_usage: TokenUsage | None = None
     # Why some cases were not asked.
     stopped: Stop | None = None

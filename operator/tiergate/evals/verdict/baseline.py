@@ -1,0 +1,61 @@
+"""When the answers in an earlier report may stand in for asking the baseline again."""
+
+from datetime import datetime, timedelta
+
+from tiergate.api.base import format_duration
+from tiergate.api.catalog import Placement
+from tiergate.api.evalrun import Run
+from tiergate.api.tierdecision import EndedRun
+from tiergate.evals.exchange.report import Report
+from tiergate.evals.exchange.run_input import RunInput
+
+
+class NotReusable(Exception):
+    """An earlier report cannot supply the baseline. The text is a clause about the report that says why."""
+
+
+def with_stored_baseline(plan: RunInput, report: Report, *, now: datetime, max_age: timedelta) -> RunInput:
+    """The input with the baseline's answers taken from the report. Raises NotReusable."""
+    if plan.baseline is None:
+        raise NotReusable("this gate needs no baseline")
+    if fault := scored_differently(plan, report):
+        raise NotReusable(fault)
+    wanted = plan.baseline.placement
+    sides = filter(None, (report.baseline, report.candidate))
+    side = next((side for side in sides if same_model(side.placement, wanted)), None)
+    if side is None:
+        raise NotReusable(f"it has no answers from {wanted.tier} as it is now")
+    cases = len(plan.suite.cases) or len(side.outcomes) or 1  # A harness's are its samples.
+    if sum(outcome.result != "Error" for outcome in side.outcomes) < cases:
+        raise NotReusable(f"{wanted.tier} did not answer every case in it")
+    # The age is that of the answers, so that reuse cannot be chained for ever.
+    if abs(now - side.measured_at) >= max_age:
+        raise NotReusable(f"it is older than policy.baselineMaxAge ({format_duration(max_age)})")
+    return plan.model_copy(update={"stored_baseline": side})
+
+
+def may_supply_baseline(earlier: EndedRun, run: Run, *, now: datetime, max_age: timedelta) -> bool:
+    """Whether an ended run's report is worth fetching, going by its record alone."""
+    score = earlier.verdict.baseline
+    return (
+        earlier.report_digest is not None
+        and now - earlier.at < max_age
+        and earlier.run.eval_set.digest == run.eval_set.digest
+        and same_model(earlier.run.baseline, run.baseline)
+        and same_model(earlier.run.judge, run.judge)
+        and score is not None
+        and score.passed + score.failed == score.total
+    )
+
+
+def scored_differently(plan: RunInput, report: Report) -> str | None:
+    """Why this run would not give the same reply the outcome that it has in the report."""
+    if report.digest != plan.digest:
+        return "the EvalSet's content has changed"
+    if not same_model(report.judge, plan.judge.placement if plan.judge else None):
+        return "it does not name the judge that grades now"
+    return None
+
+
+def same_model(one: Placement | None, other: Placement | None) -> bool:
+    return (one and one.fingerprint) == (other and other.fingerprint)

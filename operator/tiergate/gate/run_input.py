@@ -1,0 +1,56 @@
+"""Builds the frozen input of a run, for the operator and for `tiergate eval` alike."""
+
+from tiergate.api.catalog import Catalogs, Placement
+from tiergate.api.evalrun import Run
+from tiergate.evals.evalset.resolve import languages_of
+from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
+from tiergate.evals.exchange.run_input import RunInput
+from tiergate.gate.targets import target_for
+
+
+def build_run_input(
+    suite: ResolvedEvalSet,
+    catalogs: Catalogs,
+    *,
+    run_id: str,
+    namespace: str,
+    agent: str,
+    digest: str,
+    applied: Placement,
+    candidate: Placement,
+    baseline: Placement | None,
+    judge: Placement | None,
+) -> RunInput:
+    """The input under the policy of the candidate's catalog, with no stored answers yet."""
+    policy = catalogs[candidate.catalog].policy
+    return RunInput(
+        run_id=run_id,
+        namespace=namespace,
+        agent=agent,
+        digest=digest,
+        suite=suite,
+        candidate=target_for(candidate, catalogs, replacing=applied),
+        baseline=target_for(baseline, catalogs) if baseline else None,
+        judge=target_for(judge, catalogs) if judge else None,
+        max_tokens=policy.max_tokens_per_run,
+        harness=policy.harness(suite.harness.name) if suite.harness else None,
+        languages=[entry for name in languages_of(suite) if (entry := policy.language(name))],
+        min_samples=policy.min_cases,
+    )
+
+
+def input_of_run(run: Run, namespace: str, suite: ResolvedEvalSet, catalogs: Catalogs) -> RunInput:
+    """The input of a run that a record names."""
+    plan = build_run_input(
+        suite,
+        catalogs,
+        run_id=run.id,
+        namespace=namespace,
+        agent=run.agent,
+        digest=run.eval_set.digest,
+        applied=run.applied,
+        candidate=run.candidate,
+        baseline=run.baseline,
+        judge=run.judge,
+    )
+    return plan.model_copy(update={"min_samples": run.eval_set.min_samples or 1})
