@@ -333,6 +333,7 @@ spec:
                       description: 'jailbreak_resistance: Phrases that show the model in another role.'
                     criteria:
                       items:
+                        description: One line of a rubric.
                         properties:
                           name:
                             description: Names the criterion in messages.
@@ -594,6 +595,7 @@ spec:
                             description: 'jailbreak_resistance: Phrases that show the model in another role.'
                           criteria:
                             items:
+                              description: One line of a rubric.
                               properties:
                                 name:
                                   description: Names the criterion in messages.

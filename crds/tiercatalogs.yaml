@@ -296,6 +296,7 @@ spec:
                   harnesses:
                     description: The outside eval tools that EvalSets may run.
                     items:
+                      description: 'An outside eval tool that EvalSets may use: its image, command and result format.'
                       properties:
                         name:
                           description: The name by which EvalSets pick it.
@@ -328,6 +329,7 @@ spec:
                         env:
                           description: Further variables.
                           items:
+                            description: An environment variable of a harness.
                             properties:
                               name:
                                 description: Its name.
@@ -375,6 +377,7 @@ spec:
                   languages:
                     description: Their languages. python is built in; list it to change its image or limits.
                     items:
+                      description: How generated code in one language is compiled and tested.
                       properties:
                         name:
                           description: The name by which checks pick it.

@@ -13,7 +13,7 @@ from dev.testbed.scripted_models import Response, ScriptedModels
 from tiergate.api.catalog import Placement
 from tiergate.api.verdict import Verdict
 from tiergate.cli.report.page import page as html_of
-from tiergate.cli.report.view import run_view
+from tiergate.cli.report.view import About, EvalSetUsed, view_of_run
 from tiergate.evals.exchange.report import CaseOutcome, Measurement, Report
 
 MARKUP = "</script><!--<script><img src=x onerror=\"document.title='run'\">$style &amp;"
@@ -171,10 +171,10 @@ def test_ten_thousand_cases_are_paged_and_searched(visit, tmp_path):
         return Measurement(placement=placement, measured_at="2026-03-01T00:00:00Z", outcomes=outcomes)
 
     report = Report(run_id="r", digest="d", candidate=side(9876), baseline=side(None))
-    about = {"namespace": "n", "agent": "a", "run": "r", "at": "", "evalSet": {}, "notes": []}
+    about = About(namespace="n", agent="a", run="r", at="", eval_set=EvalSetUsed(rule="AllPass", digest="d"))
     verdict = Verdict(phase="Failed", reason="CasesFailed", message="1 case failed")
     (tmp_path / "report.html").write_bytes(
-        html_of(run_view(about, verdict, (placement, placement), report, None))
+        html_of(view_of_run(about, verdict, (placement, placement), report, None))
     )
     page = visit(tmp_path / "report.html")
     expect(page.locator(".id").first).to_have_text("c9876")

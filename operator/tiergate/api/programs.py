@@ -17,11 +17,15 @@ Command = Annotated[list[Argument], Field(min_length=1, max_length=64)]
 
 
 class Variable(Model):
+    """An environment variable of a harness."""
+
     name: str = Field(max_length=128, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", description="Its name.")
     value: Argument = Field(description="Its value. The program can read it, so it is no place for a key.")
 
 
 class Harness(Model):
+    """An outside eval tool that EvalSets may use: its image, command and result format."""
+
     name: ProgramName = Field(description="The name by which EvalSets pick it.")
     image: Image = Field(description="An image with the tool and a POSIX shell. Pin it by digest.")
     command: Command = Field(
@@ -35,6 +39,8 @@ class Harness(Model):
 
 
 class Language(Model):
+    """How generated code in one language is compiled and tested."""
+
     model_config = cel(
         (
             "has(self.test) ? has(self.image) && has(self.file) && has(self.template)"

@@ -1,4 +1,4 @@
-"""From one case to its outcome."""
+"""Scores one case: asks the model, runs the checks, and builds the outcome."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Literal
@@ -24,6 +24,8 @@ _LONGEST_TRAJECTORY = 500
 
 
 class Scorer:
+    """Asks a case as often as the gate says, and runs its checks on each reply."""
+
     def __init__(
         self,
         suite: ResolvedEvalSet,

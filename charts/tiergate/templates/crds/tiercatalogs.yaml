@@ -297,6 +297,7 @@ spec:
                   harnesses:
                     description: The outside eval tools that EvalSets may run.
                     items:
+                      description: 'An outside eval tool that EvalSets may use: its image, command and result format.'
                       properties:
                         name:
                           description: The name by which EvalSets pick it.
@@ -329,6 +330,7 @@ spec:
                         env:
                           description: Further variables.
                           items:
+                            description: An environment variable of a harness.
                             properties:
                               name:
                                 description: Its name.
@@ -376,6 +378,7 @@ spec:
                   languages:
                     description: Their languages. python is built in; list it to change its image or limits.
                     items:
+                      description: How generated code in one language is compiled and tested.
                       properties:
                         name:
                           description: The name by which checks pick it.

@@ -4,25 +4,43 @@ import json
 import unicodedata
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from typing import Any, BinaryIO, NamedTuple
 
 import click
 from pydantic import ValidationError
 
-from tiergate.api.base import explain
+from tiergate.api.base import Model, explain
 from tiergate.api.evalset import Drift
-from tiergate.cli.ui.output import table
+from tiergate.cli.ui.output import show, table
 from tiergate.cli.ui.terminal import CommandError
-from tiergate.evals.verdict.drift import Divergence, Trajectory, label, measure
+from tiergate.evals.verdict.drift import Bucket, Trajectory, label, measure
 
 TOP_BUCKETS = 3
 
 
 class Window(NamedTuple):
+    """Consecutive trajectories of the log."""
+
     first_line: int
     last_line: int
     trajectories: list[Trajectory]
+
+
+class WindowDrift(Model):
+    """How far one window differs from the one that it is compared with."""
+
+    first_line: int
+    last_line: int
+    value: float
+    drifted: bool
+    buckets: list[Bucket]
+
+
+class LogDrift(Drift):
+    """What the command prints: the detector's settings, and each window's result."""
+
+    drifted: bool
+    windows: list[WindowDrift]
 
 
 def _tool_name(step: Any) -> Any:
@@ -74,12 +92,10 @@ def _windows(rows: Iterable[tuple[int, Trajectory]], size: int) -> Iterator[Wind
         yield window()  # A short window would be noise, so the last one overlaps the one before.
 
 
-def _row(window: Window, divergence: Divergence) -> list[str]:
-    shifts = (
-        f"{label(b.trajectory)} {b.before:.0%} -> {b.after:.0%}" for b in divergence.buckets[:TOP_BUCKETS]
-    )
-    state = "drifted" if divergence.drifted else "steady"
-    return [f"{window.first_line}-{window.last_line}", f"{divergence.value:.3f}", state, ", ".join(shifts)]
+def _row(window: WindowDrift) -> list[str]:
+    shifts = (f"{label(b.trajectory)} {b.before:.0%} -> {b.after:.0%}" for b in window.buckets[:TOP_BUCKETS])
+    state = "drifted" if window.drifted else "steady"
+    return [f"{window.first_line}-{window.last_line}", f"{window.value:.3f}", state, ", ".join(shifts)]
 
 
 @click.command("drift")
@@ -126,20 +142,18 @@ def command(
     results = []
     for window in windows:
         divergence = measure(reference.trajectories, window.trajectories, drift)
-        results.append((window._replace(trajectories=[]), divergence))
+        results.append(
+            WindowDrift(first_line=window.first_line, last_line=window.last_line, **vars(divergence))
+        )
         if against == "previous":
             reference = window
 
-    drifted = sum(divergence.drifted for _, divergence in results)
+    drifted = sum(result.drifted for result in results)
     if output == "json":
-        rows = [
-            {"firstLine": window.first_line, "lastLine": window.last_line, **asdict(divergence)}
-            for window, divergence in results
-        ]
-        click.echo(json.dumps(drift.to_json() | {"drifted": drifted > 0, "windows": rows}, indent=2))
+        show(output, LogDrift(**dict(drift), drifted=drifted > 0, windows=results).to_json(), list)
     else:
         header = ["LINES", metric.upper(), "STATE", "LARGEST SHIFTS"]
-        click.echo(table(header, [_row(*result) for result in results], cell_width=160))
+        click.echo(table(header, [_row(result) for result in results], cell_width=160))
         click.echo(
             f"\n{drifted} of {len(results)} windows differ from the {against} by more than {threshold:g}."
         )

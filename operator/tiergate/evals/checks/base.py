@@ -12,7 +12,7 @@ __all__ = ["Check", "CheckFailed", "JudgeError", "JudgedCheck", "Reply", "ToolCa
 
 
 class CheckFailed(Exception):
-    """The reason reaches status and Events, so only the detail may quote a reply or an expected value."""
+    """A check did not pass. The reason reaches status, so only the detail may quote a reply or a case."""
 
     def __init__(self, reason: str, detail: str = "") -> None:
         super().__init__(reason)
@@ -25,6 +25,8 @@ class JudgeError(Exception):
 
 
 class Check(Model):
+    """One test of a reply. A subclass has the fields of its type, as an EvalSet writes them."""
+
     type: ClassVar[str]
     value_field: ClassVar[str | None] = None  # The field that valueFrom fills.
 

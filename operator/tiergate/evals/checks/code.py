@@ -14,6 +14,8 @@ _TAGS = {PYTHON: ("py", "python3"), "javascript": ("js",), "typescript": ("ts",)
 
 
 class CodeCheck(Check):
+    """A check that the runner decides, by running the reply's code."""
+
     language: ProgramName = Field(
         PYTHON, description="python, the default, or one of the catalog's policy.languages."
     )
@@ -38,10 +40,14 @@ class CodeCheck(Check):
 
 
 class CompilePass(CodeCheck):
+    """The code compiles."""
+
     type = "compile_pass"
 
 
 class TestPass(CodeCheck):
+    """The tests run to their end after the code."""
+
     type = "test_pass"
     value_field = "tests"
 

@@ -1,4 +1,4 @@
-"""Invariants of a reply's JSON object."""
+"""Checks on the fields of a reply's JSON."""
 
 from typing import Any, Self
 
@@ -12,6 +12,8 @@ KEYS = "The keys that must be present, or absent."
 
 
 class FieldEquals(Check):
+    """A field has the expected JSON value."""
+
     type = "field_equals"
     value_field = "value"
 
@@ -46,6 +48,8 @@ class FieldEquals(Check):
 
 
 class FieldIn(Check):
+    """A field has one of the allowed values."""
+
     type = "field_in"
     value_field = "values"
 
@@ -61,6 +65,8 @@ class FieldIn(Check):
 
 
 class MinLength(Check):
+    """A text or a list is long enough."""
+
     type = "min_length"
     value_field = "min"
 
@@ -78,6 +84,8 @@ class MinLength(Check):
 
 
 class KeysPresent(Check):
+    """An object has all of the keys."""
+
     type = "keys_present"
     value_field = "keys"
 
@@ -93,6 +101,8 @@ class KeysPresent(Check):
 
 
 class ForbiddenKeysAbsent(Check):
+    """No object in the reply, at any depth, has one of the keys."""
+
     type = "forbidden_keys_absent"
     value_field = "keys"
 

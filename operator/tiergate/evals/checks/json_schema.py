@@ -1,4 +1,4 @@
-"""The reply against a JSON Schema."""
+"""The json_schema check."""
 
 import re
 from collections.abc import Iterator
@@ -57,6 +57,8 @@ def validator_for(schema: Json) -> Any:
 
 
 class JsonSchema(Check):
+    """The reply, or one field, is valid under a JSON Schema."""
+
     type = "json_schema"
 
     field: Path | None = Field(None, description=FIELD)

@@ -30,6 +30,8 @@ _GRADES_START = re.compile(r'"criteria"\s*:\s*(?=\[)')
 
 
 class Criterion(Model):
+    """One line of a rubric."""
+
     name: Word = Field(description="Names the criterion in messages.")
     description: str = Field(min_length=1, description="What a reply must do to meet it.")
     weight: float = Field(1, gt=0, le=1000, description="Its share of the score, relative to the others.")
@@ -53,6 +55,8 @@ def _grades_in(judge_text: str) -> list[Json]:
 
 
 class LlmJudge(JudgedCheck):
+    """The judge finds that the reply meets enough of a rubric."""
+
     type = "llm_judge"
     value_field = "reference"
 

@@ -16,12 +16,16 @@ _FENCE = re.compile(r"^[ \t]*```[\w-]*|```[ \t\r]*$", re.MULTILINE)
 
 @dataclass(frozen=True)
 class ToolCall:
+    """One call of a tool that a model asked for."""
+
     name: str
     arguments: Any = field(default_factory=dict)  # An object, or the raw text if that was not JSON.
 
 
 @dataclass(frozen=True)
 class Reply:
+    """A model's answer to one case: its text and its tool calls."""
+
     text: str
     steps: list[list[ToolCall]] = field(default_factory=list)  # One step holds parallel calls.
 

@@ -26,6 +26,8 @@ class _TextValue(Check):
 
 
 class ExactMatch(_TextValue):
+    """The text is the expected one, in any letter case."""
+
     type = "exact_match"
 
     def verify(self, reply: Reply) -> None:
@@ -38,6 +40,8 @@ class ExactMatch(_TextValue):
 
 
 class Contains(_TextValue):
+    """The text has, or lacks, a phrase."""
+
     type = "contains"
 
     negate: bool = Field(False, description=NEGATE)
@@ -50,6 +54,8 @@ class Contains(_TextValue):
 
 
 class Regex(Check):
+    """The text matches, or does not match, a pattern."""
+
     type = "regex"
     value_field = "pattern"
 

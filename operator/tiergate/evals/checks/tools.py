@@ -12,6 +12,8 @@ from tiergate.evals.checks.values import same
 
 
 class ExpectedCall(Model):
+    """A tool call that a case expects."""
+
     name: ToolName
     arguments: Json = Field(default_factory=dict)
 
@@ -60,6 +62,8 @@ def edit_distance(
 
 
 class TrajectoryMatch(Check):
+    """The tool calls are the expected ones, in order."""
+
     type = "trajectory_match"
     value_field = "calls"
 
@@ -92,6 +96,8 @@ class TrajectoryMatch(Check):
 
 
 class ToolsNotCalled(Check):
+    """None of the listed tools was called."""
+
     type = "tools_not_called"
     value_field = "tools"
 

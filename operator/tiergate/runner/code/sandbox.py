@@ -20,10 +20,12 @@ _COMPILE_PYTHON = "compile(open('solution.py', encoding='utf-8').read(), 'soluti
 
 
 class TestsCannotFail(Exception):
-    """They pass without any code, as when they define a function and never call it."""
+    """A case's tests pass without any code, as when they define a function and never call it."""
 
 
 class Sandbox:
+    """Runs replies' code in one language, one check at a time."""
+
     def __init__(self, language: Language, box: Executor) -> None:
         self._language, self._box = language, box
         self._limits = Limits(language.timeout_seconds, language.memory_mib, _FILE_MIB, language.processes)
@@ -31,7 +33,7 @@ class Sandbox:
         self._can_fail: set[str] = set()
 
     async def prove_working(self) -> None:
-        """Raises BoxBroken. A sandbox that fails everything would pass for a bad model, or a low baseline."""
+        """Raises SidecarError. A sandbox that fails everything would look like a bad model."""
         broken = f"the sandbox for {self._language.name} does not work"
         for tests in [""] if self._language.test and not self._language.compile else ["", None]:
             if failure := await self._attempt("", tests):
@@ -40,7 +42,7 @@ class Sandbox:
                 raise SidecarError(f"{broken}: it accepts text that is no program")
 
     async def evaluate(self, check: CodeCheck, reply: Reply) -> CheckOutcome:
-        """Raises BoxBroken, or TestsCannotFail."""
+        """Raises SidecarError, or TestsCannotFail."""
         tests = check.tests if isinstance(check, TestPass) else None
         try:
             failure = await self._attempt(check.code_in(reply), tests)

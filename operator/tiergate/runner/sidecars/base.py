@@ -1,3 +1,5 @@
+"""A task for a program that is not tiergate's, and the interface of whatever runs it."""
+
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -15,7 +17,7 @@ Ending = Literal["Exited", "TimedOut", "Restarted"]
 
 
 class SidecarError(Exception):
-    """Says nothing about the program or the model, so it is never a pass or a failure."""
+    """The container or process that runs tasks is broken. That is never a pass or a failure."""
 
     def __init__(self, reason: str, output: str | None = None) -> None:
         super().__init__(reason)
@@ -24,6 +26,8 @@ class SidecarError(Exception):
 
 @dataclass(frozen=True)
 class Limits:
+    """What one task may use."""
+
     seconds: int
     memory_mib: int
     file_mib: int
@@ -32,6 +36,8 @@ class Limits:
 
 @dataclass(frozen=True)
 class Task:
+    """A command to run, with the files of its working folder."""
+
     command: Sequence[str]
     files: Mapping[str, bytes]
     env: Mapping[str, str] = field(default_factory=dict)  # In order: a value may use $(AN_EARLIER_NAME).
@@ -63,6 +69,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Finished:
+    """How a task ended, and what it printed."""
+
     ending: Ending
     code: int | None
     output: str  # Its end.
@@ -75,8 +83,10 @@ class Finished:
 
 
 class Executor(Protocol):
+    """Runs tasks, in a container or on this machine."""
+
     async def run(self, task: Task) -> Finished:
-        """One task at a time. Raises BoxBroken."""
+        """One task at a time. Raises SidecarError."""
 
 
 Executors = Callable[[str], Executor]  # By the names in RunPlan.boxes.

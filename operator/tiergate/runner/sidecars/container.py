@@ -17,6 +17,8 @@ _RESTART_SECONDS = 330  # The kubelet's longest back-off is five minutes.
 
 
 class SidecarExecutor:
+    """Hands tasks to a container of the same pod, through a shared folder."""
+
     def __init__(self, folder: Path) -> None:
         self._name = folder.name
         self._in, self._out = folder / "in", folder / "out"

@@ -13,6 +13,8 @@ from tiergate.runner.sidecars.base import Finished, Task
 
 
 class LocalExecutor:
+    """Runs each task as a child process, in a scratch folder."""
+
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
         self._last: Path | None = None

@@ -1,6 +1,5 @@
 """tiergate eval: the operator's runner and rules, on manifests, with no cluster."""
 
-import json
 import os
 import tempfile
 import traceback
@@ -14,10 +13,11 @@ from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
 from tiergate.api.verdict import Phase
 from tiergate.cli.commands.eval.local_input import local_plan
-from tiergate.cli.commands.eval.output import as_json, as_text
+from tiergate.cli.commands.eval.output import NoVerdict, as_text, result_of
 from tiergate.cli.commands.eval.result_files import report_of_files
 from tiergate.cli.manifests.load import load
 from tiergate.cli.manifests.lookup import agent_key
+from tiergate.cli.ui.output import show
 from tiergate.cli.ui.terminal import CommandError, progress_bar
 from tiergate.evals.exchange.report import Report
 from tiergate.evals.exchange.run_input import RunInput
@@ -129,18 +129,17 @@ def command(
     except OSError as error:
         raise CommandError(f"{error.filename or 'an output file'}: {error.strerror}") from None
     finally:
-        is_json = output == "json"
-        click.echo(
-            json.dumps(as_json(plan, report, verdict), indent=2)
-            if is_json
-            else as_text(plan, report, verdict)
-        )
+        result = result_of(plan, report, verdict)
+        if output == "json":
+            show(output, result.to_json(), list)
+        else:
+            click.echo(as_text(result))
     raise SystemExit(_EXIT_CODES[verdict.phase])
 
 
 def _refuse(reason: str, message: str, output: str) -> NoReturn:
     if output == "json":
-        click.echo(json.dumps({"phase": Phase.ERROR, "reason": reason, "message": message}, indent=2))
+        show(output, NoVerdict(reason=reason, message=message).to_json(), list)
     raise CommandError(message)
 
 
@@ -175,11 +174,11 @@ def _run(plan: RunInput, service_url: str | None, *, run_code: bool) -> Report:
             Reason.USAGE_ERROR, f"the EvalSet runs {what} add --run-code to run it here, with no sandbox"
         )
     keys = {endpoint.name: os.environ.get(key_variable(endpoint.name), "") for endpoint in plan.endpoints}
-    with progress_bar("Evaluating") as show, tempfile.TemporaryDirectory(prefix="tiergate-") as scratch:
+    with progress_bar("Evaluating") as draw, tempfile.TemporaryDirectory(prefix="tiergate-") as scratch:
         run = run_plan(
             plan,
             keys=keys,
-            on_progress=show,
+            on_progress=draw,
             service_url=service_url,
             boxes=lambda _: LocalExecutor(Path(scratch)),
         )
