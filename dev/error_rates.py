@@ -5,7 +5,7 @@ from collections import Counter
 
 from dev.testbed.simulated_runs import run, stopped_early
 from tiergate.api.evalset import Gate
-from tiergate.evals.verdict.rules import Tally, fault_of, passes
+from tiergate.evals.verdict.rules import Tally, rule_for
 
 BASELINE_RATE = 0.9
 TRIALS = 10_000
@@ -20,11 +20,11 @@ def draw(rng, cases, drop, churn):
 
 def phase_shares(rule, cases, drop, churn, trials):
     """(passed, inconclusive, failed)"""
-    rng, gate, phases = random.Random(1), Gate(rule=rule), Counter()
+    rng, gate, phases = random.Random(1), rule_for(Gate(rule=rule)), Counter()
     for _ in range(trials):
         n = Counter(draw(rng, cases, drop, churn))
         tally = Tally(cases, candidate=n["PP"] + n["PF"], baseline=n["PP"] + n["FP"], lost=n["FP"])
-        phases["failed" if fault_of(gate, tally) else "passed" if passes(gate, tally) else "neither"] += 1
+        phases["failed" if gate.fault(tally) else "passed" if gate.passes(tally) else "neither"] += 1
     return tuple(phases[phase] / trials for phase in ("passed", "neither", "failed"))
 
 

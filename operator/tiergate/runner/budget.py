@@ -11,6 +11,8 @@ _MOST_NAMES = 16
 
 
 class RunBudget:
+    """Counts a run's tokens against its limit, and holds the reason for which the run stops."""
+
     def __init__(self, max_tokens: int | None) -> None:
         self.stopped: Stop | None = None
         self.stop_reason = ""
@@ -38,7 +40,7 @@ class RunBudget:
 
 @dataclass
 class UsageMeter:
-    """The share of the baseline, the candidate or the judge."""
+    """Counts the calls and tokens of one model: the baseline, the candidate or the judge."""
 
     ledger: RunBudget
     calls: int = 0

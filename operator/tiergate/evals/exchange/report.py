@@ -13,6 +13,8 @@ Stop = Literal["Settled", "TokenBudget", "EndpointError", "Deadline", ProgramSto
 
 
 class CheckOutcome(Model):
+    """The result of one check on one reply."""
+
     type: str
     passed: bool
     reason: str = ""  # Goes into status and Events, so it never quotes a prompt or a reply.
@@ -20,6 +22,8 @@ class CheckOutcome(Model):
 
 
 class CaseOutcome(Model):
+    """The result of one case on one model. Error means that there was no answer to check."""
+
     id: str
     result: Literal["Pass", "Fail", "Error"]
     reason: str = ""  # As CheckOutcome.reason.
@@ -31,6 +35,8 @@ class CaseOutcome(Model):
 
 
 class TokenUsage(Model):
+    """The calls and tokens that one model was paid for."""
+
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -49,6 +55,8 @@ class Measurement(Model):
 
 
 class Report(Model):
+    """The outcomes and usage of one run."""
+
     format: Literal[1] = 1
     run_id: str
     digest: str  # Of the suite.

@@ -15,6 +15,8 @@ from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 
 
 class ResolvedModel(Model):
+    """A placement with all that is needed to call it."""
+
     placement: Placement
     endpoint: Endpoint
     price: Price | None = None
@@ -22,6 +24,8 @@ class ResolvedModel(Model):
 
 
 class RunInput(Model):
+    """All that the runner needs, and all that its report is judged against."""
+
     format: Literal[1] = 1
     run_id: str
     namespace: str

@@ -5,18 +5,18 @@ from collections.abc import Iterable
 from tiergate.api.evalset import Case
 from tiergate.evals.exchange.report import CaseOutcome, Measurement, is_pass, is_wrong
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
-from tiergate.evals.verdict.rules import FailureReason, Tally, fault_of
+from tiergate.evals.verdict.rules import FailureReason, Tally, rule_for
 
 
 class BestCase:
-    """Keeps the best that the candidate can still reach.
+    """Counts a run's answers as they come, and gives the best result that the candidate can still reach.
 
     In that best case the candidate passes every case that it has not got wrong, and the baseline fails
     every case that it has not passed. Each rule is monotone, so what fails there fails everywhere.
     """
 
     def __init__(self, suite: ResolvedEvalSet, baseline: Measurement | None) -> None:
-        self._gate = suite.gate
+        self._rule = rule_for(suite.gate)
         self._cases = {case.id for case in suite.cases}
         self._critical = {case.id for case in suite.cases if case.critical}
         outcomes = baseline.outcomes if baseline else []
@@ -48,7 +48,7 @@ class BestCase:
 
     @property
     def fault(self) -> FailureReason | None:
-        return fault_of(self._gate, self.best_case) if self._wrong else None
+        return self._rule.fault(self.best_case) if self._wrong else None
 
     @property
     def settled(self) -> bool:

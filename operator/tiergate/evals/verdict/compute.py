@@ -13,8 +13,9 @@ from tiergate.evals.exchange.run_input import RunInput
 from tiergate.evals.verdict import messages
 from tiergate.evals.verdict.best_case import BestCase
 from tiergate.evals.verdict.drift import Divergence, measure
-from tiergate.evals.verdict.rules import passes
+from tiergate.evals.verdict.rules import rule_for
 from tiergate.evals.verdict.samples import unfit_samples, with_samples
+from tiergate.evals.verdict.soundness import ensure_of_this_run, ensure_sound
 
 MESSAGE_BYTES = 599  # Leaves room in an Event for what the operator puts around it.
 
@@ -38,13 +39,11 @@ def divergence_of(
 
 def compute_verdict(plan: RunInput, report: Report) -> Verdict:
     plan = with_samples(plan, report)
-    suite, baseline = plan.suite, baseline_of(plan, report)
-    flaw = _foreign(plan, report)
-    problem = _unfit_harness_run(plan, report, baseline) if suite.harness and not flaw else None
-    if problem and _fails_whatever_the_baseline(plan, report):
-        baseline = None
-    elif problem:
-        tokens, cost = _spent(plan, report)
+    try:
+        baseline = validated_baseline(plan, report)
+    except Problem as problem:
+        # The usage in an unsound report may be another run's.
+        tokens, cost = (None, None) if problem.reason == Reason.REPORT_INVALID else _spent(plan, report)
         return Verdict(
             phase=Phase.ERROR,
             reason=problem.reason,
@@ -53,9 +52,23 @@ def compute_verdict(plan: RunInput, report: Report) -> Verdict:
             tokens=tokens,
             cost=cost,
         )
-    if flaw := flaw or _flaw(plan, report, baseline):
-        return Verdict(phase=Phase.ERROR, reason=Reason.REPORT_INVALID, message=f"the report {flaw}")
+    return _judge(plan, report, baseline)
 
+
+def validated_baseline(plan: RunInput, report: Report) -> Measurement | None:
+    """The baseline to compare with. Raises Problem if no rule can be applied to the report."""
+    ensure_of_this_run(plan, report)
+    baseline = baseline_of(plan, report)
+    if plan.suite.harness and (problem := _unfit_harness_run(plan, report, baseline)):
+        if not _fails_whatever_the_baseline(plan, report):
+            raise problem
+        baseline = None
+    ensure_sound(plan, report.candidate, baseline)
+    return baseline
+
+
+def _judge(plan: RunInput, report: Report, baseline: Measurement | None) -> Verdict:
+    suite = plan.suite
     answers = BestCase(suite, baseline)
     for outcome in report.candidate.outcomes:
         answers.add(outcome)
@@ -78,14 +91,6 @@ def compute_verdict(plan: RunInput, report: Report) -> Verdict:
     )
 
 
-def _foreign(plan: RunInput, report: Report) -> str | None:
-    if report.run_id != plan.run_id:
-        return "is of another run"
-    if report.digest != plan.digest:
-        return "is for another EvalSet content"
-    return None
-
-
 def _unfit_harness_run(plan: RunInput, report: Report, baseline: Measurement | None) -> Problem | None:
     if not report.stopped:
         return unfit_samples(plan, report, baseline)
@@ -100,27 +105,6 @@ def _fails_whatever_the_baseline(plan: RunInput, report: Report) -> bool:
     return answers.settled and unfit_samples(plan, report, None) is None
 
 
-def _flaw(plan: RunInput, report: Report, baseline: Measurement | None) -> str | None:
-    known = {case.id for case in plan.suite.cases}
-    if not known or len(known) < len(plan.suite.cases):
-        return "is for a set with no cases, or with a case id twice"
-    if report.candidate.placement != plan.candidate.placement or report.candidate.reused:
-        return "is for another candidate"
-    if baseline and plan.baseline:
-        if baseline.placement.fingerprint != plan.baseline.placement.fingerprint:
-            return "is for another baseline"
-        # Reading these as failures, as for the candidate, would lower the bar.
-        if any(outcome.result == "Pass" and not is_pass(outcome) for outcome in baseline.outcomes):
-            return "has a baseline pass whose checks failed"
-    for side in filter(None, (report.candidate, baseline)):
-        ids = {outcome.id for outcome in side.outcomes}
-        if not ids <= known:
-            return "has a case that the EvalSet lacks"
-        if len(ids) < len(side.outcomes):
-            return "has a case twice"
-    return None
-
-
 def _decide(
     plan: RunInput,
     report: Report,
@@ -129,20 +113,21 @@ def _decide(
     gaps: dict[str, Measurement | None],
 ) -> tuple[Phase, Reason, str]:
     suite, gate, tally = plan.suite, plan.suite.gate, answers.best_case
+    rule = rule_for(gate)
     if fault := answers.fault:
         # The example is the same whichever answer came first.
         wrong = {outcome.id: outcome for outcome in report.candidate.outcomes if is_wrong(outcome)}
         example = min((case for case in suite.cases if case.id in wrong), key=lambda case: not case.critical)
-        return Phase.FAILED, fault, messages.failed(gate, tally, fault, wrong[example.id], complete=not gaps)
+        return Phase.FAILED, fault, rule.failed_message(tally, fault, wrong[example.id], complete=not gaps)
     if gaps or report.stopped:
         return Phase.ERROR, *_why_unfinished(plan, report, gaps)
     divergence = divergence_of(suite, report.candidate, baseline)
     if gate.drift and divergence and divergence.drifted:
         tools = {tool.name for tool in suite.request.tools}
         return Phase.FAILED, Reason.TOOL_USE_DRIFTED, messages.drifted(gate.drift, divergence, tools)
-    if passes(gate, tally):
-        return Phase.PASSED, Reason.RULE_MET, messages.passed(gate, tally)
-    return Phase.INCONCLUSIVE, Reason.TOO_FEW_CASES, messages.inconclusive(gate, tally)
+    if rule.passes(tally):
+        return Phase.PASSED, Reason.RULE_MET, rule.passed_message(tally)
+    return Phase.INCONCLUSIVE, Reason.TOO_FEW_CASES, rule.inconclusive_message(tally)
 
 
 def _why_unfinished(

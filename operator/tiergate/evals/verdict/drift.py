@@ -12,6 +12,8 @@ Trajectory = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Bucket:
+    """One sequence of tools, and its part in a divergence."""
+
     trajectory: Trajectory
     before: float  # Its share of the first sample.
     after: float
@@ -20,6 +22,8 @@ class Bucket:
 
 @dataclass(frozen=True)
 class Divergence:
+    """How far two samples of trajectories differ, and where."""
+
     value: float
     drifted: bool
     buckets: list[Bucket]  # Those whose share changed, the largest contribution first.

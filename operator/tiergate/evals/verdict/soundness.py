@@ -1,0 +1,37 @@
+"""What a report must satisfy before a rule is applied to it. Each check raises Problem."""
+
+from tiergate.api.problem import Problem
+from tiergate.api.reasons import Reason
+from tiergate.evals.exchange.report import Measurement, Report, is_pass
+from tiergate.evals.exchange.run_input import RunInput
+
+
+def ensure_of_this_run(plan: RunInput, report: Report) -> None:
+    if report.run_id != plan.run_id:
+        raise _invalid("is of another run")
+    if report.digest != plan.digest:
+        raise _invalid("is for another EvalSet content")
+
+
+def ensure_sound(plan: RunInput, candidate: Measurement, baseline: Measurement | None) -> None:
+    known = {case.id for case in plan.suite.cases}
+    if not known or len(known) < len(plan.suite.cases):
+        raise _invalid("is for a set with no cases, or with a case id twice")
+    if candidate.placement != plan.candidate.placement or candidate.reused:
+        raise _invalid("is for another candidate")
+    if baseline and plan.baseline:
+        if baseline.placement.fingerprint != plan.baseline.placement.fingerprint:
+            raise _invalid("is for another baseline")
+        # Reading these as failures, as for the candidate, would lower the bar.
+        if any(outcome.result == "Pass" and not is_pass(outcome) for outcome in baseline.outcomes):
+            raise _invalid("has a baseline pass whose checks failed")
+    for side in filter(None, (candidate, baseline)):
+        ids = {outcome.id for outcome in side.outcomes}
+        if not ids <= known:
+            raise _invalid("has a case that the EvalSet lacks")
+        if len(ids) < len(side.outcomes):
+            raise _invalid("has a case twice")
+
+
+def _invalid(flaw: str) -> Problem:
+    return Problem(Reason.REPORT_INVALID, f"the report {flaw}")
