@@ -175,7 +175,7 @@ def test_the_operator_may_change_its_annotation_and_nothing_else(serving):
         ("app", {"spec": {"template": {"spec": {"serviceAccountName": "other"}}}}),
         ("app", {"spec": {"template": {"metadata": {"labels": {"new": "1"}}}}}),
         ("app", {"spec": {"template": {"metadata": {"annotations": {"theirs": None}}}}}),
-        ("app", {"metadata": {"annotations": {"new": "1"}}}),
+        ("app", {"metadata": {"labels": {"tiergate.dev/agent": "other"}}}),
         ("app", {"metadata": {"finalizers": ["example.com/new"]}}),
     ):
         assert "only its own annotation" in (refusal(operator, ns, name, patch) or ""), patch
