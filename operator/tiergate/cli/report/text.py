@@ -15,19 +15,6 @@ def _score(score: Score | Share | None) -> str:
     return f"{score.passed}/{score.total}" if score and score.total else "-"
 
 
-def run_list(runs: list[Json]) -> list[Block]:
-    rows = [
-        [
-            *(run[key] for key in ("name", "at", "purpose", "tier", "model")),
-            State(run["verdict"]["phase"]),
-            _score(Score(**score) if (score := run["verdict"].get("candidate")) else None),
-        ]
-        for run in runs
-    ]
-    header = ["Run", "Ended", "Purpose", "Tier", "Model", "Phase", "Passed"]
-    return [Table(header, rows) if rows else "There is no run on record."]
-
-
 def blocks(view: RunView | Json, limit: int | None) -> Iterator[Block]:
     view = RunView.model_validate(view)
     sides = list(view.sides)

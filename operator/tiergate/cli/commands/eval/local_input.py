@@ -1,4 +1,4 @@
-"""The plan of a local run, made by the rules that the operator uses."""
+"""Builds a local run's input from manifests, by the rules that the operator uses."""
 
 from datetime import UTC, datetime
 from pathlib import Path
@@ -6,7 +6,6 @@ from uuid import uuid4
 
 from pydantic import ValidationError
 
-from tiergate.api.base import format_duration
 from tiergate.api.catalog import Policy
 from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import Problem
@@ -16,9 +15,11 @@ from tiergate.cli.manifests.lookup import catalog_named, placement_in, suite_of
 from tiergate.cli.ui.terminal import note
 from tiergate.evals.evalset.policy import unmet_policy
 from tiergate.evals.evalset.resolve import summarize
-from tiergate.evals.exchange.report import Measurement, Report
+from tiergate.evals.exchange.report import Report
 from tiergate.evals.exchange.run_input import RunInput
-from tiergate.gate.targets import baseline_for, target_for
+from tiergate.evals.verdict.baseline import NotReusable, with_stored_baseline
+from tiergate.gate.run_input import build_run_input
+from tiergate.gate.targets import baseline_for
 
 
 def local_plan(
@@ -53,48 +54,29 @@ def local_plan(
     if baseline and baseline != applied:
         note(f"The baseline is the catalog's safeTier, {baseline.tier}, which is above {from_tier}.")
     judge = catalog.placement(policy.judge_tier) if summary.uses_judge and policy.judge_tier else None
-    plan = RunInput(
+    plan = build_run_input(
+        suite,
+        found.catalogs,
         run_id=f"local-{uuid4()}",
         namespace=key.namespace,
         agent=key.name,
         digest=summary.digest_under(policy),
-        suite=suite,
-        candidate=target_for(candidate, found.catalogs),
-        baseline=target_for(baseline, found.catalogs) if baseline else None,
-        judge=target_for(judge, found.catalogs) if judge else None,
-        max_tokens=policy.max_tokens_per_run,
-        harness=policy.harness(summary.harness),
-        languages=summary.languages_in(policy),
-        min_samples=policy.min_cases,
+        applied=applied,
+        candidate=candidate,
+        baseline=baseline,
+        judge=judge,
     )
-    stored = _stored_baseline(baseline_report, plan, policy) if baseline_report else None
-    if isinstance(stored, Measurement):
-        return plan.model_copy(update={"stored_baseline": stored})
-    if stored:
-        note(f"{baseline_report} is not reused: {stored}.")
-    return plan
+    return _with_saved_baseline(plan, baseline_report, policy) if baseline_report else plan
 
 
-def _stored_baseline(path: Path, plan: RunInput, policy: Policy) -> Measurement | str:
-    """The outcomes to reuse, or why there are none."""
-    if plan.baseline is None:
-        return "this gate needs no baseline"
-    if not path.exists():
-        return "it does not exist"
+def _with_saved_baseline(plan: RunInput, path: Path, policy: Policy) -> RunInput:
     try:
         report = Report.model_validate_json(path.read_bytes())
+        return with_stored_baseline(plan, report, now=datetime.now(UTC), max_age=policy.baseline_max_age)
+    except FileNotFoundError:
+        note(f"{path} is not reused: it does not exist.")
+    except NotReusable as why:
+        note(f"{path} is not reused: {why}.")
     except ValidationError:
         raise Problem(Reason.REPORT_INVALID, f"{path} is not a report that --save-report wrote") from None
-    if report.digest != plan.digest:
-        return "the EvalSet's content has changed"
-    wanted = plan.baseline.placement
-    sides = filter(None, (report.baseline, report.candidate))
-    side = next((side for side in sides if side.placement.fingerprint == wanted.fingerprint), None)
-    if side is None:
-        return f"it has no answers from {wanted.tier} as it is now"
-    cases = len(plan.suite.cases) or len(side.outcomes) or 1  # A harness's are its samples.
-    if sum(outcome.result != "Error" for outcome in side.outcomes) < cases:
-        return f"{wanted.tier} did not answer every case in it"
-    if abs(datetime.now(UTC) - side.measured_at) >= policy.baseline_max_age:
-        return f"it is older than policy.baselineMaxAge ({format_duration(policy.baseline_max_age)})"
-    return side
+    return plan
