@@ -62,6 +62,6 @@ def command(
             html.write_bytes(page(view))
         except OSError as error:
             raise CommandError(f"{html}: {error.strerror}") from None
-        note(f"Wrote the report of {view['run']} to {html}.")
+        note(f"Wrote the report of {view.run} to {html}.")
     if not html or output != "text":
         show(output, view, lambda: text.blocks(view, limit or None))

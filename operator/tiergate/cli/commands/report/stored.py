@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from tiergate.api.agenttier import AgentTier
-from tiergate.api.base import Json, format_time
+from tiergate.api.base import format_time
 from tiergate.api.catalog import TierCatalog
 from tiergate.api.evalrun import Run
 from tiergate.api.meta import ObjectKey
@@ -13,7 +13,7 @@ from tiergate.api.tierdecision import EndedRun
 from tiergate.cli.commands.report.run_list import ListedRun, listed
 from tiergate.cli.live.cluster import Cluster
 from tiergate.cli.live.overlay import Overlay, ReadOnce
-from tiergate.cli.report.view import run_view
+from tiergate.cli.report.view import About, EvalSetUsed, RunView, view_of_run
 from tiergate.cli.ui.terminal import CommandError, note
 from tiergate.evals.evalset.resolve import summarize
 from tiergate.evals.exchange.report_codec import unpack_report
@@ -43,7 +43,7 @@ def _default(results: list[EndedRun], agent: AgentTier | None) -> EndedRun | Non
     return next((result for result in results if result.report_digest), results[0] if results else None)
 
 
-def view_of(cluster: Cluster, key: ObjectKey, name: str | None) -> Json:
+def view_of(cluster: Cluster, key: ObjectKey, name: str | None) -> RunView:
     history = cluster.history(key)
     results, in_flight = _results(history), history.newest and history.newest.run
     if name:
@@ -71,18 +71,18 @@ def view_of(cluster: Cluster, key: ObjectKey, name: str | None) -> Json:
                 report = unpack_report(packed)
             except Problem as problem:
                 raise CommandError(problem.message) from None
-    about = {
-        "namespace": key.namespace,
-        "agent": key.name,
-        "run": run.name,
-        "at": format_time(result.at),
-        "evalSet": run.eval_set.to_json(),
-        "notes": [] if report else [absence],
-    }
     suite = _suite_then(cluster, key, run) if report else None
-    if report and suite is None:
-        about["notes"] = ["Inputs are not shown: the EvalSet has changed since this run, or cannot be read."]
-    return run_view(about, result.verdict, (run.candidate, run.baseline), report, suite)
+    if report:
+        absence = "Inputs are not shown: the EvalSet has changed since this run, or cannot be read."
+    about = About(
+        namespace=key.namespace,
+        agent=key.name,
+        run=run.name,
+        at=format_time(result.at),
+        eval_set=EvalSetUsed(**dict(run.eval_set)),
+        notes=[] if suite else [absence],
+    )
+    return view_of_run(about, result.verdict, (run.candidate, run.baseline), report, suite)
 
 
 def _suite_then(cluster: Cluster, key: ObjectKey, run: Run) -> ResolvedEvalSet | None:
