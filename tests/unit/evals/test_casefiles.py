@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from tiergate.api.evalset import EvalSetSpec
 from tiergate.api.problem import Problem
 from tiergate.cli.main import main
-from tiergate.evals.evalset.resolve import build_suite, files_of, summarize
+from tiergate.evals.evalset.files import files_of
+from tiergate.evals.evalset.resolve import build_suite, summarize
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 
 CHECKS = [{"type": "exact_match", "valueFrom": "expected"}]

@@ -9,11 +9,12 @@ import pytest
 import yaml
 
 from tiergate.api.evalset import Case, EvalSet, EvalSetSpec, Gate, Request
-from tiergate.api.problem import Problem
+from tiergate.api.problem import Place, Problem
 from tiergate.evals.checks.base import Reply
 from tiergate.evals.checks.prompt import user_messages
 from tiergate.evals.checks.registry import checks_for
-from tiergate.evals.evalset.resolve import build_suite, files_of, referenced_files, summarize
+from tiergate.evals.evalset.files import files_of, referenced_files
+from tiergate.evals.evalset.resolve import build_suite, resolve, summarize
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.evals.exchange.run_input import RunInput
 
@@ -182,6 +183,31 @@ def test_an_invalid_set_is_refused(spec, message):
     with pytest.raises(Problem, match=re.escape(message)) as raised:
         suite(**spec)
     assert raised.value.reason == "EvalSetInvalid"
+
+
+LABELLED = {"name": "cm", "labels": {"tiergate.dev/cases": "true"}}
+FIRST_FILE = Place(field=("spec", "casesFrom", 0))
+
+
+@pytest.mark.parametrize(
+    ("spec", "config_map", "place"),
+    [
+        ({"casesFrom": [SOURCE]}, None, FIRST_FILE),
+        ({"casesFrom": [SOURCE]}, {"metadata": {"name": "cm"}, "data": {"f.jsonl": "{}"}}, FIRST_FILE),
+        ({"casesFrom": [SOURCE]}, {"metadata": LABELLED, "data": {"g.jsonl": "{}"}}, FIRST_FILE),
+        (
+            {"casesFrom": [SOURCE]},
+            {"metadata": LABELLED, "data": {"f.jsonl": '\n{"id": "c"}'}},
+            Place(config_map="cm", file="f.jsonl", line=2, case="c"),
+        ),
+        ({"cases": [A, {"id": "b"}]}, None, Place(case="b", field=("spec", "cases", 1))),
+        ({"request": {"template": "x"}}, None, Place(field=("spec", "request", "template"))),
+    ],
+)
+def test_a_problem_knows_its_place(spec, config_map, place):
+    with pytest.raises(Problem) as raised:
+        resolve(EvalSetSpec(checks=[CHECK], **spec), lambda name: config_map)
+    assert raised.value.place == place
 
 
 def test_a_template_is_filled_once_and_keeps_other_braces():

@@ -6,7 +6,8 @@ from dev.testbed.scripted_models import ScriptedModels
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.catalog import TierCatalog
 from tiergate.api.evalset import EvalSet
-from tiergate.evals.evalset.resolve import build_suite, files_of
+from tiergate.evals.evalset.files import files_of
+from tiergate.evals.evalset.resolve import build_suite
 from tiergate.evals.exchange.run_input import RunInput
 from tiergate.runner.run import run_plan
 

@@ -1,4 +1,4 @@
-"""tiergate init"""
+"""tiergate init: prints starter manifests for an agent."""
 
 import json
 import re

@@ -8,6 +8,8 @@ from typing import Any
 
 import yaml
 
+from tiergate.evals.casefiles.faults import BadLine
+
 MAX_ALIASED_VALUES = 1_000_000
 
 _WORDS: dict[str, bool | None] = {
@@ -41,8 +43,8 @@ def _plain(text: str) -> Any:
     return text
 
 
-def _fault(event: Any, problem: str) -> ValueError:
-    return ValueError(f"line {event.start_mark.line + 1}: {problem}")
+def _fault(event: Any, problem: str) -> BadLine:
+    return BadLine(event.start_mark.line + 1, problem)
 
 
 class _Builder:
@@ -113,7 +115,7 @@ class _Builder:
 
 
 def yaml_documents(data: bytes) -> list[Any]:
-    """Raises ValueError, with the line."""
+    """Raises ValueError, which is a BadLine where the line is known."""
     events = yaml.parse(data, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     try:
         return [
@@ -123,6 +125,6 @@ def yaml_documents(data: bytes) -> list[Any]:
         ]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ValueError(f"line {line}: not valid YAML: {error.problem}") from None
+        raise BadLine(line, f"not valid YAML: {error.problem}") from None
     except yaml.YAMLError:
         raise ValueError("not UTF-8 text, or it holds a control character") from None

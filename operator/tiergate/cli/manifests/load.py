@@ -18,9 +18,10 @@ from tiergate.api.catalog import TierCatalog
 from tiergate.api.evalset import EvalSet
 from tiergate.api.meta import ObjectKey, Resource
 from tiergate.api.names import API_VERSION, GROUP
-from tiergate.api.problem import Problem
+from tiergate.api.problem import FieldPath, Place, Problem, dotted
 from tiergate.api.reasons import Reason
 from tiergate.cli.manifests.kubectl_yaml import whole_as_int, yaml_documents
+from tiergate.evals.casefiles.faults import BadLine
 
 MAX_FILE_MIB = 64
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -32,7 +33,6 @@ _METADATA = {
     *("managedFields", "ownerReferences"),
 }
 
-FieldPath = tuple[str | int, ...]
 R = TypeVar("R", bound=Resource)
 
 
@@ -44,6 +44,8 @@ class _ConfigMap(Resource):
 
 @dataclass
 class Manifests:
+    """The objects that a set of files holds, by kind and name."""
+
     catalogs: dict[str, TierCatalog] = field(default_factory=dict)
     agents: dict[ObjectKey, AgentTier] = field(default_factory=dict)
     eval_sets: dict[ObjectKey, EvalSet] = field(default_factory=dict)
@@ -52,17 +54,13 @@ class Manifests:
 
 
 class InvalidObject(ValueError):
-    """Its text is the first fault. `faults` has all of them, each with the path to its field."""
+    """An object that the API server would refuse. `faults` has each fault with the path to its field."""
 
     def __init__(self, subject: str, faults: list[tuple[FieldPath, str]]) -> None:
         self.faults = [
-            (path, ": ".join(filter(None, (subject, _dotted(path), text)))) for path, text in faults
+            (path, ": ".join(filter(None, (subject, dotted(path), text)))) for path, text in faults
         ]
         super().__init__(self.faults[0][1])
-
-
-def _dotted(path: FieldPath) -> str:
-    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).lstrip(".")
 
 
 def load(paths: Iterable[str], namespace: str = "default", *, recursive: bool = False) -> Manifests:
@@ -72,15 +70,24 @@ def load(paths: Iterable[str], namespace: str = "default", *, recursive: bool = 
         try:
             for document in objects_in(documents_in(source, read_source(source)), skip_others=in_folder):
                 add_object(found, document, source, namespace)
-        except OSError as error:
-            raise Problem(Reason.MANIFEST_INVALID, f"{source}: {error.strerror}") from None
-        except RecursionError:
-            raise Problem(Reason.MANIFEST_INVALID, f"{source}: nested too deeply") from None
-        except ValueError as error:
-            raise Problem(
-                Reason.MANIFEST_INVALID, f"{'stdin' if source == '-' else source}: {error}"
-            ) from None
+        except (OSError, RecursionError, ValueError) as error:
+            raise unreadable(source, error) from None
     return found
+
+
+def fault_of(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return str(error.strerror)
+    return "nested too deeply" if isinstance(error, RecursionError) else str(error)
+
+
+def unreadable(source: str, error: Exception) -> Problem:
+    place = Place(
+        file="stdin" if source == "-" else source,
+        line=error.line if isinstance(error, BadLine) else None,
+        field=error.faults[0][0] if isinstance(error, InvalidObject) else (),
+    )
+    return Problem(Reason.MANIFEST_INVALID, f"{place.file}: {fault_of(error)}", place)
 
 
 def files_in(paths: Iterable[str], *, recursive: bool = False) -> Iterator[tuple[str, bool]]:
@@ -137,7 +144,7 @@ def documents_in(source: str, data: bytes) -> list[Any]:
     except json.JSONDecodeError as error:
         if not source.lower().endswith(".json"):
             return yaml_documents(data)  # A YAML flow mapping starts with a brace too.
-        raise ValueError(f"line {error.lineno}: not valid JSON: {error.msg}") from None
+        raise BadLine(error.lineno, f"not valid JSON: {error.msg}") from None
 
 
 def objects_in(documents: list[Any], *, skip_others: bool, first: int = 1) -> Iterator[Json]:

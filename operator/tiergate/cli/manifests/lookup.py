@@ -1,16 +1,18 @@
 """Follows the references among loaded manifests. Each lookup raises Problem, saying what is missing."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from tiergate.api.base import Json
 from tiergate.api.catalog import Placement, TierCatalog
 from tiergate.api.meta import ObjectKey
 from tiergate.api.names import CASES_LABEL
-from tiergate.api.problem import Problem
+from tiergate.api.problem import Place, Problem
 from tiergate.api.reasons import Reason
 from tiergate.cli.manifests.load import MAX_FILE_MIB, Manifests
-from tiergate.evals.evalset.resolve import Files, build_suite, files_of, referenced_files
+from tiergate.evals.evalset.files import Files, files_of
+from tiergate.evals.evalset.resolve import resolve
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 
 
@@ -54,35 +56,30 @@ def suite_of(found: Manifests, key: ObjectKey, cases_file: Path | None = None) -
     """`cases_file` stands in for casesFrom."""
     if key not in found.eval_sets:
         raise _missing("EvalSet", key, found.eval_sets)
-    spec = found.eval_sets[key].spec
-    needed = spec.model_copy(update={"cases_from": []}) if cases_file else spec
+    override = None
+    if cases_file:
+        with cases_file.open("rb") as file:
+            # So much is past the limit on cases, which the resolver then names.
+            override = {cases_file.name: file.read(MAX_FILE_MIB << 20)}
+    config_maps = partial(config_map_named, found, key.namespace)
     try:
-        files = {
-            (name, file_key): content
-            for name in dict.fromkeys(ref.name for ref in referenced_files(needed))
-            for file_key, content in _files_in(found, ObjectKey(key.namespace, name)).items()
-        }
-        override = None
-        if cases_file:
-            with cases_file.open("rb") as file:
-                # So much is past the limit on cases, which build_suite then names.
-                override = {cases_file.name: file.read(MAX_FILE_MIB << 20)}
-        return build_suite(spec, files, cases_override=override)
+        return resolve(found.eval_sets[key].spec, config_maps, cases_override=override)
     except Problem as problem:
         source = found.sources["EvalSet", key]
-        raise Problem(problem.reason, f"{source}: EvalSet {key}: {problem.message}") from None
+        raise Problem(problem.reason, f"{source}: EvalSet {key}: {problem.message}", problem.place) from None
 
 
-def _files_in(found: Manifests, key: ObjectKey) -> dict[str, bytes]:
+def config_map_named(found: Manifests, namespace: str, name: str) -> Json:
+    key = ObjectKey(namespace, name)
     if key not in found.config_maps:
         raise _missing("ConfigMap", key, found.config_maps)
-    config_map = found.config_maps[key]
-    if CASES_LABEL not in config_map["metadata"]["labels"]:
+    if CASES_LABEL not in found.config_maps[key]["metadata"]["labels"]:
         raise Problem(
             Reason.CONFIG_MAP_NOT_FOUND,
             f"the ConfigMap {key} needs the label {CASES_LABEL} for the operator to see it",
+            Place(config_map=name, field=("metadata",)),
         )
-    return files_of(config_map)
+    return found.config_maps[key]
 
 
 def labelled_files(config_maps: Iterable[Json]) -> Files:

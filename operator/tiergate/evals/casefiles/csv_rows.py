@@ -7,7 +7,8 @@ from contextlib import suppress
 from itertools import islice
 
 from tiergate.api.base import clip
-from tiergate.evals.casefiles.limits import MAX_BYTES, BadLine, Budget, Row
+from tiergate.evals.casefiles.faults import BadLine
+from tiergate.evals.casefiles.limits import MAX_BYTES, Budget, Row
 
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_ROWS = 10

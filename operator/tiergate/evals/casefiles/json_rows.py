@@ -5,7 +5,8 @@ import json
 import re
 from collections.abc import Iterator
 
-from tiergate.evals.casefiles.limits import TOO_DEEP, BadLine, Row
+from tiergate.evals.casefiles.faults import BadLine
+from tiergate.evals.casefiles.limits import TOO_DEEP, Row
 from tiergate.evals.checks.reply import STRICT_JSON
 
 _OPENING = re.compile(r'\s*(\{\s*"cases"\s*:\s*)?\[\s*')

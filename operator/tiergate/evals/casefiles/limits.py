@@ -15,14 +15,11 @@ TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep"
 
 
 class Row(NamedTuple):
+    """One case as its file has it, by column."""
+
     line: int
     cells: Json
     blank: tuple[str, ...] = ()  # The CSV columns that are empty in this row.
-
-
-class BadLine(Exception):
-    def __init__(self, line: int, fault: str) -> None:
-        super().__init__(f"line {line}: {fault}")
 
 
 @dataclass

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator, Mapping
 
 from tiergate.api.base import Json
-from tiergate.api.problem import Problem
+from tiergate.api.problem import Place, Problem
 from tiergate.api.reasons import Reason
 from tiergate.evals.casefiles.limits import Budget, Row
 from tiergate.evals.casefiles.reader import Layout, cases_in, read_rows, read_text
@@ -50,10 +50,11 @@ def _parts(name: str, rows: list[Row], layout: Layout, budget: Budget) -> Iterat
 def pack(name: str, content: bytes, columns: Mapping[str, str]) -> list[Json]:
     """The data or binaryData of each ConfigMap. A file that fits in one keeps its format and its lines."""
     layout = Layout(columns)
-    rows = read_rows(name, content, layout.names, Budget())
-    for _ in cases_in(name, rows, layout):
+    file = Place(file=name)
+    rows = read_rows(file, content, layout.names, Budget())
+    for _ in cases_in(file, rows, layout):
         pass  # A bad row is named now, while its line is still the user's.
-    text = read_text(name, content, Budget())
+    text = read_text(file, content, Budget())
     key = "cases." + name.lower().removesuffix(".gz").rpartition(".")[2]
     whole = _as_text(key, text) or _as_gzip(key, text)
     return [whole] if whole else list(_parts(name, rows, layout, Budget()))

@@ -4,7 +4,8 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any
@@ -13,44 +14,35 @@ from pydantic import ValidationError
 
 from tiergate.api.base import Json, clip, digest_of, explain
 from tiergate.api.evalset import Case
-from tiergate.api.problem import Problem
+from tiergate.api.problem import Place, Problem
 from tiergate.api.reasons import Reason
 from tiergate.evals.casefiles.csv_rows import column_key, csv_rows
+from tiergate.evals.casefiles.faults import BadLine, OnFault, invalid, invalid_at, refuse
 from tiergate.evals.casefiles.json_rows import json_rows, jsonl_rows
-from tiergate.evals.casefiles.limits import BadLine, Budget, Row, plain_json
+from tiergate.evals.casefiles.limits import Budget, Row, plain_json
 from tiergate.evals.casefiles.yaml_rows import yaml_rows
 from tiergate.evals.checks.reply import STRICT_JSON
 
 CASE_FIELDS = {column_key(name): field.alias or name for name, field in Case.model_fields.items()}
 _STRUCTURED = ("messages", "checks", "data", "toolResults")
 
-OnFault = Callable[[Problem], None]
 
-
-def invalid(message: str) -> Problem:
-    return Problem(Reason.EVAL_SET_INVALID, clip(message))
-
-
-def refuse(problem: Problem) -> None:
-    raise problem from None
-
-
-def read_text(name: str, content: bytes, budget: Budget) -> str:
+def read_text(file: Place, content: bytes, budget: Budget) -> str:
     if content.startswith(b"\x1f\x8b"):
         try:
             content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(budget.size + 1)
         except (OSError, EOFError, zlib.error):
-            raise invalid(f"{name} is a damaged or incomplete gzip file") from None
+            raise invalid(f"{file} is a damaged or incomplete gzip file", file) from None
     budget.spend(size=len(content))
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise invalid(f"{name} line {line}: the file is not UTF-8; save it as UTF-8") from None
+        raise BadLine(line, "the file is not UTF-8; save it as UTF-8").in_file(file) from None
 
 
-def _parse(name: str, text: str, known: Collection[str], budget: Budget) -> Iterator[Row]:
-    suffix = name.lower().removesuffix(".gz").rpartition(".")[2]
+def _parse(file: Place, text: str, known: Collection[str], budget: Budget) -> Iterator[Row]:
+    suffix = str(file.file).lower().removesuffix(".gz").rpartition(".")[2]
     if (nul := text.find("\0")) >= 0:
         raise BadLine(text.count("\n", 0, nul) + 1, "the file has a NUL byte; save it as UTF-8 text")
     if text.startswith("```"):
@@ -65,20 +57,20 @@ def _parse(name: str, text: str, known: Collection[str], budget: Budget) -> Iter
     if suffix in ("json", "jsonl", "ndjson"):
         budget.spend(values=sum(map(text.count, ",[{")))  # An upper bound, known before memory is spent.
         return json_rows(text) if suffix == "json" else jsonl_rows(text)
-    raise invalid(f"{name}: the name must end in .jsonl, .json, .yaml or .csv, with or without .gz")
+    raise invalid_at(file, "the name must end in .jsonl, .json, .yaml or .csv, with or without .gz")
 
 
-def read_rows(name: str, content: bytes, names: Collection[str], budget: Budget) -> list[Row]:
+def read_rows(file: Place, content: bytes, names: Collection[str], budget: Budget) -> list[Row]:
     """`names` are columns that the file is expected to have, beside a case's own fields."""
-    text, rows = read_text(name, content, budget), []
+    text, rows = read_text(file, content, budget), []
     try:
-        for row in _parse(name, text, {*CASE_FIELDS, *map(column_key, names)}, budget):
+        for row in _parse(file, text, {*CASE_FIELDS, *map(column_key, names)}, budget):
             budget.spend(cases=1)
             rows.append(row)
     except BadLine as error:
-        raise invalid(f"{name} {error}") from None
+        raise error.in_file(file) from None
     if not rows:
-        raise Problem(Reason.NO_CASES, clip(f"{name} has no cases"))
+        raise Problem(Reason.NO_CASES, clip(f"{file} has no cases"), file)
     return rows
 
 
@@ -105,7 +97,7 @@ def _misspelt_field(key: str) -> str | None:
 
 
 class Layout:
-    """Which column is what. `wanted` are the data names that the EvalSet's checks and template read."""
+    """Turns a file's rows into cases. `wanted` are the data names that the checks and template read."""
 
     def __init__(self, columns: Mapping[str, str], wanted: Collection[str] = ()) -> None:
         self.columns = {CASE_FIELDS.get(column_key(name), name): column for name, column in columns.items()}
@@ -157,15 +149,15 @@ class Layout:
 
 
 def cases_in(
-    name: str, rows: list[Row], layout: Layout, on_fault: OnFault = refuse
-) -> Iterator[tuple[str, Case, bool]]:
+    file: Place, rows: list[Row], layout: Layout, on_fault: OnFault = refuse
+) -> Iterator[tuple[Place, Case, bool]]:
     """Each case with its place in the file, and whether its id was made up."""
     if absent := layout.absent_from(rows):
-        on_fault(invalid(f"{name} has no column {absent[0]}, which columns names"))
+        on_fault(invalid(f"{file} has no column {absent[0]}, which columns names", file))
         return
     for row in rows:
-        place = f"{name} line {row.line}"
+        place = replace(file, line=row.line)
         try:
             yield place, *layout.case(row)
         except ValueError as error:
-            on_fault(invalid(f"{place}: {error}"))
+            on_fault(invalid_at(place, error))

@@ -12,7 +12,8 @@ from typing import Any
 import yaml
 
 from tiergate.api.base import Json
-from tiergate.evals.casefiles.limits import MAX_DEPTH, TOO_DEEP, BadLine, Budget, Row
+from tiergate.evals.casefiles.faults import BadLine
+from tiergate.evals.casefiles.limits import MAX_DEPTH, TOO_DEEP, Budget, Row
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from tiergate.api.evalset import ConfigMapKeyRef, EvalSetSpec, HarnessRef
+from tiergate.api.problem import Place
+from tiergate.evals.casefiles.faults import invalid
 from tiergate.evals.casefiles.limits import Budget
-from tiergate.evals.casefiles.reader import invalid
 from tiergate.evals.exchange.resolved_evalset import ResolvedHarness
 
+_FILES = Place(field=("spec", "harness", "files"))
 _FOR_OWN_CASES = {
     "request": True,
     "target": True,
@@ -26,18 +28,21 @@ def harness_suite(
     """Raises Problem."""
     given = spec.model_dump(include=_FOR_OWN_CASES, exclude_defaults=True)  # type: ignore[arg-type]
     if unused := [*(f"gate.{name}" for name in given.pop("gate", {})), *given]:
-        raise invalid(f"a harness brings its own requests, cases and checks, so {unused[0]} cannot be set")
+        message = f"a harness brings its own requests, cases and checks, so {unused[0]} cannot be set"
+        raise invalid(message, Place(field=("spec", *unused[0].split("."))))
     files: dict[str, str] = {}
     budget = Budget()
     for source in harness.files:
         path = source.path or source.config_map_key_ref.key
         if {".", ".."} & set(path.split("/")):
-            raise invalid(f"harness.files has the path {path}, which must have no . or .. in it")
+            raise invalid(f"harness.files has the path {path}, which must have no . or .. in it", _FILES)
         if path in files:
-            raise invalid(f"harness.files has the path {path} twice; give each file a path of its own")
+            raise invalid(
+                f"harness.files has the path {path} twice; give each file a path of its own", _FILES
+            )
         content = read(source.config_map_key_ref)
         budget.spend(size=len(content))
         files[path] = base64.b64encode(content).decode()
     if clashes := {str(folder) for path in files for folder in PurePosixPath(path).parents} & files.keys():
-        raise invalid(f"harness.files has {min(clashes)} both as a file and as a folder")
+        raise invalid(f"harness.files has {min(clashes)} both as a file and as a folder", _FILES)
     return ResolvedHarness(name=harness.name, metric=harness.metric, files=files)

@@ -12,7 +12,7 @@ from tiergate.api.reasons import Reason
 
 @dataclass(frozen=True)
 class EvalSetSummary:
-    """All that decisions need of a suite, small enough to keep in memory for every EvalSet."""
+    """What decisions need to know of an EvalSet, small enough to keep in memory for every EvalSet."""
 
     digest: str
     cases: int | None  # A harness's are known only once it has run.

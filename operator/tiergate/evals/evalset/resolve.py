@@ -1,79 +1,59 @@
-"""From an EvalSet and its files to the suite that runs, and its digest."""
+"""Resolves an EvalSet: reads its files in, checks that it can run, and computes its digest."""
 
-import base64
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from importlib import resources
 
 from pydantic import ValidationError
 
 from tiergate.api.base import Json, digest_of, explain
-from tiergate.api.evalset import Case, CheckSpec, ConfigMapKeyRef, EvalSetSpec, Request
-from tiergate.api.names import CASES_LABEL
-from tiergate.api.problem import Problem
+from tiergate.api.evalset import Case, CheckSpec, EvalSetSpec, Request
+from tiergate.api.problem import Place, Problem
 from tiergate.api.programs import PYTHON
 from tiergate.api.reasons import Reason
+from tiergate.evals.casefiles.faults import OnFault, invalid, invalid_at, refuse
 from tiergate.evals.casefiles.limits import Budget, plain_json
-from tiergate.evals.casefiles.reader import Layout, OnFault, cases_in, invalid, read_rows, read_text, refuse
+from tiergate.evals.casefiles.reader import Layout, cases_in, read_rows, read_text
 from tiergate.evals.checks.base import Check, JudgedCheck
 from tiergate.evals.checks.code import CodeCheck, CompilePass
 from tiergate.evals.checks.registry import VALUE_FROM, build_check, class_of, fields_of
+from tiergate.evals.evalset.files import (
+    ConfigMaps,
+    Files,
+    file_in,
+    read_files,
+)
+from tiergate.evals.evalset.files import files_of as files_of
+from tiergate.evals.evalset.files import referenced_files as referenced_files
 from tiergate.evals.evalset.harness import harness_suite
 from tiergate.evals.evalset.policy import EvalSetSummary
 from tiergate.evals.evalset.validation import CaseRules, check_request, columns_read, placeholders
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 
-Files = Mapping[tuple[str, str], bytes]  # By ConfigMap name and key.
-
-
-def referenced_files(spec: EvalSetSpec) -> list[ConfigMapKeyRef]:
-    sources = [spec.request.system_from, *spec.cases_from, *(spec.harness.files if spec.harness else ())]
-    return list(dict.fromkeys(source.config_map_key_ref for source in sources if source))
-
-
-def files_of(config_map: Json) -> dict[str, bytes]:
-    try:
-        # A lone surrogate is kept, so that the reader can name its line.
-        text = {k: v.encode(errors="surrogatepass") for k, v in (config_map.get("data") or {}).items()}
-        return text | {k: base64.b64decode(v) for k, v in (config_map.get("binaryData") or {}).items()}
-    except (AttributeError, TypeError, ValueError):
-        name = (config_map.get("metadata") or {}).get("name")
-        raise invalid(f"the ConfigMap {name} must hold text in data and base64 in binaryData") from None
-
-
-def _file(files: Files, ref: ConfigMapKeyRef) -> tuple[str, bytes]:
-    if (ref.name, ref.key) in files:
-        return f"{ref.name}/{ref.key}", files[ref.name, ref.key]
-    if any(name == ref.name for name, _ in files):
-        raise Problem(Reason.CASES_NOT_FOUND, f"the ConfigMap {ref.name} has no key {ref.key}")
-    raise Problem(
-        Reason.CASES_NOT_FOUND,
-        f"found no ConfigMap {ref.name} with the label {CASES_LABEL} and the key {ref.key}",
-    )
-
 
 def _with_system_prompt(request: Request, files: Files, budget: Budget) -> Request:
     if request.system_from is None:
         return request
-    name, content = _file(files, request.system_from.config_map_key_ref)
+    name, content = file_in(files, request.system_from.config_map_key_ref)
     if not (system := read_text(name, content, budget)).strip():
-        raise invalid(f"{name}, which request.systemFrom names, is empty")
+        raise invalid(f"{name}, which request.systemFrom names, is empty", name)
     return request.model_copy(update={"system": system, "system_from": None})
 
 
 def _all_cases(
     spec: EvalSetSpec, files: Files, override: Mapping[str, bytes] | None, budget: Budget, on_fault: OnFault
-) -> Iterator[tuple[str, Case, bool]]:
+) -> Iterator[tuple[Place, Case, bool]]:
     if override is None:
-        sources = [(*_file(files, source.config_map_key_ref), source.columns) for source in spec.cases_from]
+        sources = [(*file_in(files, source.config_map_key_ref), source.columns) for source in spec.cases_from]
     else:
         columns = spec.cases_from[0].columns if spec.cases_from else {}
-        sources = [(name, content, columns) for name, content in override.items()]
+        sources = [(Place(file=name), content, columns) for name, content in override.items()]
     if repeated := [name for name, count in Counter(name for name, _, _ in sources).items() if count > 1]:
-        raise invalid(f"casesFrom names {repeated[0]} twice")
+        raise invalid(f"casesFrom names {repeated[0]} twice", Place(field=("spec", "casesFrom")))
     for included in dict.fromkeys(spec.include):
         starter = resources.files("tiergate.evals.checks") / "starters" / f"{included}.yaml"
-        sources.append((starter.name, starter.read_bytes(), {}))
+        sources.append((Place(file=starter.name), starter.read_bytes(), {}))
 
     wanted = columns_read(spec.checks)
     wanted += [name.split(".")[1] for name in placeholders(spec.request) if name.startswith("data.")]
@@ -87,23 +67,27 @@ def _all_cases(
             if problem.reason == Reason.CASES_TOO_LARGE:
                 raise
             on_fault(problem)
-    for case in spec.cases:
-        yield f"case {case.id}", case, False
+    for index, case in enumerate(spec.cases):
+        yield Place(case=case.id, field=("spec", "cases", index)), case, False
     for table in tables:
         yield from cases_in(*table, on_fault)
 
 
-def _admitted(found: Iterator[tuple[str, Case, bool]], rules: CaseRules, on_fault: OnFault) -> Iterator[Case]:
-    places: dict[str, str] = {}
+def _admitted(
+    found: Iterator[tuple[Place, Case, bool]], rules: CaseRules, on_fault: OnFault
+) -> Iterator[Case]:
+    places: dict[str, Place] = {}
     for place, case, made_up in found:
+        place = replace(place, case=case.id)
         if case.id in places:
             same = "asks the same as" if made_up else f"has the id {case.id}, as does"
-            on_fault(invalid(f"{place} {same} {places[case.id]}; remove one, or give each an id of its own"))
+            advice = "remove one, or give each an id of its own"
+            on_fault(invalid(f"{place} {same} {places[case.id]}; {advice}", place))
         places[case.id] = place
         try:
             yield rules.admit(case)
         except ValueError as error:
-            on_fault(invalid(f"{place}: {error}"))
+            on_fault(invalid_at(place, error))
 
 
 def build_suite(
@@ -119,23 +103,31 @@ def build_suite(
     """
     try:
         spec = EvalSetSpec.model_validate(plain_json(spec.model_dump()))
-        check_request(spec)
-        rules = CaseRules(spec)
     except ValueError as error:
         raise invalid(explain(error) if isinstance(error, ValidationError) else str(error)) from None
+    check_request(spec)
+    rules = CaseRules(spec)
     if spec.harness:
         if cases_override:
             raise invalid("a harness brings its own cases, so it takes no case file")
-        harness = harness_suite(spec, spec.harness, lambda ref: _file(files, ref)[1])
+        harness = harness_suite(spec, spec.harness, lambda ref: file_in(files, ref)[1])
         return ResolvedEvalSet(request=spec.request, checks=[], cases=[], gate=spec.gate, harness=harness)
     budget = Budget()
     request = _with_system_prompt(spec.request, files, budget)
     cases = list(_admitted(_all_cases(spec, files, cases_override, budget, on_fault), rules, on_fault))
-    if not cases:
+    if not (spec.cases or spec.cases_from or spec.include or cases_override):
         raise Problem(Reason.NO_CASES, "the EvalSet has no cases; add cases, casesFrom or include")
     return ResolvedEvalSet(
         request=request, checks=spec.checks, cases=cases, gate=spec.gate, target=spec.target
     )
+
+
+def resolve(
+    spec: EvalSetSpec, config_maps: ConfigMaps, *, cases_override: Mapping[str, bytes] | None = None
+) -> ResolvedEvalSet:
+    """The one way from an EvalSet to what runs, for the operator and the CLI alike. Raises Problem."""
+    needed = spec.model_copy(update={"cases_from": []}) if cases_override else spec
+    return build_suite(spec, read_files(needed, config_maps), cases_override=cases_override)
 
 
 def _check_digests(specs: list[CheckSpec], data: Json) -> list[str]:

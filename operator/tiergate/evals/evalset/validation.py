@@ -1,9 +1,11 @@
-"""What makes a request or a case unfit to run. Each rule raises ValueError."""
+"""What makes a request or a case unfit to run."""
 
 import re
 
 from tiergate.api.base import clip
 from tiergate.api.evalset import Case, CheckSpec, EvalSetSpec, Request
+from tiergate.api.problem import Place, Problem
+from tiergate.evals.casefiles.faults import invalid
 from tiergate.evals.checks.base import Check, JudgedCheck
 from tiergate.evals.checks.prompt import PLACEHOLDER, placeholder_value
 from tiergate.evals.checks.registry import VALUE_FROM, build_check, class_of, fields_of
@@ -35,38 +37,52 @@ def columns_read(checks: list[CheckSpec]) -> list[str]:
     return [name for spec in checks if isinstance(name := fields_of(spec).get(VALUE_FROM), str)]
 
 
+def _invalid(message: str, *field: str) -> Problem:
+    return invalid(message, Place(field=("spec", *field)))
+
+
 def check_request(spec: EvalSetSpec) -> None:
+    """Raises Problem."""
     request = spec.request
     for name in request.parameters:
         if name.lower() in _HAS_A_FIELD:
-            raise ValueError(f"request.parameters may not set {name}; use {_HAS_A_FIELD[name.lower()]}")
-        if chooses_who_answers(name):
-            raise ValueError(
-                f"request.parameters may not set {clip(name, 60)}, which can choose or hide who answers"
-            )
+            fault = f"{name}; use {_HAS_A_FIELD[name.lower()]}"
+        elif chooses_who_answers(name):
+            fault = f"{clip(name, 60)}, which can choose or hide who answers"
+        else:
+            continue
+        raise _invalid(f"request.parameters may not set {fault}", "request", "parameters")
     if request.system is not None and request.system_from is not None:
-        raise ValueError("set request.system or request.systemFrom, not both")
+        raise _invalid("set request.system or request.systemFrom, not both", "request", "system")
     if len({tool.name for tool in request.tools}) < len(request.tools):
-        raise ValueError("request.tools has the same name twice")
+        raise _invalid("request.tools has the same name twice", "request", "tools")
     if request.template is not None and not placeholders(request):
-        raise ValueError("request.template has no placeholder such as {{input}}, so all cases would be alike")
+        message = "request.template has no placeholder such as {{input}}, so all cases would be alike"
+        raise _invalid(message, "request", "template")
     for name in placeholders(request):
         if name.partition(".")[0] not in ("input", "data"):
-            raise ValueError(f"request.template has {{{{{name}}}}}; use input, input.KEY or data.KEY")
+            message = f"request.template has {{{{{name}}}}}; use input, input.KEY or data.KEY"
+            raise _invalid(message, "request", "template")
     if spec.target and (request.tools or spec.gate.drift):
-        raise ValueError("target.service shows no tool calls, so request.tools and gate.drift cannot be used")
+        message = "target.service shows no tool calls, so request.tools and gate.drift cannot be used"
+        raise _invalid(message, "target", "service")
 
 
 class CaseRules:
-    """Does the work that is the same for every case once."""
+    """Checks that a case can be sent and scored. What all cases share is checked once."""
 
     def __init__(self, spec: EvalSetSpec) -> None:
         self._tools = {tool.name for tool in spec.request.tools}
         self._placeholders = placeholders(spec.request)
         self._per_case = [check for check in spec.checks if VALUE_FROM in fields_of(check)]
-        self._shared = [self._build(check, {}) for check in spec.checks if check not in self._per_case]
-        for check in self._per_case:
-            class_of(check)
+        self._shared = []
+        for index, check in enumerate(spec.checks):
+            try:
+                class_of(check)
+                if check not in self._per_case:
+                    self._shared.append(self._build(check, {}))
+            except ValueError as error:
+                raise invalid(str(error), Place(field=("spec", "checks", index))) from None
 
     def _build(self, spec: CheckSpec, data: dict[str, object]) -> Check:
         check = build_check(spec, data)
@@ -90,7 +106,7 @@ class CaseRules:
             raise ValueError("the case has no input or messages; if the column has another name, set columns")
 
     def admit(self, case: Case) -> Case:
-        """The case as it runs: critical also where a check's severity says so."""
+        """The case as it runs: critical also where a check's severity says so. Raises ValueError."""
         if not case.id.isprintable():
             raise ValueError("the id has a character that cannot be printed")
         self._check_question(case)

@@ -1,4 +1,4 @@
-"""tiergate validate"""
+"""tiergate validate: finds the problems in manifests, with no cluster."""
 
 import click
 
@@ -26,6 +26,7 @@ def command(
     """
     from tiergate.api.problem import Problem
     from tiergate.cli.commands.validate.references import check_references
+    from tiergate.cli.commands.validate.result import Finding, Validation, ValidEvalSet
     from tiergate.cli.commands.validate.sources import Sources
     from tiergate.cli.ui.output import counted, echo, show
     from tiergate.cli.ui.terminal import CommandError, escape
@@ -35,7 +36,7 @@ def command(
     except Problem as unreadable:
         raise CommandError(unreadable.message) from None
     summaries = check_references(sources)
-    found, problems = sources.found, sorted(set(sources.findings))
+    found, problems = sources.found, sorted(set(sources.findings), key=Finding.order)
     counts = {
         "TierCatalog": len(found.catalogs),
         "AgentTier": len(found.agents),
@@ -56,7 +57,7 @@ def command(
         tally = f"{counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}."
         echo(tally if errors else f"Read {', '.join(read)}: {tally}")
     else:
-        sets = [{**key._asdict(), "cases": s.cases, "digest": s.digest} for key, s in summaries.items()]
-        show(output, {"valid": valid, "problems": [p._asdict() for p in problems], "evalSets": sets}, list)
+        sets = [ValidEvalSet(**key._asdict(), cases=s.cases, digest=s.digest) for key, s in summaries.items()]
+        show(output, Validation(valid=valid, problems=problems, eval_sets=sets).model_dump(), list)
     if not valid:
         raise SystemExit(1)

@@ -5,17 +5,19 @@ from collections import Counter
 from datetime import UTC, datetime
 
 from tiergate.api.agenttier import AgentTier
+from tiergate.api.base import Json
 from tiergate.api.catalog import Policy
 from tiergate.api.evalset import EvalSetSpec
 from tiergate.api.meta import ObjectKey
-from tiergate.api.names import CASES_LABEL
-from tiergate.api.problem import Problem
+from tiergate.api.problem import Place, Problem
 from tiergate.api.reasons import Reason
-from tiergate.cli.commands.validate.sources import Severity, Sources
-from tiergate.cli.manifests.lookup import labelled_files
+from tiergate.cli.commands.validate.result import Severity
+from tiergate.cli.commands.validate.sources import Sources
+from tiergate.cli.manifests.lookup import config_map_named
 from tiergate.evals.checks.registry import VALUE_FROM, build_check, class_of, fields_of
+from tiergate.evals.evalset.files import Files, files_of, read_files, references
 from tiergate.evals.evalset.policy import EvalSetSummary, unmet_policy
-from tiergate.evals.evalset.resolve import build_suite, files_of, referenced_files, summarize
+from tiergate.evals.evalset.resolve import build_suite, summarize
 from tiergate.evals.verdict.rules import WILSON_MIN_CASES
 from tiergate.gate.changes import is_below_safe, wanted_change
 from tiergate.gate.facts import Facts
@@ -23,7 +25,6 @@ from tiergate.gate.steps import Hold
 
 _CONFIG_MAP_BYTES = 1 << 20
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_IN_FILE = re.compile(r"([-.a-z0-9]+)/([-._a-zA-Z0-9]+)(?: line (\d+))?")
 # unmet_policy names one fault, so it is asked about one of these at a time.
 _LENIENT = {"allowed_rules": None, "min_cases": 1, "max_margin": None, "judge_tier": "any"}
 _LENIENT |= {"allow_service_targets": True, "allow_code_checks": True}
@@ -66,43 +67,34 @@ def _is_absent(sources: Sources, kind: str, key: ObjectKey) -> bool:
     return (kind, key) not in sources.places and not sources.has_unread_files
 
 
+def _report(sources: Sources, key: ObjectKey, problem: Problem, severity: Severity = "error") -> None:
+    """Finds the manifest's line from the problem's place."""
+    place, name = problem.place, ObjectKey(key.namespace, problem.place.config_map or "")
+    spot = sources.places["EvalSet", key].at(*(place.field or ["spec"]))
+    if config_map := sources.found.config_maps.get(name):
+        section = "data" if place.file in config_map.get("data", {}) else "binaryData"
+        spot = sources.places["ConfigMap", name].at(*((section, place.file) if place.file else place.field))
+    sources.report(spot, f"EvalSet {key}: {problem.message}", severity, inner_line=place.line or 0)
+
+
 def _suite(sources: Sources, key: ObjectKey, spec: EvalSetSpec) -> EvalSetSummary | None:
-    place = sources.places["EvalSet", key].at("spec")
-    inline = {f"case {case.id}": index for index, case in enumerate(spec.cases)}
     faults: list[Problem] = []
-
-    def on_fault(problem: Problem) -> None:
-        if faults and problem.reason == Reason.NO_CASES and problem.message.startswith("the EvalSet"):
-            return  # It has cases, all of them faulty.
-        faults.append(problem)
-        text, at, line = problem.message, place, 0
-        case = re.match(r"case .*?(?=: | has the id )", text)
-        if case and case[0] in inline:
-            at = place.at("cases", inline[case[0]])
-        elif (file := _IN_FILE.match(text)) and (found := ObjectKey(key.namespace, file[1])) in config_maps:
-            section = "data" if file[2] in config_maps[found].get("data", {}) else "binaryData"
-            at, line = sources.places["ConfigMap", found].at(section, file[2]), int(file[3] or 0)
-        elif field := re.search(r"\b(request|gate|target|harness|casesFrom)(\.\w+)*", text):
-            at = place.at(*field[0].split("."))
-        sources.report(at, f"EvalSet {key}: {text}", inner_line=line)
-
-    config_maps = sources.found.config_maps
-    usable = [_checks_are_sound(sources, key, spec), _files_are_there(sources, key, spec)]
-    if not all(usable):
+    files = _files(sources, key, spec)
+    if not _checks_are_sound(sources, key, spec) or files is None:
         return None
     try:
-        files = labelled_files(
-            config_maps[ObjectKey(key.namespace, ref.name)] for ref in referenced_files(spec)
-        )
-        suite = build_suite(spec, files, on_fault=on_fault)
+        suite = build_suite(spec, files, on_fault=faults.append)
     except Problem as problem:
-        on_fault(problem)
+        faults.append(problem)
+    for fault in faults:
+        _report(sources, key, fault)
     if faults:
         return None
     summary = summarize(suite)
     if spec.gate.rule == "Wilson" and (summary.cases or WILSON_MIN_CASES) < WILSON_MIN_CASES:
         text = f"Wilson cannot pass with fewer than {WILSON_MIN_CASES} cases, and there are {summary.cases}"
-        sources.report(place.at("gate", "rule"), f"EvalSet {key}: {text}", "warning")
+        spot = sources.places["EvalSet", key].at("spec", "gate", "rule")
+        sources.report(spot, f"EvalSet {key}: {text}", "warning")
     return summary
 
 
@@ -121,37 +113,31 @@ def _checks_are_sound(sources: Sources, key: ObjectKey, spec: EvalSetSpec) -> bo
     return sound
 
 
-def _files_are_there(sources: Sources, key: ObjectKey, spec: EvalSetSpec) -> bool:
-    own = sources.places["EvalSet", key].at("spec")
-    places = {s.config_map_key_ref: own.at("casesFrom", index) for index, s in enumerate(spec.cases_from)}
-    there = True
-    for ref in referenced_files(spec):
-        name = ObjectKey(key.namespace, ref.name)
-        config_map = sources.found.config_maps.get(name)
-        place = places.get(ref) or (
-            own.at("harness", "files") if spec.harness else own.at("request", "systemFrom")
-        )
-        try:
-            files = files_of(config_map or {})
-        except Problem as problem:
-            place, fault = sources.places["ConfigMap", name], problem.message
-        else:
-            if config_map is None:
-                fault = f"the manifests have no ConfigMap {name}" * _is_absent(sources, "ConfigMap", name)
-            elif CASES_LABEL not in config_map["metadata"]["labels"]:
-                place = sources.places["ConfigMap", name].at("metadata")
-                fault = f"the ConfigMap {name} needs the label {CASES_LABEL} for the operator to see it"
-            elif ref.key not in files:
-                fault = f"the ConfigMap {name} has no key {ref.key}"
-            elif sum(map(len, files.values())) > _CONFIG_MAP_BYTES:
-                place = sources.places["ConfigMap", name]
-                fault = f"the ConfigMap {name} is over 1 MiB; `tiergate cases pack` splits a case file"
-            else:
-                continue
-        there = False
-        if fault:
-            sources.report(place, f"EvalSet {key}: {fault}")
-    return there
+def _files(sources: Sources, key: ObjectKey, spec: EvalSetSpec) -> Files | None:
+    """None if one is missing."""
+    found = sources.found
+
+    def config_map(name: str) -> Json:
+        body = config_map_named(found, key.namespace, name)
+        if sum(map(len, files_of(body).values())) > _CONFIG_MAP_BYTES:
+            fault = "is over 1 MiB; `tiergate cases pack` splits a case file"
+            message = f"the ConfigMap {key.namespace}/{name} {fault}"
+            raise Problem(Reason.CASES_TOO_LARGE, message, Place(config_map=name))
+        return body
+
+    faults: list[Problem] = []
+    files = read_files(spec, config_map, faults.append)
+    # Those that are written but could not be read have been reported already.
+    unread = {
+        field
+        for ref, field in references(spec).items()
+        if (name := ObjectKey(key.namespace, ref.name)) not in found.config_maps
+        and not _is_absent(sources, "ConfigMap", name)
+    }
+    for fault in faults:
+        if fault.place.field not in unread:
+            _report(sources, key, fault)
+    return None if faults else files
 
 
 def _policy_faults(summary: EvalSetSummary, policy: Policy) -> set[str]:

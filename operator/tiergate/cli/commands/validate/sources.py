@@ -1,51 +1,47 @@
 """Reads manifests as `load` does, but goes on after a fault, and knows the line of each field."""
 
-import re
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import yaml
 
 from tiergate.api.base import Json
 from tiergate.api.meta import ObjectKey
-from tiergate.api.problem import Problem
-from tiergate.api.reasons import Reason
+from tiergate.api.problem import FieldPath
+from tiergate.cli.commands.validate.result import Finding, Severity
 from tiergate.cli.manifests.load import (
-    FieldPath,
     InvalidObject,
     Manifests,
     add_object,
     documents_in,
+    fault_of,
     files_in,
     objects_in,
     read_source,
+    unreadable,
 )
-
-Severity = Literal["error", "warning"]
-
-
-class Finding(NamedTuple):
-    file: str
-    line: int
-    severity: Severity
-    message: str
+from tiergate.evals.casefiles.faults import BadLine
 
 
-class Place(NamedTuple):
+class Spot(NamedTuple):
+    """A field in a manifest file."""
+
     source: str
     path: FieldPath  # It starts with the document's index.
 
-    def at(self, *more: str | int) -> "Place":
-        return Place(self.source, (*self.path, *more))
+    def at(self, *more: str | int) -> "Spot":
+        return Spot(self.source, (*self.path, *more))
 
 
 class Sources:
+    """The manifests that are being validated, and the findings so far."""
+
     def __init__(self, paths: Iterable[str], namespace: str, *, recursive: bool) -> None:
         """Raises Problem if a file cannot be opened."""
         self.found = Manifests()
         self.findings: list[Finding] = []
-        self.places: dict[tuple[str, ObjectKey], Place] = {}  # Of invalid objects too.
+        self.places: dict[tuple[str, ObjectKey], Spot] = {}  # Of invalid objects too.
         self.has_unread_files = False
         self._namespace = namespace
         self._bytes: dict[str, bytes] = {}
@@ -55,16 +51,15 @@ class Sources:
                 self._bytes[source] = read_source(source)
                 self._read(source, in_folder)
             except OSError as error:
-                raise Problem(Reason.MANIFEST_INVALID, f"{source}: {error.strerror}") from None
+                raise unreadable(source, error) from None
             except (ValueError, RecursionError) as error:
-                text = "nested too deeply" if isinstance(error, RecursionError) else str(error)
-                line = re.match(r"line (\d+): ", text)
-                self._add(source, int(line[1]) if line else 1, "error", text[line.end() if line else 0 :])
+                line, fault = (
+                    (error.line, error.fault) if isinstance(error, BadLine) else (1, fault_of(error))
+                )
+                self._add(source, line, "error", fault)
                 self.has_unread_files = True
 
-    def report(
-        self, place: Place, message: str, severity: Severity = "error", *, inner_line: int = 0
-    ) -> None:
+    def report(self, place: Spot, message: str, severity: Severity = "error", *, inner_line: int = 0) -> None:
         """`inner_line` counts within the text at that place, which only a | block keeps line for line."""
         line, node = self._locate(place)
         is_block = inner_line and getattr(node, "style", None) == "|"
@@ -73,18 +68,19 @@ class Sources:
         )
 
     def _add(self, source: str, line: int, severity: Severity, message: str) -> None:
-        self.findings.append(Finding("stdin" if source == "-" else source, line, severity, message))
+        file = "stdin" if source == "-" else source
+        self.findings.append(Finding(file=file, line=line, severity=severity, message=message))
 
     def _read(self, source: str, in_folder: bool) -> None:
         for index, document in enumerate(documents_in(source, self._bytes[source])):
-            place = Place(source, (index,))
+            place = Spot(source, (index,))
             try:
                 for number, item in enumerate(objects_in([document], skip_others=in_folder, first=index + 1)):
                     self._object(item, place if item is document else place.at("items", number))
             except ValueError as error:
                 self.report(place, str(error))
 
-    def _object(self, item: Json, place: Place) -> None:
+    def _object(self, item: Json, place: Spot) -> None:
         with suppress(AttributeError, KeyError, TypeError):  # add_object names what is wrong.
             kind, metadata = item["kind"], item["metadata"]
             namespace = "" if kind == "TierCatalog" else metadata.get("namespace") or self._namespace
@@ -97,7 +93,7 @@ class Sources:
         except ValueError as error:
             self.report(place, str(error))
 
-    def _locate(self, place: Place) -> tuple[int, Any]:
+    def _locate(self, place: Spot) -> tuple[int, Any]:
         """The line of the field, or of the nearest one above it that is written."""
         if place.source not in self._nodes:
             self._nodes[place.source] = []
