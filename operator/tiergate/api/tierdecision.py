@@ -112,6 +112,9 @@ class TierDecisionSpec(Model):
     applied: Applied = Field(description="What is in service, and on what grounds.")
     before_remap: Applied | None = Field(None, description="What a rollback of the last remap returns to.")
     run: Run | None = Field(None, description="The run in flight. No other run may have a Job.")
+    run_overtaken: bool | None = Field(
+        None, description="The placement changed while that run was judged, so only a refusal of it counts."
+    )
     refusals: list[FinalVerdict] = Field(
         default_factory=list, max_length=REFUSALS_KEPT, description="Final verdicts that bind, oldest first."
     )

@@ -37,7 +37,7 @@ def run_or_hold(
     if problem := unmet_policy(content.suite, facts.catalogs[candidate.catalog].policy):
         return Hold(problem.reason, problem.message, "Change the EvalSet to meet the catalog's policy.")
     run = _new_run(facts, record, content, candidate, purpose=purpose, rerun=rerun)
-    if record.run is not None and _inputs(record.run) == _inputs(run):
+    if record.run is not None and not record.run_overtaken and _inputs(record.run) == _inputs(run):
         return Evaluate(record.run)
     return _refused_before(facts, record, run) or _backing_off(facts, record, run) or Evaluate(run)
 

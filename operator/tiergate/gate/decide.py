@@ -37,7 +37,8 @@ def decide(facts: Facts) -> Writes:
         return Writes(status=status, frozen=True, wake_at=hold.until)
     record = next_record(facts)
     if record is not None:
-        facts = replace(facts, record=record, run=RunState())
+        same_run = facts.record is not None and facts.record.run == record.run
+        facts = replace(facts, record=record, run=facts.run if same_run else RunState())
     if agent is None:
         noted = facts.record is None or facts.record.action == Action.DELETED
         due = None if noted else (facts.absent_since or facts.now) + ABSENCE_BEFORE_DELETED

@@ -40,6 +40,7 @@ class RunState:
     note: str = ""  # What it waits for.
     verdict: Verdict | None = None
     report_digest: str | None = None
+    judging: bool = False  # Its Job is over, and the verdict is still being worked out.
 
 
 @dataclass(frozen=True, kw_only=True)

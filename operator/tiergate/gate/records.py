@@ -85,6 +85,8 @@ def _successor(
 
 def _after_deletion(facts: Facts, record: TierDecisionSpec) -> TierDecisionSpec | None:
     if record.run is not None:
+        if facts.run.judging:
+            return None
         return _ended(facts, record, record.run, _unwanted(facts, "the AgentTier was deleted"))
     gone_for = facts.now - (facts.absent_since or facts.now)
     if record.action == Action.DELETED or gone_for < ABSENCE_BEFORE_DELETED:
@@ -93,6 +95,11 @@ def _after_deletion(facts: Facts, record: TierDecisionSpec) -> TierDecisionSpec 
 
 
 def _after_run(facts: Facts, record: TierDecisionSpec, run: Run, step: Step) -> TierDecisionSpec | None:
+    if facts.run.judging:
+        # Ending the run now would drop a refusal. A move does not wait, and leaves the run to a later record.
+        if isinstance(step, Move):
+            return _moved(facts, _successor(facts, record, step.action, "", run_overtaken=True), step)
+        return None
     if step != Evaluate(run):
         ended = _ended(facts, record, run, _unwanted(facts, _why_superseded(run, step)))
         return _moved(facts, ended, step) if isinstance(step, Move) else ended
@@ -126,14 +133,14 @@ def _why_superseded(run: Run, step: Step) -> str:
 
 def _ended(facts: Facts, record: TierDecisionSpec, run: Run, verdict: Verdict) -> TierDecisionSpec:
     result = EndedRun(run=run, verdict=verdict, at=facts.now, report_digest=facts.run.report_digest)
-    changes: dict[str, Any] = {"run": None, "result": result}
+    changes: dict[str, Any] = {"run": None, "run_overtaken": None, "result": result}
     other_errors = [errors for errors in record.errors if errors.purpose != run.purpose]
     if verdict.phase == Phase.ERROR:
         changes["errors"] = [*other_errors, _errors(facts, record, run, verdict)]
     elif verdict.phase != Phase.SUPERSEDED:
         changes |= {"errors": other_errors, "refusals": _refusals(record, run, verdict)}
         changes["rerun"] = run.rerun or record.rerun
-        if run.purpose == "Reverify":
+        if run.purpose == "Reverify" and not record.run_overtaken:
             changes["applied"] = record.applied.model_copy(update={"evidence": result})
     message = f"The EvalRun {run.name} of {run.candidate.model} ended as {verdict.phase}: {verdict.message}."
     return _successor(facts, record, Action.EVAL_ENDED, message, **changes)

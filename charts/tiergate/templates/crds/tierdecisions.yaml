@@ -1343,6 +1343,9 @@ spec:
                 - attempt
                 type: object
                 description: The run in flight. No other run may have a Job.
+              runOvertaken:
+                type: boolean
+                description: The placement changed while that run was judged, so only a refusal of it counts.
               refusals:
                 description: Final verdicts that bind, oldest first.
                 items:
