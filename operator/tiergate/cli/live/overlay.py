@@ -15,8 +15,8 @@ from tiergate.api.published import Published
 from tiergate.api.reasons import Reason
 from tiergate.cli.live.cluster import Cluster, Forbidden, parsed
 from tiergate.cli.manifests.load import Manifests
-from tiergate.cli.manifests.lookup import labelled_files
-from tiergate.evals.evalset.resolve import build_suite, referenced_files, summarize
+from tiergate.evals.evalset.files import config_map_names
+from tiergate.evals.evalset.resolve import resolve, summarize
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.gate.facts import EvalSetVersion
 from tiergate.kube import cache
@@ -111,11 +111,10 @@ class Overlay:
         eval_set = self.eval_set(key)
         if eval_set is None:
             raise Problem(Reason.EVAL_SET_NOT_FOUND, f"there is no EvalSet {key.name}")
-        config_maps = (
-            self._manifests.config_maps.get(file) or self.stored.get(CONFIG_MAP, *file)
-            for file in _config_maps(eval_set)
-        )
-        return eval_set, build_suite(eval_set.spec, labelled_files(filter(None, config_maps)))
+        return eval_set, resolve(eval_set.spec, lambda name: self._config_map(ObjectKey(key.namespace, name)))
+
+    def _config_map(self, key: ObjectKey) -> Json | None:
+        return self._manifests.config_maps.get(key) or self.stored.get(CONFIG_MAP, *key)
 
     def overlays(self, key: ObjectKey) -> bool:
         """Whether the manifests have this EvalSet or one of its files."""
@@ -131,9 +130,9 @@ class Overlay:
                 generation, version = eval_set.metadata.generation, eval_set.spec.version
                 self._contents[key] = EvalSetVersion(key.name, generation, version, summarize(suite))
             except Problem as problem:
-                self._contents[key] = Problem(problem.reason, problem.message)
+                self._contents[key] = problem.detached()
         return self._contents[key]
 
 
 def _config_maps(eval_set: EvalSet) -> set[ObjectKey]:
-    return {ObjectKey(eval_set.metadata.namespace, file.name) for file in referenced_files(eval_set.spec)}
+    return {ObjectKey(eval_set.metadata.namespace, name) for name in config_map_names(eval_set.spec)}
