@@ -91,7 +91,8 @@ MESSAGE_LIMIT = 1000  # An Event's message holds 1 kB.
 
 def clip(text: str, limit: int = MESSAGE_LIMIT) -> str:
     """One printable line of at most `limit` bytes."""
-    line = "".join(c if c.isprintable() else " " for c in text[: limit + 1])
+    head = text[: limit + 1]
+    line = head if head.isprintable() else "".join(c if c.isprintable() else " " for c in head)
     encoded = line.encode()
     return line if len(encoded) <= limit else encoded[: limit - 3].decode(errors="ignore") + "..."
 
