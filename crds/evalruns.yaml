@@ -200,6 +200,7 @@ spec:
                 - model
                 type: object
               evalSet:
+                description: The EvalSet, as it was frozen.
                 properties:
                   name:
                     description: The EvalSet's name.
@@ -232,7 +233,6 @@ spec:
                 - digest
                 - rule
                 type: object
-                description: The EvalSet, as it was frozen.
               attempt:
                 description: A digest of the inputs and the plumbing; errors are counted against it.
                 type: string
@@ -286,6 +286,7 @@ spec:
                 type: string
                 description: When the verdict was recorded.
               progress:
+                description: How far the runner has come.
                 properties:
                   done:
                     description: Cases answered so far, those of the baseline included.
@@ -297,7 +298,6 @@ spec:
                 - done
                 - total
                 type: object
-                description: How far the runner has come.
               verdict:
                 properties:
                   phase:

@@ -138,6 +138,7 @@ spec:
               result:
                 properties:
                   run:
+                    description: The run.
                     properties:
                       name:
                         description: The EvalRun's name.
@@ -282,6 +283,7 @@ spec:
                         - model
                         type: object
                       evalSet:
+                        description: The EvalSet, as it was frozen.
                         properties:
                           name:
                             description: The EvalSet's name.
@@ -314,7 +316,6 @@ spec:
                         - digest
                         - rule
                         type: object
-                        description: The EvalSet, as it was frozen.
                       attempt:
                         description: A digest of the inputs and the plumbing; errors are counted against it.
                         type: string
@@ -333,7 +334,6 @@ spec:
                     - evalSet
                     - attempt
                     type: object
-                    description: The run.
                   verdict:
                     properties:
                       phase:
@@ -481,6 +481,7 @@ spec:
                   evidence:
                     properties:
                       run:
+                        description: The run.
                         properties:
                           name:
                             description: The EvalRun's name.
@@ -625,6 +626,7 @@ spec:
                             - model
                             type: object
                           evalSet:
+                            description: The EvalSet, as it was frozen.
                             properties:
                               name:
                                 description: The EvalSet's name.
@@ -657,7 +659,6 @@ spec:
                             - digest
                             - rule
                             type: object
-                            description: The EvalSet, as it was frozen.
                           attempt:
                             description: A digest of the inputs and the plumbing; errors are counted against it.
                             type: string
@@ -676,7 +677,6 @@ spec:
                         - evalSet
                         - attempt
                         type: object
-                        description: The run.
                       verdict:
                         properties:
                           phase:
@@ -838,6 +838,7 @@ spec:
                   evidence:
                     properties:
                       run:
+                        description: The run.
                         properties:
                           name:
                             description: The EvalRun's name.
@@ -982,6 +983,7 @@ spec:
                             - model
                             type: object
                           evalSet:
+                            description: The EvalSet, as it was frozen.
                             properties:
                               name:
                                 description: The EvalSet's name.
@@ -1014,7 +1016,6 @@ spec:
                             - digest
                             - rule
                             type: object
-                            description: The EvalSet, as it was frozen.
                           attempt:
                             description: A digest of the inputs and the plumbing; errors are counted against it.
                             type: string
@@ -1033,7 +1034,6 @@ spec:
                         - evalSet
                         - attempt
                         type: object
-                        description: The run.
                       verdict:
                         properties:
                           phase:
@@ -1146,6 +1146,7 @@ spec:
                 type: object
                 description: What a rollback of the last remap returns to.
               run:
+                description: The run in flight. No other run may have a Job.
                 properties:
                   name:
                     description: The EvalRun's name.
@@ -1290,6 +1291,7 @@ spec:
                     - model
                     type: object
                   evalSet:
+                    description: The EvalSet, as it was frozen.
                     properties:
                       name:
                         description: The EvalSet's name.
@@ -1322,7 +1324,6 @@ spec:
                     - digest
                     - rule
                     type: object
-                    description: The EvalSet, as it was frozen.
                   attempt:
                     description: A digest of the inputs and the plumbing; errors are counted against it.
                     type: string
@@ -1341,7 +1342,6 @@ spec:
                 - evalSet
                 - attempt
                 type: object
-                description: The run in flight. No other run may have a Job.
               runOvertaken:
                 type: boolean
                 description: The placement changed while that run was judged, so only a refusal of it counts.

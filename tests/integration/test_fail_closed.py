@@ -104,7 +104,7 @@ def test_the_key_comes_from_a_secret_in_the_runs_namespace(team):
 # Each stands in for the runner. It gets the real runner's command line, and `answer` runs the real thing.
 _PRELUDE = """
 import asyncio, pathlib, sys
-from tiergate.api import wire
+from tiergate.evals.exchange import report_codec as wire
 from tiergate.evals.exchange.run_input import RunInput
 from tiergate.runner.run import run_plan
 option = lambda name: pathlib.Path(sys.argv[sys.argv.index(name) + 1])

@@ -13,6 +13,8 @@ Purpose = Literal["Change", "Reverify"]
 
 
 class EvalSetRef(Model):
+    """The EvalSet that a run uses, as it was at the launch."""
+
     name: str = Field(description="The EvalSet's name.")
     generation: int = Field(description="Its generation when the run was launched.")
     digest: str = Field(description="The digest of its content then.")
@@ -23,6 +25,8 @@ class EvalSetRef(Model):
 
 
 class Run(Model):
+    """The frozen inputs of one run."""
+
     name: str = Field(description="The EvalRun's name.")
     id: str = Field(description="A random value that ties the Job and its report to this run.")
     agent: str = Field(description="The AgentTier's name.")
@@ -44,6 +48,8 @@ class EvalRunSpec(Run):
 
 
 class Progress(Model):
+    """How many cases a run has answered."""
+
     done: int = Field(description="Cases answered so far, those of the baseline included.")
     total: int = Field(description="Cases to ask.")
 

@@ -18,6 +18,7 @@ from tiergate.controller.cache.store import Store
 from tiergate.controller.resource_status import reconcile_catalog, reconcile_eval_set
 from tiergate.controller.routing import route_changes, wake_all, wake_eval_set
 from tiergate.controller.runs.capacity import RunCapacity
+from tiergate.controller.runs.judge import RunJudge
 from tiergate.controller.runs.launcher import Launcher
 from tiergate.controller.runs.observer import RunObserver
 from tiergate.controller.serving.litellm_status import LiteLLMStatus
@@ -49,6 +50,8 @@ async def run(settings: Settings) -> None:
 
 
 class Operator:
+    """One replica: its watches, its Lease and, while it leads, its reconcilers."""
+
     def __init__(self, settings: Settings, credentials: Credentials, kube: Kube) -> None:
         self._settings, self._kube = settings, kube
         self._stop = asyncio.Event()
@@ -58,12 +61,16 @@ class Operator:
         catalogs = self._catalogs = ParsedCatalogs(store.catalogs)
         suites = self._suites = EvalSetCache(store, lambda key: wake_eval_set(store, queue, key))
         slots = RunCapacity(store.jobs, catalogs, lambda key: queue.add(Item("AgentTier", key)))
-        observer = RunObserver(kube, store, settings, slots)
+        observer = RunObserver(store, settings, slots)
+        judge = RunJudge(kube, store, settings, observer, lambda key: queue.add(Item("AgentTier", key)))
         self._agents = AgentReconciler(
             store=store,
             gatherer=Gatherer(store, settings, catalogs, suites, observer),
-            launcher=Launcher(kube, store, settings, suites=suites, slots=slots, observer=observer),
-            cleanup=Cleanup(kube, store, observer, settings.retention),
+            launcher=Launcher(
+                kube, store, settings, suites=suites, slots=slots, observer=observer, judge=judge
+            ),
+            judge=judge,
+            cleanup=Cleanup(kube, store, judge, settings.retention),
             slots=slots,
             events=EventPoster(kube),
             metrics=metrics,
@@ -151,6 +158,7 @@ class Operator:
                     await asyncio.sleep(_RESYNC_SECONDS)
         finally:
             self._leading = False
+            self._agents.judge.tasks.cancel_all()
             self._metrics.fleet.clear()
 
     async def _reconcile(self, item: Item) -> datetime | None:

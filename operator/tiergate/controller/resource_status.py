@@ -8,9 +8,10 @@ from tiergate.api.meta import ObjectKey, Status
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import AWAITING_DELIVERY, Reason
 from tiergate.controller.cache.catalogs import ParsedCatalogs
-from tiergate.controller.cache.evalsets import LOADING, EvalSetCache
+from tiergate.controller.cache.evalsets import EvalSetCache
 from tiergate.controller.cache.store import Store
 from tiergate.controller.serving.litellm_status import LiteLLMStatus
+from tiergate.gate.facts import Loading
 from tiergate.gate.status import DELIVERY_GRACE
 from tiergate.kube import clock
 from tiergate.kube.cache import Cache, Cached
@@ -37,8 +38,9 @@ async def reconcile_catalog(
 
 
 async def reconcile_eval_set(store: Store, suites: EvalSetCache, key: ObjectKey) -> datetime | None:
+    suites.load(key)
     entry, content, now = store.eval_sets.get(key), suites.content(key), clock.now()
-    if entry is None or content is LOADING:
+    if entry is None or isinstance(content, Loading):
         return None
     before = _status(entry, EvalSetStatus)
     summary, grace_ends = None, None

@@ -18,6 +18,8 @@ _stamps = itertools.count()
 
 @dataclass(slots=True)
 class Cached:
+    """One object as a cache holds it."""
+
     key: ObjectKey
     uid: str
     version: int
@@ -33,6 +35,8 @@ class Cached:
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
+    """Which objects a cache holds, how they are indexed, and what is kept of each."""
+
     kind: Kind
     namespace: str | None = None  # None: every namespace.
     label: str = ""  # "key" or "key=value".

@@ -19,6 +19,8 @@ _THROTTLED_TRIES = 4
 
 @dataclass(frozen=True)
 class Kind:
+    """A kind of object, and its place in the API."""
+
     api_version: str
     name: str
     plural: str
@@ -59,7 +61,7 @@ class ApiError(Exception):
 
 
 class NotFound(ApiError):
-    pass
+    """The object, or its namespace, does not exist."""
 
 
 class Conflict(ApiError):
@@ -83,6 +85,8 @@ def _error(status: int, body: bytes) -> ApiError:
 
 
 class Kube:
+    """A client for one API server."""
+
     def __init__(self, session: aiohttp.ClientSession, server: str) -> None:
         self._session, self._server = session, server.rstrip("/")
 
@@ -130,7 +134,7 @@ class Kube:
         where = metadata["namespace"], metadata["name"]
         return await self.merge_as(FIELD_MANAGER, kind, *where, patch | {"metadata": guarded})
 
-    async def merge_as(self, manager: str, kind: Kind, namespace: str, name: str, patch: Json) -> Json:
+    async def merge_as(self, manager: str, kind: Kind, namespace: str | None, name: str, patch: Json) -> Json:
         options = {"query": {"fieldManager": manager}, "content_type": "application/merge-patch+json"}
         return await self._json("PATCH", kind.path(namespace, name), body=patch, **options)
 

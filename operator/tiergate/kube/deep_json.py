@@ -5,10 +5,8 @@ MAX_DEPTH, and is refused for that, so that nothing is ever decided on a part of
 """
 
 import re
-from collections.abc import AsyncIterator
 from typing import Any
 
-import aiohttp
 from pydantic_core import from_json
 
 MAX_DEPTH = 100
@@ -34,27 +32,8 @@ def parse(raw: bytes) -> Any:
         return from_json(_cut(raw))
 
 
-def keep_parsable(watch: aiohttp.ClientResponse) -> None:
-    """For kopf, which parses a watch by itself, from content.iter_chunked()."""
-    watch.content = _Lines(watch.content)  # type: ignore[assignment]
-
-
-class _Lines:
-    def __init__(self, content: aiohttp.StreamReader) -> None:
-        self._content = content
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._content, name)
-
-    async def iter_chunked(self, size: int) -> AsyncIterator[bytes]:
-        unfinished = b""
-        async for data in self._content.iter_chunked(size):
-            *lines, unfinished = (unfinished + data).split(b"\n")
-            for line in lines:
-                yield _parsable(line) + b"\n"
-
-
-def _parsable(line: bytes) -> bytes:
+def parsable(line: bytes) -> bytes:
+    """The same JSON text, cut only if a parser would give up on it."""
     if line.count(b"{") + line.count(b"[") > _CUT_DEPTH:
         try:
             from_json(line)

@@ -19,6 +19,8 @@ _RETRY_SECONDS = 2
 
 
 class Lease:
+    """This replica's claim on a Lease."""
+
     def __init__(self, kube: Kube, namespace: str, name: str) -> None:
         self._kube, self._namespace, self._name = kube, namespace, name
         self._identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"

@@ -11,11 +11,10 @@ from typing import Any
 import aiohttp
 import kopf
 
-from tiergate.api.base import Json
+from tiergate.kube import kopf_shims
 from tiergate.kube.cache import Cache
 from tiergate.kube.client import ApiError
 from tiergate.kube.credentials import Credentials
-from tiergate.kube.deep_json import keep_parsable, parse
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +24,8 @@ _RECONNECT_GRACE_SECONDS = 5
 
 @dataclass
 class Watch:
+    """The state of the watch that feeds one cache."""
+
     table: Cache
     synced: bool = False
     relisted: bool = False  # kopf has listed, and has yet to open the watch that follows.
@@ -46,8 +47,24 @@ class Watch:
     def is_up(self) -> bool:
         return self.synced and self.down_for() < _RECONNECT_GRACE_SECONDS
 
+    def middleware(self) -> aiohttp.ClientMiddlewareType:
+        source = self.table.source
+        path = source.kind.path(source.namespace)
+        return kopf_shims.middleware(path, on_list=self._listed, on_watch=self._opened)
+
+    def _listed(self) -> None:
+        self.relisted = True
+
+    def _opened(self, stream: aiohttp.ClientResponse) -> None:
+        self.stream = stream
+        if self.relisted:
+            self.relisted = False
+            self.resync.set()
+
 
 class Watches:
+    """Runs a watch for each cache, and says when all of them have listed."""
+
     def __init__(
         self,
         credentials: Credentials,
@@ -91,7 +108,7 @@ class Watches:
     async def _supervise(self, group: list[Watch]) -> None:
         while True:
             try:
-                async with self._credentials.session([_observer(group)]) as session:
+                async with self._credentials.session([watch.middleware() for watch in group]) as session:
                     await self._run_kopf(group, session)
             except Exception as error:
                 log.warning("The watches stopped, and start again: %s", error or type(error).__name__)
@@ -154,24 +171,11 @@ def _groups(watches: list[Watch]) -> list[list[Watch]]:
     return groups
 
 
-class _NoDiffs(kopf.DiffBaseStorage):
-    """kopf copies each event's object to diff it, for a kind of handler that is not used here."""
-
-    def build(self, **_: Any) -> kopf.BodyEssence:
-        return {}
-
-    def fetch(self, **_: Any) -> None:
-        return None
-
-    def store(self, **_: Any) -> None:
-        return None
-
-
 def _kopf_setup(group: list[Watch]) -> tuple[kopf.OperatorRegistry, kopf.OperatorSettings]:
     registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
     settings.scanning.disabled = True
     settings.posting.enabled = False
-    settings.persistence.diffbase_storage = _NoDiffs()
+    settings.persistence.diffbase_storage = kopf_shims.NoDiffs()
     settings.process.ultimate_exiting_timeout = None
     settings.networking.error_backoffs = (0.5, 1, 1, 2)
     settings.networking.connect_timeout = 10
@@ -193,37 +197,3 @@ async def _feed(event: kopf.RawEvent, param: Any = None, **_: Any) -> None:
         param.deleted(dict(event["object"]))
     else:
         param.put(dict(event["object"]))
-
-
-def _keep_only_the_version(listing: aiohttp.ClientResponse) -> None:
-    """kopf needs a list only for the version to watch from. The objects come from Watches._resync."""
-
-    async def json() -> Json:
-        return {"metadata": {"resourceVersion": parse(await listing.read())["metadata"]["resourceVersion"]}}
-
-    listing.json = json  # type: ignore[assignment, method-assign]
-
-
-def _observer(group: list[Watch]) -> aiohttp.ClientMiddlewareType:
-    """kopf says nothing of its watches, so their state is read from its requests."""
-    by_path = {watch.table.source.kind.path(watch.table.source.namespace): watch for watch in group}
-
-    async def observe(
-        request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-    ) -> aiohttp.ClientResponse:
-        response = await send(request)
-        watch = next((watch for path, watch in by_path.items() if request.url.path.endswith(path)), None)
-        if watch is None or response.status != 200:
-            return response
-        if "watch" not in request.url.query:
-            _keep_only_the_version(response)
-            watch.relisted = True
-            return response
-        keep_parsable(response)
-        watch.stream = response
-        if watch.relisted:
-            watch.relisted = False
-            watch.resync.set()
-        return response
-
-    return observe

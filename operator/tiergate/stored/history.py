@@ -13,6 +13,8 @@ from tiergate.kube.cache import Cache, Cached
 
 @dataclass(frozen=True)
 class StoredRecord:
+    """A record, with the version of the object that holds it."""
+
     entry: Cached
     spec: TierDecisionSpec
     restored: bool
@@ -20,6 +22,8 @@ class StoredRecord:
 
 @dataclass(frozen=True)
 class History:
+    """The readable records of one agent."""
+
     records: list[StoredRecord]  # Oldest first.
     unreadable: str | None = None  # Why the newest is not among them.
 

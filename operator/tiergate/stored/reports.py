@@ -3,6 +3,8 @@
 import asyncio
 import base64
 import logging
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from tiergate.api import names
@@ -11,9 +13,10 @@ from tiergate.api.evalrun import Run
 from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import Problem
 from tiergate.api.tierdecision import EndedRun
-from tiergate.api.verdict import Score
 from tiergate.evals.exchange.report import Measurement
 from tiergate.evals.exchange.report_codec import unpack_report
+from tiergate.evals.exchange.run_input import RunInput
+from tiergate.evals.verdict.baseline import NotReusable, may_supply_baseline, with_stored_baseline
 from tiergate.kube.client import CONFIG_MAP, TIER_DECISION, Conflict, Kube, Rejected
 from tiergate.stored.history import History, StoredRecord
 from tiergate.stored.labels import labels_for
@@ -28,6 +31,8 @@ def cited_report(config_map: Json | None, result: EndedRun) -> bytes | None:
 
 
 class Reports:
+    """Writes, reads and deletes the ConfigMaps that hold reports."""
+
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
 
@@ -54,38 +59,36 @@ class Reports:
                 CONFIG_MAP, agent.namespace, found["metadata"]["name"], uid=found["metadata"]["uid"]
             )
 
+    async def baseline_reports(
+        self, agent: ObjectKey, run: Run, history: History, *, now: datetime, max_age: timedelta
+    ) -> AsyncIterator[bytes]:
+        """The packed reports that may spare this run its baseline, newest first."""
+        for record in reversed(history.specs):
+            result = record.result
+            if result is None or not may_supply_baseline(result, run, now=now, max_age=max_age):
+                continue
+            if packed := cited_report(await self._get(agent, result.run), result):
+                yield packed
+
+    async def with_baseline(
+        self, plan: RunInput, run: Run, history: History, *, now: datetime, max_age: timedelta
+    ) -> RunInput:
+        """The input, with the baseline's answers from the newest report that can supply them."""
+        agent = ObjectKey(plan.namespace, plan.agent)
+        async for packed in self.baseline_reports(agent, run, history, now=now, max_age=max_age):
+            with suppress(Problem, NotReusable):
+                report = await asyncio.to_thread(unpack_report, packed)
+                return with_stored_baseline(plan, report, now=now, max_age=max_age)
+        return plan
+
     async def stored_baseline(
         self, agent: ObjectKey, run: Run, history: History, *, now: datetime, max_age: timedelta
     ) -> Measurement | None:
-        """The baseline's answers to the same content, from the newest report that has all of them."""
-        for record in reversed(history.specs):
-            result = record.result
-            if result is None or now - result.at >= max_age or not _has_baseline_for(result, run):
-                continue
-            if (packed := cited_report(await self._get(agent, result.run), result)) is None:
-                continue
-            try:
-                side = (await asyncio.to_thread(unpack_report, packed)).baseline
-            except Problem:
-                continue
-            # The age is that of the answers, so that reuse cannot be chained for ever.
-            if side is not None and now - side.measured_at < max_age:
-                return side
+        async for packed in self.baseline_reports(agent, run, history, now=now, max_age=max_age):
+            with suppress(Problem):
+                if (side := unpack_report(packed).baseline) and now - side.measured_at < max_age:
+                    return side
         return None
 
     async def _get(self, agent: ObjectKey, run: Run) -> Json | None:
         return await self._kube.get(CONFIG_MAP, agent.namespace, names.report_config_map(run.name))
-
-
-def _has_baseline_for(result: EndedRun, run: Run) -> bool:
-    earlier = result.run
-    same = (earlier.eval_set.digest, earlier.baseline, earlier.judge) == (
-        run.eval_set.digest,
-        run.baseline,
-        run.judge,
-    )
-    return same and result.report_digest is not None and _is_complete(result.verdict.baseline)
-
-
-def _is_complete(score: Score | None) -> bool:
-    return score is not None and score.passed + score.failed == score.total

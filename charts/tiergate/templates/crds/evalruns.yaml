@@ -201,6 +201,7 @@ spec:
                 - model
                 type: object
               evalSet:
+                description: The EvalSet, as it was frozen.
                 properties:
                   name:
                     description: The EvalSet's name.
@@ -233,7 +234,6 @@ spec:
                 - digest
                 - rule
                 type: object
-                description: The EvalSet, as it was frozen.
               attempt:
                 description: A digest of the inputs and the plumbing; errors are counted against it.
                 type: string
@@ -287,6 +287,7 @@ spec:
                 type: string
                 description: When the verdict was recorded.
               progress:
+                description: How far the runner has come.
                 properties:
                   done:
                     description: Cases answered so far, those of the baseline included.
@@ -298,7 +299,6 @@ spec:
                 - done
                 - total
                 type: object
-                description: How far the runner has come.
               verdict:
                 properties:
                   phase:

@@ -139,6 +139,7 @@ spec:
               result:
                 properties:
                   run:
+                    description: The run.
                     properties:
                       name:
                         description: The EvalRun's name.
@@ -283,6 +284,7 @@ spec:
                         - model
                         type: object
                       evalSet:
+                        description: The EvalSet, as it was frozen.
                         properties:
                           name:
                             description: The EvalSet's name.
@@ -315,7 +317,6 @@ spec:
                         - digest
                         - rule
                         type: object
-                        description: The EvalSet, as it was frozen.
                       attempt:
                         description: A digest of the inputs and the plumbing; errors are counted against it.
                         type: string
@@ -334,7 +335,6 @@ spec:
                     - evalSet
                     - attempt
                     type: object
-                    description: The run.
                   verdict:
                     properties:
                       phase:
@@ -482,6 +482,7 @@ spec:
                   evidence:
                     properties:
                       run:
+                        description: The run.
                         properties:
                           name:
                             description: The EvalRun's name.
@@ -626,6 +627,7 @@ spec:
                             - model
                             type: object
                           evalSet:
+                            description: The EvalSet, as it was frozen.
                             properties:
                               name:
                                 description: The EvalSet's name.
@@ -658,7 +660,6 @@ spec:
                             - digest
                             - rule
                             type: object
-                            description: The EvalSet, as it was frozen.
                           attempt:
                             description: A digest of the inputs and the plumbing; errors are counted against it.
                             type: string
@@ -677,7 +678,6 @@ spec:
                         - evalSet
                         - attempt
                         type: object
-                        description: The run.
                       verdict:
                         properties:
                           phase:
@@ -839,6 +839,7 @@ spec:
                   evidence:
                     properties:
                       run:
+                        description: The run.
                         properties:
                           name:
                             description: The EvalRun's name.
@@ -983,6 +984,7 @@ spec:
                             - model
                             type: object
                           evalSet:
+                            description: The EvalSet, as it was frozen.
                             properties:
                               name:
                                 description: The EvalSet's name.
@@ -1015,7 +1017,6 @@ spec:
                             - digest
                             - rule
                             type: object
-                            description: The EvalSet, as it was frozen.
                           attempt:
                             description: A digest of the inputs and the plumbing; errors are counted against it.
                             type: string
@@ -1034,7 +1035,6 @@ spec:
                         - evalSet
                         - attempt
                         type: object
-                        description: The run.
                       verdict:
                         properties:
                           phase:
@@ -1147,6 +1147,7 @@ spec:
                 type: object
                 description: What a rollback of the last remap returns to.
               run:
+                description: The run in flight. No other run may have a Job.
                 properties:
                   name:
                     description: The EvalRun's name.
@@ -1291,6 +1292,7 @@ spec:
                     - model
                     type: object
                   evalSet:
+                    description: The EvalSet, as it was frozen.
                     properties:
                       name:
                         description: The EvalSet's name.
@@ -1323,7 +1325,6 @@ spec:
                     - digest
                     - rule
                     type: object
-                    description: The EvalSet, as it was frozen.
                   attempt:
                     description: A digest of the inputs and the plumbing; errors are counted against it.
                     type: string
@@ -1342,7 +1343,6 @@ spec:
                 - evalSet
                 - attempt
                 type: object
-                description: The run in flight. No other run may have a Job.
               runOvertaken:
                 type: boolean
                 description: The placement changed while that run was judged, so only a refusal of it counts.

@@ -11,11 +11,13 @@ from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import Problem
 from tiergate.api.verdict import Phase
 from tiergate.controller.cache.store import Store
-from tiergate.controller.runs.observer import RunObserver, run_status
+from tiergate.controller.runs.judge import RunJudge
+from tiergate.controller.runs.observer import run_status
 from tiergate.gate.retention import Retention, forget_at, kept_sequences
 from tiergate.kube.cache import Cached
 from tiergate.kube.client import AGENT_TIER, Kube, NotFound, Rejected
 from tiergate.stored.history import History, StoredRecord, read_history
+from tiergate.stored.labels import agent_selector
 from tiergate.stored.reports import Reports
 
 log = logging.getLogger(__name__)
@@ -27,11 +29,13 @@ def _launched_by(body: Json) -> int:
 
 
 class Cleanup:
-    def __init__(self, kube: Kube, store: Store, observer: RunObserver, retention: Retention) -> None:
-        self._store, self._observer, self._retention = store, observer, retention
+    """Removes what an agent's ended runs and old records leave behind."""
+
+    def __init__(self, kube: Kube, store: Store, judge: RunJudge, retention: Retention) -> None:
+        self._store, self._judge, self._retention = store, judge, retention
         self._reports = Reports(kube)
 
-    async def wind_up(self, key: ObjectKey, agent: AgentTier | None, history: History) -> None:
+    async def finish_ended_runs(self, key: ObjectKey, agent: AgentTier | None, history: History) -> None:
         store = self._store
         objects = [
             (table, entry, entry.body())
@@ -44,7 +48,7 @@ class Cleanup:
         ]
         if max(launches, default=0) > (history.newest.sequence if history.newest else 0):
             # Either another writer is ahead of this one, or these are orphans. The API server knows.
-            await store.records.fetch_group(key, f"{names.AGENT_LABEL}={key.name}")
+            await store.records.fetch_group(key, agent_selector(key))
             history = read_history(store.records, key)
         in_flight = history.newest.run.id if history.newest and history.newest.run else None
         for table, entry, body in objects:
@@ -57,7 +61,7 @@ class Cleanup:
             if body["spec"]["id"] != in_flight:
                 await self._close(entry, body, agent, history.ending(body["spec"]["id"]))
         if in_flight is None:
-            self._observer.forget(key)
+            self._judge.forget(key)
 
     async def prune(
         self, key: ObjectKey, agent: AgentTier | None, history: History, now: datetime
@@ -81,7 +85,7 @@ class Cleanup:
         if result is None or result.report_digest is None:
             return
         try:
-            packed = await self._observer.report(key, result.run)
+            packed = await self._judge.report(key, result.run)
         except (Problem, NotFound, Rejected):
             packed = None
         if packed and digest_bytes(packed) == result.report_digest:

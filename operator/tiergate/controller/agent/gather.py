@@ -1,4 +1,4 @@
-"""The facts about one agent. Reads only."""
+"""Gathers the facts about one agent. It only reads: from the store, and from the API server into it."""
 
 import asyncio
 import secrets
@@ -21,7 +21,8 @@ from tiergate.gate.facts import Facts, RunState
 from tiergate.kube import clock
 from tiergate.kube.cache import Cached
 from tiergate.stored.history import History, numbered, read_history
-from tiergate.stored.model_config_map import published_of
+from tiergate.stored.labels import agent_selector
+from tiergate.stored.model_config_map import model_key, published_of
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Snapshot:
 
 
 class Gatherer:
+    """Builds an agent's facts from the store, and refreshes the store from the API server."""
+
     def __init__(
         self,
         store: Store,
@@ -50,14 +53,14 @@ class Gatherer:
         self._restores = Restores(store, settings.restore_settle)
         self._absent_since: dict[ObjectKey, datetime] = {}
 
-    async def cached(self, key: ObjectKey, *, foreign_config_map: bool = False) -> Snapshot:
+    def cached(self, key: ObjectKey, *, foreign_config_map: bool = False) -> Snapshot:
         store = self._store
         history = read_history(store.records, key)
         record = history.newest
         run, look_again_at = (
-            await self._observer.observe(key, record.run) if record and record.run else (RunState(), None)
+            self._observer.state(key, record.run) if record and record.run else (RunState(), None)
         )
-        agent_entry, model_entry = store.agents.get(key), store.models.get(_model_key(key))
+        agent_entry, model_entry = store.agents.get(key), store.models.get(model_key(key))
         body = agent_entry.body() if agent_entry else None
         agent = _agent(body) if body and "deletionTimestamp" not in body["metadata"] else None
         now = clock.now()
@@ -104,7 +107,7 @@ class Gatherer:
         catalogs, eval_set = sources
         in_flight = record is not None and record.run is not None
         async with asyncio.TaskGroup() as reads:
-            config_map = reads.create_task(self._store.models.fetch(_model_key(key)))
+            config_map = reads.create_task(self._store.models.fetch(model_key(key)))
             reads.create_task(self._store.agents.fetch(key))
             if in_step:
                 newest = ObjectKey(key.namespace, names.record_name(key.name, sequence))
@@ -117,7 +120,7 @@ class Gatherer:
                 reads.create_task(self._fetch_eval_set(ObjectKey(key.namespace, eval_set)))
         found = config_map.result()
         foreign = found is not None and not self._store.models.source.has_label(found)
-        snapshot = await self.cached(key, foreign_config_map=foreign)
+        snapshot = self.cached(key, foreign_config_map=foreign)
         facts = snapshot.facts
         if in_step and not _is_in_step(facts):
             return None
@@ -129,7 +132,7 @@ class Gatherer:
         return snapshot if unmoved and _sources(facts) == sources else None
 
     async def fetch_records(self, key: ObjectKey) -> None:
-        await self._store.records.fetch_group(key, f"{names.AGENT_LABEL}={key.name}")
+        await self._store.records.fetch_group(key, agent_selector(key))
 
     async def _fetch_eval_set(self, key: ObjectKey) -> None:
         await self._store.eval_sets.fetch(key)
@@ -141,10 +144,6 @@ class Gatherer:
 
 
 _NO_AGENT = Problem(Reason.EVAL_SET_NOT_FOUND, "there is no AgentTier")
-
-
-def _model_key(agent: ObjectKey) -> ObjectKey:
-    return ObjectKey(agent.namespace, names.model_config_map(agent.name))
 
 
 def _is_in_step(facts: Facts) -> bool:

@@ -10,9 +10,9 @@ from tiergate.controller.agent import writes
 from tiergate.controller.agent.cleanup import Cleanup
 from tiergate.controller.agent.events import EventPoster
 from tiergate.controller.agent.gather import Gatherer, Snapshot
-from tiergate.controller.cache.evalsets import LOADING
 from tiergate.controller.cache.store import Store
 from tiergate.controller.runs.capacity import RunCapacity
+from tiergate.controller.runs.judge import RunJudge
 from tiergate.controller.runs.launcher import Launcher
 from tiergate.controller.telemetry.metrics import Metrics
 from tiergate.gate.decide import Writes, decide
@@ -29,9 +29,12 @@ _FOREIGN_CONFIG_MAP_POLL = timedelta(seconds=10)  # It lacks our label, so no wa
 
 @dataclass(kw_only=True)
 class AgentReconciler:
+    """Brings one agent's objects in line with what `decide` says."""
+
     store: Store
     gatherer: Gatherer
     launcher: Launcher
+    judge: RunJudge
     cleanup: Cleanup
     slots: RunCapacity
     events: EventPoster
@@ -40,17 +43,11 @@ class AgentReconciler:
 
     async def reconcile(self, key: ObjectKey) -> datetime | None:
         """Returns when to come back if nothing changes."""
-        snapshot = await self.gatherer.cached(key)
-        plan = decide(snapshot.facts)
-        if key in self._doubted or _needs_live_facts(plan):
-            moving = plan.record is not None and plan.record.action.changes_placement
-            live = await self.gatherer.live(key, snapshot, doubted=key in self._doubted, moving=moving)
-            if live is None:
-                return clock.now()
-            snapshot, plan = live, decide(live.facts)
-            self._doubted.discard(key)
+        if (decision := await decided(self.gatherer, key, doubted=key in self._doubted)) is None:
+            return clock.now()
+        self._doubted.discard(key)
         try:
-            return await self._carry_out(snapshot, plan)
+            return await self._carry_out(*decision)
         except (Conflict, NotFound):
             self._doubted.add(key)
             raise
@@ -60,17 +57,16 @@ class AgentReconciler:
         record = plan.record or facts.record
         if plan.frozen or agent is None or record is None or record.run is None:
             self.slots.release(key)
-        if facts.eval_set is LOADING:
-            # A move that needs no eval does not wait for the EvalSet to be read. All else does.
-            if plan.record is None or plan.record.action.changes_placement:
-                await self._put_in_force(snapshot, plan)
+        await self._put_in_force(snapshot, plan)
+        if record and record.run:
+            self.judge.advance(key, record.run)
+        if plan.loading:
             self.slots.release(key)
             return None
-        await self._put_in_force(snapshot, plan)
         history = read_history(self.store.records, key) if plan.record else snapshot.history
         try:
             if not plan.frozen:  # First, so that the report is there once the status points to it.
-                await self.cleanup.wind_up(key, agent, history)
+                await self.cleanup.finish_ended_runs(key, agent, history)
         finally:
             if plan.status:
                 await writes.show(self.store, snapshot, plan.status)
@@ -84,7 +80,7 @@ class AgentReconciler:
             return plan.wake_at
         run_again_at = None
         if agent and record and record.run:
-            state = RunState() if plan.record else facts.run
+            state = facts.run if facts.record and facts.record.run == record.run else RunState()
             run_again_at = await self.launcher.advance(facts, history, agent, record.run, state)
         return clock.earliest(
             plan.wake_at,
@@ -110,6 +106,17 @@ class AgentReconciler:
                 if (status := frozen_status(facts, facts.agent, hold)) != facts.agent.status:
                     await writes.show(self.store, snapshot, status)
             raise
+
+
+async def decided(gatherer: Gatherer, key: ObjectKey, *, doubted: bool) -> tuple[Snapshot, Writes] | None:
+    """Decides on facts that are fresh enough for the decision. None if they moved while they were read."""
+    snapshot = gatherer.cached(key)
+    plan = decide(snapshot.facts)
+    if not doubted and not _needs_live_facts(plan):
+        return snapshot, plan
+    moving = plan.record is not None and plan.record.action.changes_placement
+    live = await gatherer.live(key, snapshot, doubted=doubted, moving=moving)
+    return (live, decide(live.facts)) if live else None
 
 
 def _needs_live_facts(plan: Writes) -> bool:

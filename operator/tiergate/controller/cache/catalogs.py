@@ -9,6 +9,8 @@ from tiergate.kube.deep_json import TOO_DEEP, is_too_deep
 
 
 class ParsedCatalogs:
+    """The valid catalogs by name, and the fault of each invalid one."""
+
     def __init__(self, table: Cache) -> None:
         self.valid: dict[str, TierCatalog] = {}
         self.faults: dict[str, str] = {}

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 from pydantic import ValidationError
@@ -13,19 +13,17 @@ from tiergate.api.base import explain
 from tiergate.api.catalog import Policy
 from tiergate.api.evalset import EvalSetSpec
 from tiergate.api.meta import ObjectKey
-from tiergate.api.names import CASES_LABEL
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
 from tiergate.controller.cache.store import Store
-from tiergate.evals.evalset.resolve import build_suite, files_of, referenced_files, summarize
+from tiergate.evals.evalset.files import config_map_names
+from tiergate.evals.evalset.resolve import resolve, summarize
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
-from tiergate.gate.facts import EvalSetVersion
+from tiergate.gate.facts import EvalSetState, EvalSetVersion, Loading
 from tiergate.kube.cache import Cached
 from tiergate.kube.deep_json import TOO_DEEP, is_too_deep
 
 log = logging.getLogger(__name__)
-
-LOADING = Problem(Reason.EVAL_SET_LOADING, "the EvalSet is still being read")
 
 
 @dataclass
@@ -33,11 +31,13 @@ class _Known:
     identity: tuple[str, int]
     config_maps: list[str]
     versions: list[tuple[str, int] | None] | None = None
-    content: EvalSetVersion | Problem = LOADING
+    content: EvalSetState = field(default_factory=Loading)
     reading: asyncio.Future[EvalSetVersion | Problem] | None = None
 
 
 class EvalSetCache:
+    """What each EvalSet holds. `load` starts reading one, and `content` only looks."""
+
     def __init__(self, store: Store, on_loaded: Callable[[ObjectKey], None]) -> None:
         self._store, self._on_loaded = store, on_loaded
         self._known: dict[ObjectKey, _Known] = {}
@@ -57,22 +57,26 @@ class EvalSetCache:
         entry = self._store.eval_sets.get(key)
         return self._look_up(entry).config_maps if entry else []
 
-    def content(self, key: ObjectKey) -> EvalSetVersion | Problem:
-        """Returns LOADING, and calls on_loaded later, rather than make a worker wait."""
-        entry = self._store.eval_sets.get(key)
+    def content(self, key: ObjectKey) -> EvalSetState:
+        entry, known = self._store.eval_sets.get(key), self._known.get(key)
         if entry is None:
             return Problem(Reason.EVAL_SET_NOT_FOUND, f"there is no EvalSet {key.name}")
+        if known is None or known.identity != (entry.uid, entry.generation):
+            return Loading()
+        return known.content if known.versions == _versions(self._files(key)) else Loading()
+
+    def load(self, key: ObjectKey) -> None:
+        """Starts reading the EvalSet if it has changed, and calls on_loaded later."""
+        if (entry := self._store.eval_sets.get(key)) is None:
+            return
         known, files = self._look_up(entry), self._files(key)
-        versions = [(file.uid, file.version) if file else None for file in files.values()]
-        if versions == known.versions:
-            return known.content
-        known.versions = versions
+        if (versions := _versions(files)) == known.versions:
+            return
         if known.reading:
             known.reading.cancel()
-        known.content = LOADING
+        known.versions, known.content = versions, Loading()
         known.reading = asyncio.create_task(self._read(entry, files))
         known.reading.add_done_callback(lambda reading: self._finish(key, known, versions, reading))
-        return LOADING
 
     async def suite(self, key: ObjectKey, digest: str, policy: Policy) -> ResolvedEvalSet | None:
         """The full content, if it still has this digest."""
@@ -117,12 +121,16 @@ class EvalSetCache:
         return known
 
 
+def _versions(files: dict[str, Cached | None]) -> list[tuple[str, int] | None]:
+    return [(file.uid, file.version) if file else None for file in files.values()]
+
+
 def _config_maps(entry: Cached) -> list[str]:
     try:
         spec = EvalSetSpec.model_validate({**entry.body()["spec"], "cases": []})
     except ValueError:
         return []  # _suite reports the fault.
-    return sorted({reference.name for reference in referenced_files(spec)})
+    return config_map_names(spec)
 
 
 def _suite(entry: Cached, config_maps: dict[str, Cached | None]) -> tuple[EvalSetSpec, ResolvedEvalSet]:
@@ -133,14 +141,7 @@ def _suite(entry: Cached, config_maps: dict[str, Cached | None]) -> tuple[EvalSe
         spec = EvalSetSpec.model_validate(written)
     except ValidationError as error:
         raise Problem(Reason.EVAL_SET_INVALID, f"the EvalSet is invalid: {explain(error)}") from None
-    files: dict[tuple[str, str], bytes] = {}
-    for name, config_map in config_maps.items():
-        if config_map is None:
-            raise Problem(
-                Reason.CASES_NOT_FOUND, f"there is no ConfigMap {name} with the label {CASES_LABEL}"
-            )
-        files |= {(name, key): data for key, data in files_of(config_map.body()).items()}
-    return spec, build_suite(spec, files)
+    return spec, resolve(spec, lambda name: found.body() if (found := config_maps.get(name)) else None)
 
 
 def _content(entry: Cached, config_maps: dict[str, Cached | None]) -> EvalSetVersion | Problem:
@@ -148,7 +149,7 @@ def _content(entry: Cached, config_maps: dict[str, Cached | None]) -> EvalSetVer
         spec, suite = _suite(entry, config_maps)
         return EvalSetVersion(entry.key.name, entry.generation, spec.version, summarize(suite))
     except Problem as problem:
-        return Problem(problem.reason, problem.message)  # Without the traceback, which holds the files.
+        return problem.detached()  # Without the traceback, which holds the files.
     except Exception as error:
         # Only the type is logged, since the text may quote a prompt. Upgrades must go on regardless.
         log.error("Cannot read an EvalSet: %s", type(error).__name__, extra=entry.key._asdict())

@@ -69,6 +69,8 @@ def _slim_record(body: Json) -> Json:
 
 
 class Store:
+    """One cache for each kind of object that the operator watches."""
+
     def __init__(self, api: client.Kube, settings: Settings) -> None:
         def in_teams(source: Source) -> Cache:
             return Cache(source, api, lambda body: settings.serves(body["metadata"]["namespace"]))

@@ -27,6 +27,8 @@ def _source(kind: Kind) -> Source:
 
 
 class Workloads:
+    """The caches of workloads, and the writes to them that the API server rejected."""
+
     def __init__(self, kube: Kube, settings: Settings) -> None:
         self.tables = [
             Cache(_source(kind), kube, lambda body: settings.serves(body["metadata"]["namespace"]))

@@ -24,6 +24,8 @@ class _Request:
 
 
 class RunCapacity:
+    """Grants the right to create a Job."""
+
     def __init__(self, jobs: Cache, catalogs: ParsedCatalogs, wake: Callable[[ObjectKey], None]) -> None:
         self._jobs, self._catalogs, self._wake = jobs, catalogs, wake
         self._requests: dict[ObjectKey, _Request] = {}  # Oldest first.

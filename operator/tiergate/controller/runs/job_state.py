@@ -21,18 +21,22 @@ _CANNOT_START = {
 
 @dataclass(frozen=True)
 class Starting:
+    """The runner has not started yet."""
+
     reason: Reason  # Of the Error that it becomes if it lasts.
     note: str = ""
 
 
 @dataclass(frozen=True)
 class Running:
+    """The runner is running in this pod."""
+
     pod: str
 
 
 @dataclass(frozen=True)
 class Exited:
-    """With code 0, which by itself proves nothing."""
+    """The runner has exited with code 0, which by itself proves nothing."""
 
     pod: str
     termination_message: str

@@ -13,26 +13,26 @@ from tiergate.controller.cache.evalsets import EvalSetCache
 from tiergate.controller.cache.store import Store
 from tiergate.controller.runs import jobs
 from tiergate.controller.runs.capacity import RunCapacity
-from tiergate.controller.runs.observer import RunObserver, run_status
+from tiergate.controller.runs.judge import RunJudge
+from tiergate.controller.runs.observer import Ending, RunObserver, error_state, run_status
 from tiergate.controller.runs.service_target import check_service
 from tiergate.controller.settings import Settings
-from tiergate.evals.evalset.resolve import languages_of
 from tiergate.evals.exchange.report_codec import ensure_report_fits
-from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
-from tiergate.evals.exchange.run_input import RunInput
 from tiergate.gate.facts import Facts, RunState
-from tiergate.gate.targets import target_for
+from tiergate.gate.run_input import input_of_run
 from tiergate.kube import clock
 from tiergate.kube.cache import Cached, key_of
 from tiergate.kube.client import AGENT_TIER, EVAL_RUN, Kube, Rejected
-from tiergate.stored.history import History, numbered
-from tiergate.stored.labels import labels_for
+from tiergate.stored.history import History, read_history
+from tiergate.stored.labels import agent_selector, labels_for
 from tiergate.stored.reports import Reports
 
 _ASK_FOR_A_SLOT_AGAIN = timedelta(seconds=60)
 
 
 class Launcher:
+    """Creates a run's objects, and keeps its EvalRun's status current."""
+
     def __init__(
         self,
         kube: Kube,
@@ -42,10 +42,11 @@ class Launcher:
         suites: EvalSetCache,
         slots: RunCapacity,
         observer: RunObserver,
+        judge: RunJudge,
     ) -> None:
         self._kube, self._store, self._settings = kube, store, settings
         self._suites, self._slots, self._observer = suites, slots, observer
-        self._reports = Reports(kube)
+        self._judge, self._reports = judge, Reports(kube)
 
     async def advance(
         self, facts: Facts, history: History, agent: AgentTier, run: Run, state: RunState
@@ -65,12 +66,11 @@ class Launcher:
                     self._slots.release(key)
                 return None
         except Problem as problem:
-            self._observer.launch_failed(key, run, problem)
+            self._observer.endings[key] = Ending(run.id, error_state(problem))
             return clock.now()
         except Rejected as error:
-            self._observer.launch_failed(
-                key, run, Problem(Reason.LAUNCH_REFUSED, f"the API server refused it: {error}")
-            )
+            refused = Problem(Reason.LAUNCH_REFUSED, f"the API server refused it: {error}")
+            self._observer.endings[key] = Ending(run.id, error_state(refused))
             return clock.now()
         self._slots.release(key)
         if job := self._observer.job(key, run):
@@ -81,7 +81,7 @@ class Launcher:
                 message=state.note,
                 job=job["metadata"]["name"],
                 started_at=status.started_at or clock.now(),
-                progress=await self._observer.progress(key, run) or status.progress,
+                progress=await self._judge.progress(key, run) or status.progress,
             )
         return None
 
@@ -114,39 +114,17 @@ class Launcher:
         if suite is None:
             return  # The EvalSet has moved on, and the next pass supersedes this run.
         await check_service(self._kube, key.namespace, suite)
-        plan = await self._plan(facts, history, run, suite)
+        plan = input_of_run(run, key.namespace, suite, facts.catalogs)
+        max_age = policy.baseline_max_age
+        plan = await self._reports.with_baseline(plan, run, history, now=facts.now, max_age=max_age)
         ensure_report_fits(plan)
         inputs = jobs.input_config_maps(key, run, await asyncio.to_thread(plan.pack), self._settings)
-        await store.records.fetch_group(key, f"{names.AGENT_LABEL}={key.name}")
-        if [number for number, _ in numbered(store.records, key)][-1:] != [run.sequence]:
+        await store.records.fetch_group(key, agent_selector(key))
+        latest = read_history(store.records, key)
+        if latest.unreadable or latest.newest is None or latest.newest.run != run:
             return
         # The claim. It has a precondition, so of two writers only one goes on, and nobody does so twice.
         await store.runs.set_field(entry, "/status", EvalRunStatus(started_at=clock.now()).to_json())
         for config_map in inputs:
             await store.inputs.create(config_map)
         await store.jobs.create(jobs.job(key, run, plan, inputs, self._settings))
-
-    async def _plan(self, facts: Facts, history: History, run: Run, suite: ResolvedEvalSet) -> RunInput:
-        catalogs = facts.catalogs
-        policy = catalogs[run.candidate.catalog].policy
-        return RunInput(
-            run_id=run.id,
-            namespace=facts.namespace,
-            agent=run.agent,
-            digest=run.eval_set.digest,
-            suite=suite,
-            candidate=target_for(run.candidate, catalogs, replacing=run.applied),
-            baseline=target_for(run.baseline, catalogs) if run.baseline else None,
-            judge=target_for(run.judge, catalogs) if run.judge else None,
-            stored_baseline=await self._reports.stored_baseline(
-                ObjectKey(facts.namespace, facts.name),
-                run,
-                history,
-                now=facts.now,
-                max_age=policy.baseline_max_age,
-            ),
-            max_tokens=policy.max_tokens_per_run,
-            harness=policy.harness(suite.harness.name) if suite.harness else None,
-            languages=[entry for name in languages_of(suite) if (entry := policy.language(name))],
-            min_samples=run.eval_set.min_samples or 1,
-        )

@@ -1,0 +1,71 @@
+"""Every patch to kopf's behaviour. Each rests on how kopf works inside, which test_kopf_shims.py checks."""
+
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+import aiohttp
+import kopf
+
+from tiergate.api.base import Json
+from tiergate.kube.deep_json import parsable, parse
+
+
+class NoDiffs(kopf.DiffBaseStorage):
+    """Keeps kopf from copying each event's object to diff it, for a kind of handler that is not used here."""
+
+    def build(self, **_: Any) -> kopf.BodyEssence:
+        return {}
+
+    def fetch(self, **_: Any) -> None:
+        return None
+
+    def store(self, **_: Any) -> None:
+        return None
+
+
+def middleware(
+    path: str, *, on_list: Callable[[], None], on_watch: Callable[[aiohttp.ClientResponse], None]
+) -> aiohttp.ClientMiddlewareType:
+    """Reports and patches kopf's requests for one collection. kopf itself says nothing of its watches."""
+
+    async def observe(
+        request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        if not request.url.path.endswith(path):
+            return await send(request)
+        response = await send(request)
+        if response.status == 200 and "watch" in request.url.query:
+            response.content = _ParsableLines(response.content)  # type: ignore[assignment]
+            on_watch(response)
+        elif response.status == 200:
+            _keep_only_the_version(response)
+            on_list()
+        return response
+
+    return observe
+
+
+def _keep_only_the_version(listing: aiohttp.ClientResponse) -> None:
+    """kopf needs a list only for the version to watch from. The objects come from a list of our own."""
+
+    async def json() -> Json:
+        return {"metadata": {"resourceVersion": parse(await listing.read())["metadata"]["resourceVersion"]}}
+
+    listing.json = json  # type: ignore[assignment, method-assign]
+
+
+class _ParsableLines:
+    """kopf parses a watch by itself, from iter_chunked(), and one object that is too deep would end it."""
+
+    def __init__(self, content: aiohttp.StreamReader) -> None:
+        self._content = content
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._content, name)
+
+    async def iter_chunked(self, size: int) -> AsyncIterator[bytes]:
+        unfinished = b""
+        async for data in self._content.iter_chunked(size):
+            *lines, unfinished = (unfinished + data).split(b"\n")
+            for line in lines:
+                yield parsable(line) + b"\n"
