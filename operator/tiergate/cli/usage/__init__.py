@@ -1,0 +1,1 @@
+"""Monthly traffic for each agent, and what it costs on a model."""
