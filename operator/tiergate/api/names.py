@@ -11,12 +11,15 @@ AGENT_LABEL = f"{GROUP}/agent"
 NAMESPACE_LABEL = f"{GROUP}/namespace"
 RUN_LABEL = f"{GROUP}/run-id"
 CASES_LABEL = f"{GROUP}/cases"
+TRIAL_LABEL = f"{GROUP}/trial"
 
 SEQUENCE_ANNOTATION = f"{GROUP}/sequence"
 CATALOG_ANNOTATION = f"{GROUP}/catalog"
 REVISION_ANNOTATION = f"{GROUP}/model-revision"
 PUBLISHED_AT_ANNOTATION = f"{GROUP}/published-at"
 RERUN_ANNOTATION = f"{GROUP}/rerun"
+ROLLBACK_ANNOTATION = f"{GROUP}/rollback"
+UNBLOCK_ANNOTATION = f"{GROUP}/unblock"
 RESTORED_ANNOTATION = f"{GROUP}/restored"  # A backup sets it on each AgentTier that has records.
 
 REPORT_KEY = "report.json.gz"

@@ -30,6 +30,7 @@ class Reason(StrEnum):
     EVAL_SUPERSEDED = "EvalSuperseded"
     RERUN_REFUSED = "RerunRefused"
     TIER_APPLIED = "TierApplied"
+    DAILY_TOKENS_SPENT = "DailyTokensSpent"
 
     # Its evidence
     NOTHING_APPLIED = "NothingApplied"
@@ -60,6 +61,8 @@ class Reason(StrEnum):
     TOOL_USE_DRIFTED = "ToolUseDrifted"
     TOO_FEW_CASES = "TooFewCases"
     SUPERSEDED = "Superseded"
+    BASELINE_LAPSED = "BaselineLapsed"
+    TOO_SLOW = "TooSlow"
 
     # No verdict, because of the Job
     LAUNCH_REFUSED = "LaunchRefused"
@@ -76,6 +79,7 @@ class Reason(StrEnum):
     DEADLINE_EXCEEDED = "DeadlineExceeded"
     SERVICE_NOT_FOUND = "ServiceNotFound"
     SERVICE_REFUSED = "ServiceRefused"
+    OVER_BUDGET = "OverBudget"
 
     # No verdict, because of the run
     PLAN_INVALID = "PlanInvalid"
@@ -122,6 +126,15 @@ class Reason(StrEnum):
     KEY_NOT_NAMED = "KeyNotNamed"
     VALUE_REFUSED = "ValueRefused"
 
+    # Trials
+    TRIALS_NOT_ALLOWED = "TrialsNotAllowed"
+    NO_CANDIDATES = "NoCandidates"
+    TRIAL_WAITING = "TrialWaiting"
+    TRIAL_RUNNING = "TrialRunning"
+    TRIAL_FINISHED = "TrialFinished"
+    TRIAL_STALE = "TrialStale"
+    TRIAL_FRESH = "TrialFresh"
+
     # The command line
     MANIFEST_INVALID = "ManifestInvalid"
     AGENT_TIER_NOT_FOUND = "AgentTierNotFound"
@@ -156,5 +169,6 @@ NOT_CURED_BY_A_RETRY = frozenset(
         Reason.SAMPLES_DIFFER,
         Reason.TESTS_INVALID,
         Reason.POLICY_NOT_MET,
+        Reason.OVER_BUDGET,
     }
 )
