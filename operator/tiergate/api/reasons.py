@@ -40,6 +40,8 @@ class Reason(StrEnum):
     EVIDENCE_EXPIRED = "EvidenceExpired"
     REVERIFY_FAILED = "ReverifyFailed"
     REVERIFY_INCONCLUSIVE = "ReverifyInconclusive"
+    KNOWN_FAILURE = "KnownFailure"
+    REVERIFY_ERROR = "ReverifyError"
 
     # An EvalSet or a catalog
     VALID = "Valid"
@@ -51,6 +53,7 @@ class Reason(StrEnum):
     CASES_TOO_LARGE = "CasesTooLarge"
     NO_CASES = "NoCases"
     POLICY_NOT_MET = "PolicyNotMet"
+    EVAL_SET_WEAKENED = "EvalSetWeakened"
 
     # A verdict
     RULE_MET = "RuleMet"
@@ -134,6 +137,25 @@ class Reason(StrEnum):
     TRIAL_FINISHED = "TrialFinished"
     TRIAL_STALE = "TrialStale"
     TRIAL_FRESH = "TrialFresh"
+
+    # Incidents
+    MODEL_BLOCKED = "ModelBlocked"
+    ROLLED_BACK = "RolledBack"
+    ROLLBACK_REFUSED = "RollbackRefused"
+    UNBLOCKED = "Unblocked"
+    FAILED_OVER = "FailedOver"
+    FAILOVER_STARTED = "FailoverStarted"
+    FAILOVER_ENDED = "FailoverEnded"
+    NO_FALLBACK = "NoFallback"
+    ENDPOINT_FAILED_OVER = "EndpointFailedOver"
+    ENDPOINT_CHANGED = "EndpointChanged"
+    MODEL_RETIRING = "ModelRetiring"
+    MODEL_RETIRED = "ModelRetired"
+    WATCH_HEALTHY = "WatchHealthy"
+    WATCH_PENDING = "WatchPending"
+    WATCH_BREACHED = "WatchBreached"
+    WATCH_NO_DATA = "WatchNoData"
+    WATCH_ERROR = "WatchError"
 
     # The command line
     MANIFEST_INVALID = "ManifestInvalid"
