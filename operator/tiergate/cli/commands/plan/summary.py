@@ -18,6 +18,7 @@ from tiergate.evals.checks.registry import class_of
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.gate.decide import decide
 from tiergate.gate.evidence import evidence_status
+from tiergate.gate.run_input import input_of_run
 from tiergate.gate.steps import Hold
 from tiergate.stored.reports import Reports
 
@@ -93,10 +94,10 @@ def with_calls(planned: PlannedRun, world: Overlay, future: Forecast) -> Planned
         return planned
     max_age = facts.catalogs[run.candidate.catalog].policy.baseline_max_age
     reports, history = Reports(cluster.kube), world.stored.history(key)
-    reused = run.baseline is not None and bool(
-        cluster.run(reports.stored_baseline(key, run, history, now=facts.now, max_age=max_age))
-    )
     _, suite = world.suite(ObjectKey(key.namespace, run.eval_set.name))
+    fresh = input_of_run(run, key.namespace, suite, facts.catalogs)
+    run_input = cluster.run(reports.with_baseline(fresh, run, history, now=facts.now, max_age=max_age))
+    reused = run_input.stored_baseline is not None
     if suite.harness:
         return planned.model_copy(update={"calls": None, "max_calls": None, "baseline_reused": reused})
     rounds = suite.gate.repeats * (2 if run.baseline and not reused else 1)

@@ -7,7 +7,6 @@ import click
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.evalrun import EvalRun
 from tiergate.api.meta import ObjectKey
-from tiergate.api.names import AGENT_LABEL
 from tiergate.api.verdict import Phase
 from tiergate.cli.commands.status.summary import AgentDetails, AgentSummary, details, summary
 from tiergate.cli.commands.status.text import agent_blocks, fleet_blocks
@@ -18,6 +17,7 @@ from tiergate.cli.ui.output import show
 from tiergate.cli.ui.terminal import CommandError, note
 from tiergate.kube import clock
 from tiergate.kube.client import AGENT_TIER, EVAL_RUN
+from tiergate.stored.labels import agent_selector
 
 _REDRAW_SECONDS = 10  # Keeps the ages on the screen true.
 
@@ -77,5 +77,5 @@ def _agent(cluster: Cluster, key: ObjectKey) -> AgentDetails:
     agent = cluster.agent(key)
     if agent is None:
         raise CommandError(f"the agent {key.name} was deleted")
-    bodies = cluster.every(EVAL_RUN, key.namespace, labels=f"{AGENT_LABEL}={key.name}")
+    bodies = cluster.every(EVAL_RUN, key.namespace, labels=agent_selector(key))
     return details(agent, [parsed(EvalRun, body) for body in bodies])
