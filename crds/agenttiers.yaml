@@ -90,6 +90,7 @@ spec:
               conditions:
                 description: The state of the object, following the kstatus conventions.
                 items:
+                  description: One status condition.
                   properties:
                     type:
                       description: What the condition is about.

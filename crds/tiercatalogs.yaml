@@ -554,6 +554,7 @@ spec:
               rule: '!has(self.policy) || !has(self.policy.judgeTier) || self.tiers.exists(t, t.name == self.policy.judgeTier)'
             description: The tiers, endpoints and policy.
           status:
+            description: Whether the operator accepts the catalog.
             properties:
               observedGeneration:
                 default: -1
@@ -562,6 +563,7 @@ spec:
               conditions:
                 description: The state of the object, following the kstatus conventions.
                 items:
+                  description: One status condition.
                   properties:
                     type:
                       description: What the condition is about.
@@ -602,7 +604,6 @@ spec:
                 - type
                 x-kubernetes-list-type: map
             type: object
-            description: Whether the operator accepts the catalog.
             default: {}
         required:
         - spec

@@ -22,6 +22,8 @@ Json = dict[str, Any]
 
 
 class Model(BaseModel):
+    """The base of every model: frozen, strict about unknown fields, and camelCase on the wire."""
+
     model_config = ConfigDict(
         alias_generator=to_camel,
         validate_by_name=True,

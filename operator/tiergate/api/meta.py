@@ -18,6 +18,8 @@ class ObjectKey(NamedTuple):
 
 
 class Metadata(Model):
+    """The part of an object's metadata that tiergate reads."""
+
     model_config = ConfigDict(extra="ignore")
 
     name: str
@@ -29,12 +31,16 @@ class Metadata(Model):
 
 
 class Resource(Model):
+    """The base of every Kubernetes kind."""
+
     model_config = ConfigDict(extra="ignore")
 
     metadata: Metadata
 
 
 class Condition(Model):
+    """One status condition."""
+
     type: ShortText = Field(description="What the condition is about.")
     status: Literal["True", "False", "Unknown"] = Field(description="Whether it holds.")
     reason: ShortText = Field(description="The cause, as one word that programs can match.")
@@ -44,6 +50,8 @@ class Condition(Model):
 
 
 class Status(Model):
+    """The status that every kind shares."""
+
     observed_generation: int = Field(
         -1,
         description="The generation that this status describes; -1 until the operator has seen the object.",

@@ -169,6 +169,8 @@ class Reason(StrEnum):
     FILE_ERROR = "FileError"
     INTERRUPTED = "Interrupted"
     CRASHED = "Crashed"
+    PARTIAL_RUN = "PartialRun"
+    SAME_MODEL = "SameModel"
 
 
 # One sync may deliver an agent, its EvalSet and the catalog in any order.

@@ -29,6 +29,8 @@ COMMANDS = {
 
 
 class LazyGroup(click.Group):
+    """A command group that imports a command only when it is used."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(COMMANDS)
 

@@ -555,6 +555,7 @@ spec:
               rule: '!has(self.policy) || !has(self.policy.judgeTier) || self.tiers.exists(t, t.name == self.policy.judgeTier)'
             description: The tiers, endpoints and policy.
           status:
+            description: Whether the operator accepts the catalog.
             properties:
               observedGeneration:
                 default: -1
@@ -563,6 +564,7 @@ spec:
               conditions:
                 description: The state of the object, following the kstatus conventions.
                 items:
+                  description: One status condition.
                   properties:
                     type:
                       description: What the condition is about.
@@ -603,7 +605,6 @@ spec:
                 - type
                 x-kubernetes-list-type: map
             type: object
-            description: Whether the operator accepts the catalog.
             default: {}
         required:
         - spec
