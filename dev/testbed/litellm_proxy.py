@@ -10,7 +10,7 @@ from dev.testbed.cluster import private_env
 from dev.testbed.processes import Daemons, free_port, run
 from dev.testbed.tools import cached
 
-REQUIREMENT = "litellm[proxy]==1.108.22"
+REQUIREMENTS = ("litellm[proxy]==1.108.22", "prometheus-client")
 _OFFLINE = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_TELEMETRY": "False",
@@ -22,9 +22,9 @@ def program() -> Path:
     def install(folder):
         uv = Path(sys.executable).with_name("uv")
         run([uv, "venv", "--python", sys.executable, folder / "venv"])
-        run([uv, "pip", "install", "--python", folder / "venv/bin/python", REQUIREMENT], timeout=1200)
+        run([uv, "pip", "install", "--python", folder / "venv/bin/python", *REQUIREMENTS], timeout=1200)
 
-    return cached("litellm", (REQUIREMENT, sys.version), install) / "venv/bin/litellm"
+    return cached("litellm", (REQUIREMENTS, sys.version), install) / "venv/bin/litellm"
 
 
 @contextmanager
