@@ -38,13 +38,20 @@ admissionPolicy:
 rbac:
   # Adds tiergate's kinds to the built-in view, edit and admin roles.
   aggregate: true
-  # Groups that may read TierCatalogs, which a role in one namespace cannot grant.
+  # Groups that may read TierCatalogs and Failovers, which a role in one namespace cannot grant.
   catalogReaderGroups: []
+  # Groups that may read the operator's Lease, by which `kubectl tiergate status` tells that it is running.
+  leaseReaderGroups: [system:authenticated]
 
 operator:
   logLevel: info
   # Reconciles at a time.
   workers: 16
+  # Processes that read EvalSets, build inputs and judge reports. Each task has this much CPU time, and each
+  # process this much memory. Keep resources.limits.memory above their sum.
+  contentWorkers: 2
+  workerCpu: 1m
+  workerMemoryMib: 640
   # How long a run may ask models.
   runDeadline: 1h
   # How long an eval pod may take to start.
@@ -73,11 +80,21 @@ litellm:
   # How long changes are collected before the list is written.
   batch: 10s
 
+# The Prometheus that a catalog's policy.watch asks. See docs/watch.md.
+prometheus:
+  # Such as http://prometheus-operated.monitoring:9090. With none, nothing is watched.
+  url: ""
+  # A bearer token, and the authorities to trust, both in the release's namespace.
+  tokenSecret: {name: "", key: token}
+  caConfigMap: {name: "", key: ca.crt}
+
 # The operator's pods. One holds the Lease, and the others stand by.
 replicas: 2
 resources:
   requests: {cpu: 100m, memory: 256Mi}
-  limits: {memory: 1Gi}
+  limits: {memory: 1536Mi}
+# The disk for /tmp, where the operator keeps EvalSets that it has read, and pods' logs.
+tmpSizeLimit: 4Gi
 env: []
 podLabels: {}
 podAnnotations: {}

@@ -56,7 +56,7 @@ def installation(directory, values=None):
 def _allow_any_lease(chart):
     """The one right that is added: tests that share a cluster each hold an election of their own."""
     for rule in (rule for obj in chart if obj["kind"] == "Role" for rule in obj["rules"]):
-        if rule["resources"] == ["leases"]:
+        if rule["resources"] == ["leases"] and "update" in rule["verbs"]:
             rule.pop("resourceNames", None)
 
 

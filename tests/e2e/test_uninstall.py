@@ -1,6 +1,7 @@
 from dev.testbed.chart import CLUSTER_NAME
 from dev.testbed.team import Team, wrong
 from dev.testbed.wait import wait_for
+from tiergate.cli.commands.crds import definitions
 
 
 def test_uninstall_keeps_the_state_and_a_new_install_continues_from_it(team, release, kube, models):
@@ -14,7 +15,7 @@ def test_uninstall_keeps_the_state_and_a_new_install_continues_from_it(team, rel
     for kind in ("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "ClusterRole"):
         assert [o for o in kube.list(kind) if o["metadata"]["name"].startswith(CLUSTER_NAME)] == []
     crds = kube.list("CustomResourceDefinition", labels={"app.kubernetes.io/name": "tiergate"})
-    assert ["deletionTimestamp" in crd["metadata"] for crd in crds] == [False] * 5
+    assert ["deletionTimestamp" in crd["metadata"] for crd in crds] == [False] * len(definitions())
     assert (team.records(), team.published(), team.phases()) == before
     kube.delete("Namespace", leaving.ns)
     wait_for(lambda: kube.get("Namespace", leaving.ns) is None, "a namespace to go with no operator", 120)

@@ -9,6 +9,7 @@ import yaml
 
 from dev.testbed.processes import run
 from dev.testbed.team import right, wrong
+from tiergate.cli.commands.crds import definitions
 
 ROOT = Path(__file__).parents[2]
 UV = Path(sys.executable).with_name("uv")
@@ -41,7 +42,7 @@ def test_crds_and_operator(installed, own_team, tmp_path, package):
     shutil.rmtree(source)
 
     printed = run([venv / "bin/tiergate", "crds"], cwd=tmp_path).stdout
-    assert len(list(yaml.safe_load_all(printed))) == 5
+    assert list(yaml.safe_load_all(printed)) == definitions()
     installed.cluster.kubectl("apply", "--server-side", "--dry-run=server", "-f", "-", input=printed)
 
     def its_own_runner(pod, argv):

@@ -20,9 +20,12 @@ spec:
           - evalruns/status
           - agenttiers/status
           - evalsets/status
-          {{- /* Releases that divide a cluster all write it. RBAC keeps teams from it in any case. */}}
+          - tiertrials/status
+          - namereservations
+          {{- /* Releases that divide a cluster all write these. RBAC keeps teams from them in any case. */}}
           {{- if $alone }}
           - tiercatalogs/status
+          - failovers/status
           {{- end }}
       - apiGroups: [""]
         apiVersions: [v1]
@@ -49,15 +52,19 @@ spec:
       expression: request.operation == "UPDATE" && object == oldObject
     - name: isServed
       expression: >-
-        request.resource.resource == "tiercatalogs" || {{ include "tiergate.cel.isServed" . }}
+        request.resource.resource in ["tiercatalogs", "failovers"] || {{ include "tiergate.cel.isServed" . }}
     # Before and after, so that the role label can be neither added nor removed.
     - name: versions
       expression: "[dyn(object), dyn(oldObject)].filter(o, o != null)"
     - name: roles
       expression: variables.versions.map(o, o.metadata.?labels[?"tiergate.dev/role"].orValue(""))
+    # The roles of the operator's ConfigMaps in teams' namespaces, and the names that each may have.
+    - name: namesByRole
+      expression: >-
+        {"model": "-model$", "report": "-report$", "evidence": "-input-[0-9]+$", "trial": "-trial$"}
     - name: isGuarded
       expression: >-
-        request.resource.resource == "configmaps" ? variables.roles.exists(r, r in ["model", "report"]) :
+        request.resource.resource == "configmaps" ? variables.roles.exists(r, r in variables.namesByRole) :
         request.resource.resource == "events" ? "event" in variables.roles || variables.versions.exists(o,
           "tiergate" in [o.?source.?component.orValue(""), o.?reportingComponent.orValue("")]) :
         true
@@ -67,10 +74,10 @@ spec:
         request.namespace == {{ quote . }} && variables.roles.all(r, r == "litellm")
           && variables.versions.all(o, o.metadata.name == {{ quote $.Values.litellm.configMap }}) ||
         {{- end }}
-        variables.isServed && variables.roles.all(r, r == "model")
-          && variables.versions.all(o, o.metadata.name.endsWith("-model")) ||
-        variables.isServed && variables.roles.all(r, r == "report")
-          && variables.versions.all(o, o.metadata.name.endsWith("-report")) ||
+        variables.isServed && variables.namesByRole.exists(role, variables.roles.all(r, r == role)
+          && variables.versions.all(o, o.metadata.name.matches(variables.namesByRole[role]))) ||
+        request.namespace == {{ include "tiergate.runsNamespace" . | quote }}
+          && variables.roles.all(r, r in ["handover", "spend"]) ||
         request.namespace == {{ include "tiergate.runsNamespace" . | quote }} && variables.roles.all(r, r == "input")
           && variables.versions.all(o, o.metadata.name.startsWith("eval-"))
   validations:

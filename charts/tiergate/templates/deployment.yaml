@@ -1,3 +1,6 @@
+{{- $prometheus := .Values.prometheus | default dict }}
+{{- $token := dig "tokenSecret" "name" "" $prometheus }}
+{{- $ca := dig "caConfigMap" "name" "" $prometheus }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -52,6 +55,15 @@ spec:
             - --litellm-{{ kebabcase $name }}={{ $value }}
             {{- end }}
             {{- end }}
+            {{- with $prometheus.url }}
+            - {{ printf "--prometheus-url=%s" . | quote }}
+            {{- end }}
+            {{- if $token }}
+            - --prometheus-token-file=/etc/prometheus/token
+            {{- end }}
+            {{- if $ca }}
+            - --prometheus-ca-file=/etc/prometheus/ca.crt
+            {{- end }}
             {{- range $name, $value := .Values.operator }}
             - --{{ kebabcase $name }}={{ kindIs "string" $value | ternary $value (int64 $value) }}
             {{- end }}
@@ -82,9 +94,30 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            {{- if or $token $ca }}
+            - {name: prometheus, mountPath: /etc/prometheus, readOnly: true}
+            {{- end }}
       volumes:
         - name: tmp
-          emptyDir: {sizeLimit: 64Mi}
+          emptyDir: {sizeLimit: {{ .Values.tmpSizeLimit | default "4Gi" }}}
+        {{- if or $token $ca }}
+        # Optional, so that a missing one stops the watch and not the operator.
+        - name: prometheus
+          projected:
+            sources:
+              {{- if $token }}
+              - secret:
+                  name: {{ quote $token }}
+                  optional: true
+                  items: [{key: {{ quote $prometheus.tokenSecret.key }}, path: token}]
+              {{- end }}
+              {{- if $ca }}
+              - configMap:
+                  name: {{ quote $ca }}
+                  optional: true
+                  items: [{key: {{ quote $prometheus.caConfigMap.key }}, path: ca.crt}]
+              {{- end }}
+        {{- end }}
       topologySpreadConstraints:
         {{- with .Values.topologySpreadConstraints }}
         {{- toYaml . | nindent 8 }}

@@ -17,10 +17,16 @@ metadata:
     {{- include "tiergate.labels" . | nindent 4 }}
 rules:
   - apiGroups: [tiergate.dev]
-    resources: [tiercatalogs, agenttiers, evalsets]
+    resources: [tiercatalogs, failovers, agenttiers, evalsets, tiertrials]
     verbs: [get, list, watch]
   - apiGroups: [tiergate.dev]
-    resources: [tiercatalogs/status, agenttiers/status, evalsets/status, evalruns/status]
+    resources:
+      - tiercatalogs/status
+      - failovers/status
+      - agenttiers/status
+      - evalsets/status
+      - evalruns/status
+      - tiertrials/status
     verbs: [patch]
   - apiGroups: [tiergate.dev]
     resources: [tierdecisions]
@@ -28,6 +34,9 @@ rules:
   - apiGroups: [tiergate.dev]
     resources: [evalruns]
     verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [tiergate.dev]
+    resources: [namereservations]
+    verbs: [get, list, create, update, delete]
   # RBAC cannot select by label, so the admission policy confines these writes.
   - apiGroups: [""]
     resources: [configmaps]

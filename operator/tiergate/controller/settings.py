@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
+from pathlib import Path
 
 from pydantic import Field
 
@@ -35,6 +36,8 @@ class RunnerPod(Model):
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """The flags of `tiergate operator`, and their defaults."""
+
     runs_namespace: str
     runner_image: str
     runner_pod: RunnerPod = field(default_factory=RunnerPod)
@@ -51,11 +54,17 @@ class Settings:
     lease: str | None = None
     admission_policy: str = "tiergate"
     workers: int = 16
+    content_workers: int = 2
+    worker_cpu: timedelta = timedelta(seconds=60)
+    worker_memory_mib: int = 640
     rollout: bool = False
     litellm_namespace: str = ""
     litellm_config_map: str = "tiergate-models"
     litellm_deployment: str = "litellm"
     litellm_batch: timedelta = timedelta(seconds=10)
+    prometheus_url: str = ""
+    prometheus_token_file: Path | None = None
+    prometheus_ca_file: Path | None = None
 
     @property
     def installation(self) -> str:

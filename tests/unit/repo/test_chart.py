@@ -4,6 +4,7 @@ import json
 import subprocess
 import tomllib
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 import yaml
@@ -14,6 +15,11 @@ from tiergate.cli.commands.operator import command
 from tiergate.controller.settings import RunnerPod
 
 VALUES = yaml.safe_load((CHART / "values.yaml").read_text())
+PROMETHEUS = {
+    "url": "https://prometheus.example.com/",
+    "tokenSecret": {"name": "reader"},
+    "caConfigMap": {"name": "authorities", "key": "bundle.pem"},
+}
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +50,12 @@ def test_the_crds_are_the_models_and_are_kept(default):
 
 
 def test_every_flag_is_reachable_from_values():
-    values = {"namespaces": {"exclude": ["a"]}, "rollout": {"enabled": True}, "litellm": {"namespace": "b"}}
+    values = {
+        "namespaces": {"exclude": ["a"]},
+        "rollout": {"enabled": True},
+        "litellm": {"namespace": "b"},
+        "prometheus": PROMETHEUS,
+    }
     used = {arg.partition("=")[0] for arg in operator_args(render(values))}
     assert {option.opts[0] for option in command.params} - used == {"--kubeconfig", "--context"}
     assert set(VALUES["runner"]) - {"image"} == set(RunnerPod.model_json_schema()["properties"])
@@ -71,6 +82,24 @@ def test_values_reach_the_operator():
     pod = given["runner_pod"]
     assert (pod.image_pull_policy, pod.image_pull_secrets) == ("Always", [{"name": "pull"}])
     assert pod.env == [{"name": "A", "value": 'it\'s "$$(B)": #1'}]  # The kubelet turns $$ into $.
+
+
+def test_the_token_and_the_authorities_for_prometheus_are_mounted_where_the_flags_point():
+    chart = render({"prometheus": PROMETHEUS})
+    given, pod = parsed(operator_args(chart)), of_kind(chart, "Deployment")[0]["spec"]["template"]["spec"]
+    folders = {mount["name"]: Path(mount["mountPath"]) for mount in pod["containers"][0]["volumeMounts"]}
+    files = {
+        folders[volume["name"]] / item["path"]: (kind, source["name"], item["key"])
+        for volume in pod["volumes"]
+        for entry in volume.get("projected", {}).get("sources", [])
+        for kind, source in entry.items()
+        for item in source["items"]
+    }
+    assert given["prometheus_url"] == "https://prometheus.example.com"
+    assert files == {
+        given["prometheus_token_file"]: ("secret", "reader", "token"),
+        given["prometheus_ca_file"]: ("configMap", "authorities", "bundle.pem"),
+    }
 
 
 def test_jobs_and_their_network_policy_follow_the_runs_namespace():
@@ -121,6 +150,7 @@ def test_releases_share_no_object():
         ({"runner": {"nodeselector": {}}}, "nodeselector"),
         ({"operator": {"runDeadline": 3600}}, "runDeadline"),
         ({"operator": {"keepRecords": 1}}, "keepRecords"),
+        ({"prometheus": {"url": "https://user:secret@prometheus.example.com"}}, "url"),
         ({"image": {"tag": 1.10}}, "tag"),
         ({"namespaces": {"include": []}}, "include"),
         ({"namespaces": {"exclude": ["a|.*"]}}, "exclude"),

@@ -1,9 +1,11 @@
-"""tiergate operator"""
+"""`tiergate operator`: turns flags into Settings, and starts the controller."""
 
 import asyncio
 from collections.abc import Callable
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import click
 import yaml
@@ -14,6 +16,7 @@ from tiergate.controller.settings import RunnerPod, Settings
 from tiergate.gate.retention import Retention
 
 Command = Callable[..., None]
+_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 def _duration(name: str, default: timedelta, text: str) -> Callable[[Command], Command]:
@@ -27,6 +30,13 @@ def _address(value: str) -> tuple[str, int]:
     if not port.isdecimal() or int(port) > 65535:
         raise ValueError("expected HOST:PORT, or :PORT for every interface")
     return host.strip("[]"), int(port)
+
+
+def _base_url(value: str) -> str:
+    url = urlsplit(value)
+    if value and (url.scheme not in ("http", "https") or not url.hostname or url.query or url.username):
+        raise click.BadParameter("expected an http or https URL, without credentials or a query")
+    return value.rstrip("/")
 
 
 def _runner_pod(value: str) -> RunnerPod:
@@ -91,6 +101,19 @@ def _runner_pod(value: str) -> RunnerPod:
     "--workers", type=click.IntRange(1, 256), default=Settings.workers, help="Reconciles at a time."
 )
 @click.option(
+    "--content-workers",
+    type=click.IntRange(1, 64),
+    default=Settings.content_workers,
+    help="Processes that read EvalSets, build inputs and judge reports.",
+)
+@_duration("--worker-cpu", Settings.worker_cpu, "The CPU time that one task of such a process may take.")
+@click.option(
+    "--worker-memory-mib",
+    type=click.IntRange(128),
+    default=Settings.worker_memory_mib,
+    help="The memory that each such process may take.",
+)
+@click.option(
     "--rollout", is_flag=True, help="Restart the workloads labelled tiergate.dev/agent on a change."
 )
 @click.option("--litellm-namespace", default="", metavar="NS", help="Keep a LiteLLM model_list here.")
@@ -104,6 +127,17 @@ def _runner_pod(value: str) -> RunnerPod:
     help="The proxy; empty rolls none.",
 )
 @_duration("--litellm-batch", Settings.litellm_batch, "How long changes to the list are collected.")
+@click.option(
+    "--prometheus-url",
+    type=_base_url,
+    default="",
+    metavar="URL",
+    help="Where policy.watch sends its queries.",
+)
+@click.option("--prometheus-token-file", type=_FILE, help="A bearer token for Prometheus.")
+@click.option(
+    "--prometheus-ca-file", type=_FILE, help="The authorities that Prometheus's certificate is from."
+)
 @click.option(
     "--log-level",
     type=click.Choice(["debug", "info", "warning", "error"]),
