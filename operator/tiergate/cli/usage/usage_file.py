@@ -9,7 +9,8 @@ from tiergate.api.problem import Problem
 from tiergate.cli.ui.terminal import CommandError
 from tiergate.cli.usage.traffic import Traffic
 from tiergate.evals.casefiles.csv_rows import column_key, csv_rows
-from tiergate.evals.casefiles.limits import BadLine, Budget, Row
+from tiergate.evals.casefiles.faults import BadLine
+from tiergate.evals.casefiles.limits import Budget, Row
 
 _REQUIRED = ("namespace", "agent", "requests")
 _TOKENS = ("inputtokens", "outputtokens")
