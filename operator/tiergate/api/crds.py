@@ -1,4 +1,4 @@
-"""The five CustomResourceDefinitions."""
+"""The CustomResourceDefinitions."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,7 @@ from tiergate.api.evalrun import EvalRun
 from tiergate.api.evalset import EvalSet
 from tiergate.api.meta import Resource
 from tiergate.api.names import GROUP, VERSION
+from tiergate.api.reservation import NameReservation
 from tiergate.api.schema import structural_schema
 from tiergate.api.tierdecision import TierDecision
 
@@ -93,6 +94,7 @@ _DEFINITIONS = [
             _column("Message", ".spec.message", wide=True),
         ],
     ),
+    _Definition(NameReservation, [_AGE]),
 ]
 
 

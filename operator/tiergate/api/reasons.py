@@ -104,6 +104,7 @@ class Reason(StrEnum):
     SAMPLES_DIFFER = "SamplesDiffer"
     SANDBOX_ERROR = "SandboxError"
     TESTS_INVALID = "TestsInvalid"
+    REFERENCES_FROM_CANDIDATE = "ReferencesFromCandidate"
 
     # Rollouts
     ROLLED_OUT = "RolledOut"
@@ -193,6 +194,7 @@ NOT_CURED_BY_A_RETRY = frozenset(
         Reason.SAMPLES_DIFFER,
         Reason.TESTS_INVALID,
         Reason.POLICY_NOT_MET,
+        Reason.REFERENCES_FROM_CANDIDATE,
         Reason.OVER_BUDGET,
     }
 )
