@@ -258,6 +258,7 @@ spec:
           status:
             properties:
               phase:
+                description: Where the run stands.
                 enum:
                 - Pending
                 - Running
@@ -268,7 +269,6 @@ spec:
                 - Superseded
                 type: string
                 default: Pending
-                description: Where the run stands.
               message:
                 default: ''
                 description: What it waits for, or how it ended.
@@ -299,8 +299,10 @@ spec:
                 - total
                 type: object
               verdict:
+                description: The verdict, with scores and cost.
                 properties:
                   phase:
+                    description: How the run ended.
                     enum:
                     - Pending
                     - Running
@@ -310,7 +312,6 @@ spec:
                     - Error
                     - Superseded
                     type: string
-                    description: How the run ended.
                   reason:
                     description: The cause, as one word that programs can match.
                     maxLength: 253
@@ -324,23 +325,7 @@ spec:
                     description: False for an Error that trying again would not cure.
                     type: boolean
                   candidate:
-                    properties:
-                      passed:
-                        description: Cases that passed.
-                        type: integer
-                      failed:
-                        default: 0
-                        description: Cases that failed. The rest had errors or were not asked.
-                        type: integer
-                      total:
-                        description: Cases in the set.
-                        type: integer
-                    required:
-                    - passed
-                    - total
-                    type: object
                     description: The candidate's score.
-                  baseline:
                     properties:
                       passed:
                         description: Cases that passed.
@@ -350,14 +335,31 @@ spec:
                         description: Cases that failed. The rest had errors or were not asked.
                         type: integer
                       total:
-                        description: Cases in the set.
+                        description: Cases in the set, or those that a sequential test looked at.
                         type: integer
                     required:
                     - passed
                     - total
                     type: object
+                  baseline:
                     description: The baseline's score, if the rule needs one.
+                    properties:
+                      passed:
+                        description: Cases that passed.
+                        type: integer
+                      failed:
+                        default: 0
+                        description: Cases that failed. The rest had errors or were not asked.
+                        type: integer
+                      total:
+                        description: Cases in the set, or those that a sequential test looked at.
+                        type: integer
+                    required:
+                    - passed
+                    - total
+                    type: object
                   difference:
+                    description: Tango's one-sided bounds on the candidate's pass rate minus the baseline's.
                     properties:
                       lower:
                         description: The lower bound.
@@ -369,7 +371,50 @@ spec:
                     - lower
                     - upper
                     type: object
-                    description: Tango's one-sided 95% bounds on the candidate's pass rate minus the baseline's.
+                  confidence:
+                    type: number
+                    description: 'Their level, where it is above 0.95: in a rerun, or among a trial''s candidates.'
+                  setSize:
+                    type: integer
+                    description: Cases in the set, if a sequential test ended early.
+                  candidateProfile:
+                    description: The candidate's time and cost.
+                    properties:
+                      p50Seconds:
+                        type: number
+                        description: The median time.
+                      p95Seconds:
+                        type: number
+                        description: The time within which 95% of the answers came.
+                      inputTokens:
+                        type: number
+                        description: The mean of the input tokens.
+                      outputTokens:
+                        type: number
+                        description: The mean of the output tokens.
+                      costPerThousand:
+                        type: number
+                        description: What 1,000 cost, if the tier has a price.
+                    type: object
+                  baselineProfile:
+                    description: The baseline's time and cost.
+                    properties:
+                      p50Seconds:
+                        type: number
+                        description: The median time.
+                      p95Seconds:
+                        type: number
+                        description: The time within which 95% of the answers came.
+                      inputTokens:
+                        type: number
+                        description: The mean of the input tokens.
+                      outputTokens:
+                        type: number
+                        description: The mean of the output tokens.
+                      costPerThousand:
+                        type: number
+                        description: What 1,000 cost, if the tier has a price.
+                    type: object
                   tokens:
                     type: integer
                     description: Tokens that this run used.
@@ -381,7 +426,6 @@ spec:
                 - reason
                 - message
                 type: object
-                description: The verdict, with scores and cost.
               report:
                 type: string
                 description: The ConfigMap that holds the report.

@@ -335,8 +335,10 @@ spec:
                     - attempt
                     type: object
                   verdict:
+                    description: How it ended.
                     properties:
                       phase:
+                        description: How the run ended.
                         enum:
                         - Pending
                         - Running
@@ -346,7 +348,6 @@ spec:
                         - Error
                         - Superseded
                         type: string
-                        description: How the run ended.
                       reason:
                         description: The cause, as one word that programs can match.
                         maxLength: 253
@@ -360,23 +361,7 @@ spec:
                         description: False for an Error that trying again would not cure.
                         type: boolean
                       candidate:
-                        properties:
-                          passed:
-                            description: Cases that passed.
-                            type: integer
-                          failed:
-                            default: 0
-                            description: Cases that failed. The rest had errors or were not asked.
-                            type: integer
-                          total:
-                            description: Cases in the set.
-                            type: integer
-                        required:
-                        - passed
-                        - total
-                        type: object
                         description: The candidate's score.
-                      baseline:
                         properties:
                           passed:
                             description: Cases that passed.
@@ -386,14 +371,31 @@ spec:
                             description: Cases that failed. The rest had errors or were not asked.
                             type: integer
                           total:
-                            description: Cases in the set.
+                            description: Cases in the set, or those that a sequential test looked at.
                             type: integer
                         required:
                         - passed
                         - total
                         type: object
+                      baseline:
                         description: The baseline's score, if the rule needs one.
+                        properties:
+                          passed:
+                            description: Cases that passed.
+                            type: integer
+                          failed:
+                            default: 0
+                            description: Cases that failed. The rest had errors or were not asked.
+                            type: integer
+                          total:
+                            description: Cases in the set, or those that a sequential test looked at.
+                            type: integer
+                        required:
+                        - passed
+                        - total
+                        type: object
                       difference:
+                        description: Tango's one-sided bounds on the candidate's pass rate minus the baseline's.
                         properties:
                           lower:
                             description: The lower bound.
@@ -405,7 +407,50 @@ spec:
                         - lower
                         - upper
                         type: object
-                        description: Tango's one-sided 95% bounds on the candidate's pass rate minus the baseline's.
+                      confidence:
+                        type: number
+                        description: 'Their level, where it is above 0.95: in a rerun, or among a trial''s candidates.'
+                      setSize:
+                        type: integer
+                        description: Cases in the set, if a sequential test ended early.
+                      candidateProfile:
+                        description: The candidate's time and cost.
+                        properties:
+                          p50Seconds:
+                            type: number
+                            description: The median time.
+                          p95Seconds:
+                            type: number
+                            description: The time within which 95% of the answers came.
+                          inputTokens:
+                            type: number
+                            description: The mean of the input tokens.
+                          outputTokens:
+                            type: number
+                            description: The mean of the output tokens.
+                          costPerThousand:
+                            type: number
+                            description: What 1,000 cost, if the tier has a price.
+                        type: object
+                      baselineProfile:
+                        description: The baseline's time and cost.
+                        properties:
+                          p50Seconds:
+                            type: number
+                            description: The median time.
+                          p95Seconds:
+                            type: number
+                            description: The time within which 95% of the answers came.
+                          inputTokens:
+                            type: number
+                            description: The mean of the input tokens.
+                          outputTokens:
+                            type: number
+                            description: The mean of the output tokens.
+                          costPerThousand:
+                            type: number
+                            description: What 1,000 cost, if the tier has a price.
+                        type: object
                       tokens:
                         type: integer
                         description: Tokens that this run used.
@@ -417,7 +462,6 @@ spec:
                     - reason
                     - message
                     type: object
-                    description: How it ended.
                   at:
                     description: When the verdict was recorded.
                     format: date-time
@@ -678,8 +722,10 @@ spec:
                         - attempt
                         type: object
                       verdict:
+                        description: How it ended.
                         properties:
                           phase:
+                            description: How the run ended.
                             enum:
                             - Pending
                             - Running
@@ -689,7 +735,6 @@ spec:
                             - Error
                             - Superseded
                             type: string
-                            description: How the run ended.
                           reason:
                             description: The cause, as one word that programs can match.
                             maxLength: 253
@@ -703,23 +748,7 @@ spec:
                             description: False for an Error that trying again would not cure.
                             type: boolean
                           candidate:
-                            properties:
-                              passed:
-                                description: Cases that passed.
-                                type: integer
-                              failed:
-                                default: 0
-                                description: Cases that failed. The rest had errors or were not asked.
-                                type: integer
-                              total:
-                                description: Cases in the set.
-                                type: integer
-                            required:
-                            - passed
-                            - total
-                            type: object
                             description: The candidate's score.
-                          baseline:
                             properties:
                               passed:
                                 description: Cases that passed.
@@ -729,14 +758,31 @@ spec:
                                 description: Cases that failed. The rest had errors or were not asked.
                                 type: integer
                               total:
-                                description: Cases in the set.
+                                description: Cases in the set, or those that a sequential test looked at.
                                 type: integer
                             required:
                             - passed
                             - total
                             type: object
+                          baseline:
                             description: The baseline's score, if the rule needs one.
+                            properties:
+                              passed:
+                                description: Cases that passed.
+                                type: integer
+                              failed:
+                                default: 0
+                                description: Cases that failed. The rest had errors or were not asked.
+                                type: integer
+                              total:
+                                description: Cases in the set, or those that a sequential test looked at.
+                                type: integer
+                            required:
+                            - passed
+                            - total
+                            type: object
                           difference:
+                            description: Tango's one-sided bounds on the candidate's pass rate minus the baseline's.
                             properties:
                               lower:
                                 description: The lower bound.
@@ -748,7 +794,50 @@ spec:
                             - lower
                             - upper
                             type: object
-                            description: Tango's one-sided 95% bounds on the candidate's pass rate minus the baseline's.
+                          confidence:
+                            type: number
+                            description: 'Their level, where it is above 0.95: in a rerun, or among a trial''s candidates.'
+                          setSize:
+                            type: integer
+                            description: Cases in the set, if a sequential test ended early.
+                          candidateProfile:
+                            description: The candidate's time and cost.
+                            properties:
+                              p50Seconds:
+                                type: number
+                                description: The median time.
+                              p95Seconds:
+                                type: number
+                                description: The time within which 95% of the answers came.
+                              inputTokens:
+                                type: number
+                                description: The mean of the input tokens.
+                              outputTokens:
+                                type: number
+                                description: The mean of the output tokens.
+                              costPerThousand:
+                                type: number
+                                description: What 1,000 cost, if the tier has a price.
+                            type: object
+                          baselineProfile:
+                            description: The baseline's time and cost.
+                            properties:
+                              p50Seconds:
+                                type: number
+                                description: The median time.
+                              p95Seconds:
+                                type: number
+                                description: The time within which 95% of the answers came.
+                              inputTokens:
+                                type: number
+                                description: The mean of the input tokens.
+                              outputTokens:
+                                type: number
+                                description: The mean of the output tokens.
+                              costPerThousand:
+                                type: number
+                                description: What 1,000 cost, if the tier has a price.
+                            type: object
                           tokens:
                             type: integer
                             description: Tokens that this run used.
@@ -760,7 +849,6 @@ spec:
                         - reason
                         - message
                         type: object
-                        description: How it ended.
                       at:
                         description: When the verdict was recorded.
                         format: date-time
@@ -1035,8 +1123,10 @@ spec:
                         - attempt
                         type: object
                       verdict:
+                        description: How it ended.
                         properties:
                           phase:
+                            description: How the run ended.
                             enum:
                             - Pending
                             - Running
@@ -1046,7 +1136,6 @@ spec:
                             - Error
                             - Superseded
                             type: string
-                            description: How the run ended.
                           reason:
                             description: The cause, as one word that programs can match.
                             maxLength: 253
@@ -1060,23 +1149,7 @@ spec:
                             description: False for an Error that trying again would not cure.
                             type: boolean
                           candidate:
-                            properties:
-                              passed:
-                                description: Cases that passed.
-                                type: integer
-                              failed:
-                                default: 0
-                                description: Cases that failed. The rest had errors or were not asked.
-                                type: integer
-                              total:
-                                description: Cases in the set.
-                                type: integer
-                            required:
-                            - passed
-                            - total
-                            type: object
                             description: The candidate's score.
-                          baseline:
                             properties:
                               passed:
                                 description: Cases that passed.
@@ -1086,14 +1159,31 @@ spec:
                                 description: Cases that failed. The rest had errors or were not asked.
                                 type: integer
                               total:
-                                description: Cases in the set.
+                                description: Cases in the set, or those that a sequential test looked at.
                                 type: integer
                             required:
                             - passed
                             - total
                             type: object
+                          baseline:
                             description: The baseline's score, if the rule needs one.
+                            properties:
+                              passed:
+                                description: Cases that passed.
+                                type: integer
+                              failed:
+                                default: 0
+                                description: Cases that failed. The rest had errors or were not asked.
+                                type: integer
+                              total:
+                                description: Cases in the set, or those that a sequential test looked at.
+                                type: integer
+                            required:
+                            - passed
+                            - total
+                            type: object
                           difference:
+                            description: Tango's one-sided bounds on the candidate's pass rate minus the baseline's.
                             properties:
                               lower:
                                 description: The lower bound.
@@ -1105,7 +1195,50 @@ spec:
                             - lower
                             - upper
                             type: object
-                            description: Tango's one-sided 95% bounds on the candidate's pass rate minus the baseline's.
+                          confidence:
+                            type: number
+                            description: 'Their level, where it is above 0.95: in a rerun, or among a trial''s candidates.'
+                          setSize:
+                            type: integer
+                            description: Cases in the set, if a sequential test ended early.
+                          candidateProfile:
+                            description: The candidate's time and cost.
+                            properties:
+                              p50Seconds:
+                                type: number
+                                description: The median time.
+                              p95Seconds:
+                                type: number
+                                description: The time within which 95% of the answers came.
+                              inputTokens:
+                                type: number
+                                description: The mean of the input tokens.
+                              outputTokens:
+                                type: number
+                                description: The mean of the output tokens.
+                              costPerThousand:
+                                type: number
+                                description: What 1,000 cost, if the tier has a price.
+                            type: object
+                          baselineProfile:
+                            description: The baseline's time and cost.
+                            properties:
+                              p50Seconds:
+                                type: number
+                                description: The median time.
+                              p95Seconds:
+                                type: number
+                                description: The time within which 95% of the answers came.
+                              inputTokens:
+                                type: number
+                                description: The mean of the input tokens.
+                              outputTokens:
+                                type: number
+                                description: The mean of the output tokens.
+                              costPerThousand:
+                                type: number
+                                description: What 1,000 cost, if the tier has a price.
+                            type: object
                           tokens:
                             type: integer
                             description: Tokens that this run used.
@@ -1117,7 +1250,6 @@ spec:
                         - reason
                         - message
                         type: object
-                        description: How it ended.
                       at:
                         description: When the verdict was recorded.
                         format: date-time
@@ -1359,6 +1491,7 @@ spec:
                       description: How many runs of this pair ended as Failed or Inconclusive.
                       type: integer
                     phase:
+                      description: The newest verdict on the pair. Passed lifts the refusal.
                       enum:
                       - Pending
                       - Running
@@ -1368,7 +1501,6 @@ spec:
                       - Error
                       - Superseded
                       type: string
-                      description: The newest verdict on the pair. Passed lifts the refusal.
                     message:
                       description: Its cause.
                       maxLength: 1000

@@ -8,6 +8,8 @@ from tiergate.api.base import Message, Model, ShortText
 
 
 class Phase(StrEnum):
+    """Where a run stands."""
+
     PENDING = "Pending"
     RUNNING = "Running"
     PASSED = "Passed"
@@ -26,17 +28,33 @@ class Phase(StrEnum):
 
 
 class Score(Model):
+    """How many cases one model passed and failed."""
+
     passed: int = Field(description="Cases that passed.")
     failed: int = Field(0, description="Cases that failed. The rest had errors or were not asked.")
-    total: int = Field(description="Cases in the set.")
+    total: int = Field(description="Cases in the set, or those that a sequential test looked at.")
 
 
 class Bounds(Model):
+    """A confidence interval."""
+
     lower: float = Field(description="The lower bound.")
     upper: float = Field(description="The upper bound.")
 
 
+class RequestProfile(Model):
+    """What one answer of a model takes. Whatever was not measured is unset."""
+
+    p50_seconds: float | None = Field(None, description="The median time.")
+    p95_seconds: float | None = Field(None, description="The time within which 95% of the answers came.")
+    input_tokens: float | None = Field(None, description="The mean of the input tokens.")
+    output_tokens: float | None = Field(None, description="The mean of the output tokens.")
+    cost_per_thousand: float | None = Field(None, description="What 1,000 cost, if the tier has a price.")
+
+
 class Verdict(Model):
+    """How a run ended, with its scores and cost."""
+
     phase: Phase = Field(description="How the run ended.")
     reason: ShortText = Field(description="The cause, as one word that programs can match.")
     message: Message = Field(description="The cause, for people. It quotes no prompt or reply.")
@@ -44,7 +62,13 @@ class Verdict(Model):
     candidate: Score | None = Field(None, description="The candidate's score.")
     baseline: Score | None = Field(None, description="The baseline's score, if the rule needs one.")
     difference: Bounds | None = Field(
-        None, description="Tango's one-sided 95% bounds on the candidate's pass rate minus the baseline's."
+        None, description="Tango's one-sided bounds on the candidate's pass rate minus the baseline's."
     )
+    confidence: float | None = Field(
+        None, description="Their level, where it is above 0.95: in a rerun, or among a trial's candidates."
+    )
+    set_size: int | None = Field(None, description="Cases in the set, if a sequential test ended early.")
+    candidate_profile: RequestProfile | None = Field(None, description="The candidate's time and cost.")
+    baseline_profile: RequestProfile | None = Field(None, description="The baseline's time and cost.")
     tokens: int | None = Field(None, description="Tokens that this run used.")
     cost: float | None = Field(None, description="What they cost, where the tiers have a price.")

@@ -1,13 +1,54 @@
 """What a run has spent, and whether it may go on."""
 
 import asyncio
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
+from datetime import datetime
 
-from tiergate.evals.exchange.report import Stop, TokenUsage
+from tiergate.api.catalog import Placement
+from tiergate.evals.exchange.answer_log import PAYEES, Payee
+from tiergate.evals.exchange.report import CaseOutcome, Lapse, Measurement, Stop, TokenUsage
 from tiergate.runner.faults import RunStopped
 
 _BYTES_PER_TOKEN = 4
 _MOST_NAMES = 16
+_MOST_TOKENS_IN_A_CALL = 20_000_000  # No model's context comes near it, so a larger count is no count.
+
+
+@dataclass
+class Effort:
+    """What one answer took, over all its calls. None is unknown."""
+
+    seconds: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+_efforts: ContextVar[tuple[Effort, ...]] = ContextVar("efforts", default=())
+
+
+@contextmanager
+def metered() -> Iterator[Effort]:
+    """Adds up the calls that this task makes within it."""
+    effort = Effort()
+    token = _efforts.set((*_efforts.get(), effort))
+    try:
+        yield effort
+    finally:
+        _efforts.reset(token)
+
+
+def note_answer(*, seconds: float | None, input_tokens: int | None, output_tokens: int | None) -> None:
+    """Counts towards the answer under way, and not towards the run's bill."""
+    for effort in _efforts.get():
+        if seconds is not None:
+            effort.seconds = (effort.seconds or 0) + seconds
+        if input_tokens is not None:
+            effort.input_tokens = (effort.input_tokens or 0) + input_tokens
+            effort.output_tokens = (effort.output_tokens or 0) + (output_tokens or 0)
 
 
 class RunBudget:
@@ -19,6 +60,14 @@ class RunBudget:
         self.stopping = asyncio.Event()
         self._max_tokens = max_tokens
         self._spent = 0
+        self._meters = {payee: UsageMeter(self) for payee in PAYEES}
+
+    def meter(self, payee: Payee) -> "UsageMeter":
+        return self._meters[payee]
+
+    @property
+    def usage(self) -> dict[Payee, TokenUsage]:
+        return {payee: meter.usage for payee, meter in self._meters.items()}
 
     def stop(self, why: Stop, reason: str = "") -> None:
         """The first cause stands."""
@@ -48,21 +97,43 @@ class UsageMeter:
     output_tokens: int = 0
     estimated: bool = False
     models: set[str] = field(default_factory=set)
+    lapses: Counter[Lapse] = field(default_factory=Counter)
 
-    def charge(self, *, sent: bytes, received: bytes, input_tokens: int = 0, output_tokens: int = 0) -> None:
-        """Without an estimate, an endpoint that reports no usage would never reach the budget."""
-        if not input_tokens:
-            self.estimated = True
+    def charge(
+        self,
+        *,
+        sent: bytes,
+        received: bytes,
+        input_tokens: int = 0,
+        output_tokens: int = 0,
+        seconds: float | None = None,
+    ) -> None:
+        """Without an estimate, an endpoint that reports no usage would never reach the budget.
+
+        `received` is empty for a request that was sent and whose reply never came.
+        """
+        no_input = not 0 < input_tokens <= _MOST_TOKENS_IN_A_CALL
+        no_output = not 0 <= output_tokens <= _MOST_TOKENS_IN_A_CALL or (no_input and not output_tokens)
+        if no_input:
             input_tokens = len(sent) // _BYTES_PER_TOKEN + 1
-            output_tokens = output_tokens or len(received) // _BYTES_PER_TOKEN + 1
+        if no_output:
+            output_tokens = len(received) // _BYTES_PER_TOKEN + bool(received)
+        self.estimated |= no_input or no_output
         self.calls += 1
         self.input_tokens += input_tokens
         self.output_tokens += output_tokens
+        if received:
+            note_answer(seconds=seconds, input_tokens=input_tokens, output_tokens=output_tokens)
         self.ledger.spend(input_tokens + output_tokens)
 
     def answered_by(self, model: str) -> None:
         if model and len(self.models) < _MOST_NAMES:
             self.models.add(model)
+
+    def lapsed(self, lapse: Lapse | None) -> None:
+        """For a harness's call, whose sample will read as a plain wrong answer."""
+        if lapse:
+            self.lapses[lapse] += 1
 
     @property
     def usage(self) -> TokenUsage:
@@ -71,4 +142,14 @@ class UsageMeter:
             input_tokens=self.input_tokens,
             output_tokens=self.output_tokens,
             estimated=self.estimated,
+        )
+
+    def measurement(self, placement: Placement, began: datetime, outcomes: list[CaseOutcome]) -> Measurement:
+        return Measurement(
+            placement=placement,
+            measured_at=began.replace(microsecond=0),
+            outcomes=outcomes,
+            answered_by=sorted(self.models),
+            usage=self.usage,
+            lapses=self.lapses,
         )

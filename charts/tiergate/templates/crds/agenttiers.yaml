@@ -179,6 +179,7 @@ spec:
                     description: The EvalRun's name.
                     type: string
                   phase:
+                    description: Where it stands.
                     enum:
                     - Pending
                     - Running
@@ -188,25 +189,8 @@ spec:
                     - Error
                     - Superseded
                     type: string
-                    description: Where it stands.
                   candidate:
-                    properties:
-                      passed:
-                        description: Cases that passed.
-                        type: integer
-                      failed:
-                        default: 0
-                        description: Cases that failed. The rest had errors or were not asked.
-                        type: integer
-                      total:
-                        description: Cases in the set.
-                        type: integer
-                    required:
-                    - passed
-                    - total
-                    type: object
                     description: The candidate's score.
-                  baseline:
                     properties:
                       passed:
                         description: Cases that passed.
@@ -216,13 +200,29 @@ spec:
                         description: Cases that failed. The rest had errors or were not asked.
                         type: integer
                       total:
-                        description: Cases in the set.
+                        description: Cases in the set, or those that a sequential test looked at.
                         type: integer
                     required:
                     - passed
                     - total
                     type: object
+                  baseline:
                     description: The baseline's score.
+                    properties:
+                      passed:
+                        description: Cases that passed.
+                        type: integer
+                      failed:
+                        default: 0
+                        description: Cases that failed. The rest had errors or were not asked.
+                        type: integer
+                      total:
+                        description: Cases in the set, or those that a sequential test looked at.
+                        type: integer
+                    required:
+                    - passed
+                    - total
+                    type: object
                 required:
                 - name
                 - phase

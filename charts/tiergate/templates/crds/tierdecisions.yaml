@@ -336,8 +336,10 @@ spec:
                     - attempt
                     type: object
                   verdict:
+                    description: How it ended.
                     properties:
                       phase:
+                        description: How the run ended.
                         enum:
                         - Pending
                         - Running
@@ -347,7 +349,6 @@ spec:
                         - Error
                         - Superseded
                         type: string
-                        description: How the run ended.
                       reason:
                         description: The cause, as one word that programs can match.
                         maxLength: 253
@@ -361,23 +362,7 @@ spec:
                         description: False for an Error that trying again would not cure.
                         type: boolean
                       candidate:
-                        properties:
-                          passed:
-                            description: Cases that passed.
-                            type: integer
-                          failed:
-                            default: 0
-                            description: Cases that failed. The rest had errors or were not asked.
-                            type: integer
-                          total:
-                            description: Cases in the set.
-                            type: integer
-                        required:
-                        - passed
-                        - total
-                        type: object
                         description: The candidate's score.
-                      baseline:
                         properties:
                           passed:
                             description: Cases that passed.
@@ -387,14 +372,31 @@ spec:
                             description: Cases that failed. The rest had errors or were not asked.
                             type: integer
                           total:
-                            description: Cases in the set.
+                            description: Cases in the set, or those that a sequential test looked at.
                             type: integer
                         required:
                         - passed
                         - total
                         type: object
+                      baseline:
                         description: The baseline's score, if the rule needs one.
+                        properties:
+                          passed:
+                            description: Cases that passed.
+                            type: integer
+                          failed:
+                            default: 0
+                            description: Cases that failed. The rest had errors or were not asked.
+                            type: integer
+                          total:
+                            description: Cases in the set, or those that a sequential test looked at.
+                            type: integer
+                        required:
+                        - passed
+                        - total
+                        type: object
                       difference:
+                        description: Tango's one-sided bounds on the candidate's pass rate minus the baseline's.
                         properties:
                           lower:
                             description: The lower bound.
@@ -406,7 +408,50 @@ spec:
                         - lower
                         - upper
                         type: object
-                        description: Tango's one-sided 95% bounds on the candidate's pass rate minus the baseline's.
+                      confidence:
+                        type: number
+                        description: 'Their level, where it is above 0.95: in a rerun, or among a trial''s candidates.'
+                      setSize:
+                        type: integer
+                        description: Cases in the set, if a sequential test ended early.
+                      candidateProfile:
+                        description: The candidate's time and cost.
+                        properties:
+                          p50Seconds:
+                            type: number
+                            description: The median time.
+                          p95Seconds:
+                            type: number
+                            description: The time within which 95% of the answers came.
+                          inputTokens:
+                            type: number
+                            description: The mean of the input tokens.
+                          outputTokens:
+                            type: number
+                            description: The mean of the output tokens.
+                          costPerThousand:
+                            type: number
+                            description: What 1,000 cost, if the tier has a price.
+                        type: object
+                      baselineProfile:
+                        description: The baseline's time and cost.
+                        properties:
+                          p50Seconds:
+                            type: number
+                            description: The median time.
+                          p95Seconds:
+                            type: number
+                            description: The time within which 95% of the answers came.
+                          inputTokens:
+                            type: number
+                            description: The mean of the input tokens.
+                          outputTokens:
+                            type: number
+                            description: The mean of the output tokens.
+                          costPerThousand:
+                            type: number
+                            description: What 1,000 cost, if the tier has a price.
+                        type: object
                       tokens:
                         type: integer
                         description: Tokens that this run used.
@@ -418,7 +463,6 @@ spec:
                     - reason
                     - message
                     type: object
-                    description: How it ended.
                   at:
                     description: When the verdict was recorded.
                     format: date-time
@@ -679,8 +723,10 @@ spec:
                         - attempt
                         type: object
                       verdict:
+                        description: How it ended.
                         properties:
                           phase:
+                            description: How the run ended.
                             enum:
                             - Pending
                             - Running
@@ -690,7 +736,6 @@ spec:
                             - Error
                             - Superseded
                             type: string
-                            description: How the run ended.
                           reason:
                             description: The cause, as one word that programs can match.
                             maxLength: 253
@@ -704,23 +749,7 @@ spec:
                             description: False for an Error that trying again would not cure.
                             type: boolean
                           candidate:
-                            properties:
-                              passed:
-                                description: Cases that passed.
-                                type: integer
-                              failed:
-                                default: 0
-                                description: Cases that failed. The rest had errors or were not asked.
-                                type: integer
-                              total:
-                                description: Cases in the set.
-                                type: integer
-                            required:
-                            - passed
-                            - total
-                            type: object
                             description: The candidate's score.
-                          baseline:
                             properties:
                               passed:
                                 description: Cases that passed.
@@ -730,14 +759,31 @@ spec:
                                 description: Cases that failed. The rest had errors or were not asked.
                                 type: integer
                               total:
-                                description: Cases in the set.
+                                description: Cases in the set, or those that a sequential test looked at.
                                 type: integer
                             required:
                             - passed
                             - total
                             type: object
+                          baseline:
                             description: The baseline's score, if the rule needs one.
+                            properties:
+                              passed:
+                                description: Cases that passed.
+                                type: integer
+                              failed:
+                                default: 0
+                                description: Cases that failed. The rest had errors or were not asked.
+                                type: integer
+                              total:
+                                description: Cases in the set, or those that a sequential test looked at.
+                                type: integer
+                            required:
+                            - passed
+                            - total
+                            type: object
                           difference:
+                            description: Tango's one-sided bounds on the candidate's pass rate minus the baseline's.
                             properties:
                               lower:
                                 description: The lower bound.
@@ -749,7 +795,50 @@ spec:
                             - lower
                             - upper
                             type: object
-                            description: Tango's one-sided 95% bounds on the candidate's pass rate minus the baseline's.
+                          confidence:
+                            type: number
+                            description: 'Their level, where it is above 0.95: in a rerun, or among a trial''s candidates.'
+                          setSize:
+                            type: integer
+                            description: Cases in the set, if a sequential test ended early.
+                          candidateProfile:
+                            description: The candidate's time and cost.
+                            properties:
+                              p50Seconds:
+                                type: number
+                                description: The median time.
+                              p95Seconds:
+                                type: number
+                                description: The time within which 95% of the answers came.
+                              inputTokens:
+                                type: number
+                                description: The mean of the input tokens.
+                              outputTokens:
+                                type: number
+                                description: The mean of the output tokens.
+                              costPerThousand:
+                                type: number
+                                description: What 1,000 cost, if the tier has a price.
+                            type: object
+                          baselineProfile:
+                            description: The baseline's time and cost.
+                            properties:
+                              p50Seconds:
+                                type: number
+                                description: The median time.
+                              p95Seconds:
+                                type: number
+                                description: The time within which 95% of the answers came.
+                              inputTokens:
+                                type: number
+                                description: The mean of the input tokens.
+                              outputTokens:
+                                type: number
+                                description: The mean of the output tokens.
+                              costPerThousand:
+                                type: number
+                                description: What 1,000 cost, if the tier has a price.
+                            type: object
                           tokens:
                             type: integer
                             description: Tokens that this run used.
@@ -761,7 +850,6 @@ spec:
                         - reason
                         - message
                         type: object
-                        description: How it ended.
                       at:
                         description: When the verdict was recorded.
                         format: date-time
@@ -1036,8 +1124,10 @@ spec:
                         - attempt
                         type: object
                       verdict:
+                        description: How it ended.
                         properties:
                           phase:
+                            description: How the run ended.
                             enum:
                             - Pending
                             - Running
@@ -1047,7 +1137,6 @@ spec:
                             - Error
                             - Superseded
                             type: string
-                            description: How the run ended.
                           reason:
                             description: The cause, as one word that programs can match.
                             maxLength: 253
@@ -1061,23 +1150,7 @@ spec:
                             description: False for an Error that trying again would not cure.
                             type: boolean
                           candidate:
-                            properties:
-                              passed:
-                                description: Cases that passed.
-                                type: integer
-                              failed:
-                                default: 0
-                                description: Cases that failed. The rest had errors or were not asked.
-                                type: integer
-                              total:
-                                description: Cases in the set.
-                                type: integer
-                            required:
-                            - passed
-                            - total
-                            type: object
                             description: The candidate's score.
-                          baseline:
                             properties:
                               passed:
                                 description: Cases that passed.
@@ -1087,14 +1160,31 @@ spec:
                                 description: Cases that failed. The rest had errors or were not asked.
                                 type: integer
                               total:
-                                description: Cases in the set.
+                                description: Cases in the set, or those that a sequential test looked at.
                                 type: integer
                             required:
                             - passed
                             - total
                             type: object
+                          baseline:
                             description: The baseline's score, if the rule needs one.
+                            properties:
+                              passed:
+                                description: Cases that passed.
+                                type: integer
+                              failed:
+                                default: 0
+                                description: Cases that failed. The rest had errors or were not asked.
+                                type: integer
+                              total:
+                                description: Cases in the set, or those that a sequential test looked at.
+                                type: integer
+                            required:
+                            - passed
+                            - total
+                            type: object
                           difference:
+                            description: Tango's one-sided bounds on the candidate's pass rate minus the baseline's.
                             properties:
                               lower:
                                 description: The lower bound.
@@ -1106,7 +1196,50 @@ spec:
                             - lower
                             - upper
                             type: object
-                            description: Tango's one-sided 95% bounds on the candidate's pass rate minus the baseline's.
+                          confidence:
+                            type: number
+                            description: 'Their level, where it is above 0.95: in a rerun, or among a trial''s candidates.'
+                          setSize:
+                            type: integer
+                            description: Cases in the set, if a sequential test ended early.
+                          candidateProfile:
+                            description: The candidate's time and cost.
+                            properties:
+                              p50Seconds:
+                                type: number
+                                description: The median time.
+                              p95Seconds:
+                                type: number
+                                description: The time within which 95% of the answers came.
+                              inputTokens:
+                                type: number
+                                description: The mean of the input tokens.
+                              outputTokens:
+                                type: number
+                                description: The mean of the output tokens.
+                              costPerThousand:
+                                type: number
+                                description: What 1,000 cost, if the tier has a price.
+                            type: object
+                          baselineProfile:
+                            description: The baseline's time and cost.
+                            properties:
+                              p50Seconds:
+                                type: number
+                                description: The median time.
+                              p95Seconds:
+                                type: number
+                                description: The time within which 95% of the answers came.
+                              inputTokens:
+                                type: number
+                                description: The mean of the input tokens.
+                              outputTokens:
+                                type: number
+                                description: The mean of the output tokens.
+                              costPerThousand:
+                                type: number
+                                description: What 1,000 cost, if the tier has a price.
+                            type: object
                           tokens:
                             type: integer
                             description: Tokens that this run used.
@@ -1118,7 +1251,6 @@ spec:
                         - reason
                         - message
                         type: object
-                        description: How it ended.
                       at:
                         description: When the verdict was recorded.
                         format: date-time
@@ -1360,6 +1492,7 @@ spec:
                       description: How many runs of this pair ended as Failed or Inconclusive.
                       type: integer
                     phase:
+                      description: The newest verdict on the pair. Passed lifts the refusal.
                       enum:
                       - Pending
                       - Running
@@ -1369,7 +1502,6 @@ spec:
                       - Error
                       - Superseded
                       type: string
-                      description: The newest verdict on the pair. Passed lifts the refusal.
                     message:
                       description: Its cause.
                       maxLength: 1000

@@ -1,15 +1,25 @@
 """What the runner saw. It reports facts; the verdict is the operator's."""
 
-from typing import Literal
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from tiergate.api.base import Model, Time
+from tiergate.api.base import Json, Model, Time, digest_of
 from tiergate.api.catalog import Placement
+from tiergate.evals.exchange.terms import Terms
 
+# Raise it whenever a reply could get another outcome than before: outcomes of two versions are never mixed.
+SCORING_RULES = 2
+
+Side = Literal["candidate", "baseline"]
+SIDES: tuple[Side, ...] = get_args(Side)
 # These are about a program beside the runner, and stop_reason says all that there is to say.
 ProgramStop = Literal["HarnessError", "HarnessRefused", "SamplesInvalid", "SandboxError", "TestsInvalid"]
 Stop = Literal["Settled", "TokenBudget", "EndpointError", "Deadline", ProgramStop]
+# The ways in which a model has its turn and gives nothing to check.
+Lapse = Literal["CutOff", "Filtered", "Empty", "TooLong", "Refused", "OutOfSteps", "Malformed", "Other"]
 
 
 class CheckOutcome(Model):
@@ -21,17 +31,48 @@ class CheckOutcome(Model):
     detail: str = ""  # May quote the reply. It stays in the report, and is cut to fit.
 
 
+@lru_cache(maxsize=4096)
+def _shared(kind: str, passed: bool, reason: str) -> CheckOutcome:
+    return CheckOutcome(type=kind, passed=passed, reason=reason)
+
+
 class CaseOutcome(Model):
     """The result of one case on one model. Error means that there was no answer to check."""
 
     id: str
     result: Literal["Pass", "Fail", "Error"]
     reason: str = ""  # As CheckOutcome.reason.
+    lapse: Lapse | None = None  # Set on a Fail that no check decided.
+    retryable: bool = True  # False on an Error that this case would get every time.
     checks: list[CheckOutcome] = Field(default_factory=list)
     excerpt: str = ""  # Of the reply, or of the endpoint's error.
     tags: list[str] = Field(default_factory=list)
     critical: bool = False
     trajectory: list[str] = Field(default_factory=list)  # The tools called, in order.
+    trajectory_id: str | None = None  # Stands in for a trajectory that the report had no room for.
+    # Of one answer with all its tool steps. Further repeats, waits for a rate limit and the judge are apart.
+    seconds: float | None = Field(None, ge=0)
+    input_tokens: int | None = Field(None, ge=0, le=10**12)
+    output_tokens: int | None = Field(None, ge=0, le=10**12)
+
+    @field_validator("checks")
+    @classmethod
+    def _share_equal_checks(cls, checks: list[CheckOutcome]) -> list[CheckOutcome]:
+        """A large run has 640,000 of them, and nearly all are alike."""
+        return [
+            check if check.detail else _shared(check.type, check.passed, check.reason) for check in checks
+        ]
+
+    def with_quotes_cut(self, length: int) -> "CaseOutcome":
+        if len(self.excerpt) <= length and all(len(check.detail) <= length for check in self.checks):
+            return self
+        checks = [
+            check.model_copy(update={"detail": check.detail[:length]})
+            if check.detail and length
+            else _shared(check.type, check.passed, check.reason)
+            for check in self.checks
+        ]
+        return self.model_copy(update={"excerpt": self.excerpt[:length], "checks": checks})
 
 
 class TokenUsage(Model):
@@ -47,19 +88,22 @@ class Measurement(Model):
     """One placement's answers. A case that was never asked is absent."""
 
     placement: Placement
-    measured_at: Time
+    measured_at: Time  # When the oldest of the answers that can age out was asked for.
     outcomes: list[CaseOutcome]
     answered_by: list[str] = Field(default_factory=list)  # The model names in the replies.
-    usage: TokenUsage = Field(default_factory=TokenUsage)
+    usage: TokenUsage = Field(default_factory=TokenUsage)  # Inherited answers were paid for by another run.
     reused: bool = False  # Taken from a stored report, so its usage was paid for earlier.
+    lapses: dict[Lapse, int] = Field(default_factory=dict)  # Of a harness's calls, which no sample shows.
 
 
 class Report(Model):
-    """The outcomes and usage of one run."""
+    """The outcomes and usage of one run, or of as much of it as there has been."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2  # Format 1 marks no lapses.
     run_id: str
     digest: str  # Of the suite.
+    scoring: int = 1  # The SCORING_RULES of the runner that wrote it.
+    terms: Terms = Field(default_factory=Terms)  # A copy of the input's, which is the one that counts.
     candidate: Measurement
     baseline: Measurement | None = None
     judge: Placement | None = None
@@ -68,6 +112,15 @@ class Report(Model):
     stopped: Stop | None = None
     stop_reason: str = ""  # With EndpointError or a ProgramStop: the fault. As CheckOutcome.reason.
     output: str | None = None  # The end of what a harness or a broken sandbox printed. As an excerpt.
+    # What `tiergate eval` adds to a saved report. The operator ignores it.
+    local: Json | None = Field(None, exclude_if=lambda local: local is None)
+
+    @property
+    def sides(self) -> dict[Side, Measurement]:
+        return {name: side for name in SIDES if (side := getattr(self, name))}
+
+    def with_sides(self, sides: Mapping[Side, Measurement], **fields: object) -> "Report":
+        return self.model_copy(update={str(name): side for name, side in sides.items()} | fields)
 
 
 def is_pass(outcome: CaseOutcome) -> bool:
@@ -76,3 +129,11 @@ def is_pass(outcome: CaseOutcome) -> bool:
 
 def is_wrong(outcome: CaseOutcome) -> bool:
     return outcome.result != "Error" and not is_pass(outcome)
+
+
+def trajectory_id_of(outcome: CaseOutcome) -> str:
+    return outcome.trajectory_id or digest_of(outcome.trajectory)[-8:]
+
+
+def with_outcomes(side: Measurement, outcomes: list[CaseOutcome]) -> Measurement:
+    return side.model_copy(update={"outcomes": outcomes})

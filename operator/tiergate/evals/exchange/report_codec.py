@@ -2,53 +2,62 @@
 
 import base64
 import gzip
-import json
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from pydantic_core import from_json, to_json
 
 from tiergate.api.base import Json, digest_bytes
-from tiergate.api.evalrun import Progress
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
-from tiergate.evals.exchange.report import Report
+from tiergate.evals.exchange.answer_log import progress_from_log as progress_from_log
+from tiergate.evals.exchange.answer_log import progress_line as progress_line
+from tiergate.evals.exchange.folding import fold, is_folded, unfold
+from tiergate.evals.exchange.report import (
+    CaseOutcome,
+    Measurement,
+    Report,
+    is_wrong,
+    trajectory_id_of,
+    with_outcomes,
+)
 from tiergate.evals.exchange.run_input import RunInput
 
 PACKED_LIMIT = 900 * 1024
 UNPACKED_LIMIT = 32 * 1024 * 1024
 
-_SIDES = ("candidate", "baseline")
-_CASE_FIELDS = ("id", "tags", "critical")
-_BYTES_PER_OUTCOME = 16  # What an outcome may cost in a folded report, beside its case's id and tags.
+# The most that the barest version of a report takes, beside its cases' ids and tags.
+_BYTES_PER_OUTCOME = 15
+_BYTES_FOR_THE_REST = 16 * 1024
+_REASONS_KEPT = 20
+_MOST_PLAIN_CHECKS = 50_000  # Plain JSON takes a dictionary for each, to write and to read.
 _CUT_LENGTH = 300
 _PART_SIZE = 3000  # A line stays under PIPE_BUF, so nothing else that is printed can land inside it.
 
 _PART = re.compile(rb'^\{"part":(\d{1,6}),"report":"([A-Za-z0-9+/=]*)"\}\r?$', re.MULTILINE)
-_PROGRESS = re.compile(rb'^\{"done":(\d{1,9}),"total":(\d{1,9})\}\r?$', re.MULTILINE)
 _RECEIPT = re.compile(r"report (sha256:[0-9a-f]{64})")
 
 
 def pack_report(report: Report) -> bytes:
     """Gzipped JSON of at most PACKED_LIMIT bytes. Raises Problem if the outcomes alone are larger."""
-    for document in _shrinking_versions(report.to_json()):
+    for document in _shrinking_versions(report):
         text = to_json(document)
         if len(text) <= UNPACKED_LIMIT and len(packed := _compress(text)) <= PACKED_LIMIT:
             return packed
     raise Problem(
         Reason.REPORT_TOO_LARGE,
-        f"the outcomes do not fit a report of {PACKED_LIMIT // 1024} KiB, even without excerpts; "
-        "use fewer cases or checks, or shorter case ids and tags",
+        f"the outcomes do not fit a report of {PACKED_LIMIT // 1024} KiB, even without details; "
+        "use fewer cases, or shorter case ids and tags",
     )
 
 
 def ensure_report_fits(plan: RunInput) -> None:
-    """Raises Problem, before any model is paid for, if the cases leave no room for their outcomes."""
+    """Raises Problem, before any model is paid for, unless the report will fit whatever the answers are."""
     cases = plan.suite.cases
     sides = 2 if plan.baseline or plan.stored_baseline else 1
-    room = PACKED_LIMIT - _BYTES_PER_OUTCOME * sides * len(cases)
+    room = PACKED_LIMIT - _BYTES_FOR_THE_REST - _BYTES_PER_OUTCOME * sides * len(cases)
     table = to_json([[case.id, case.tags, case.critical] for case in cases])
     if len(table) > room and (size := len(_compress(table))) > room:
         raise Problem(
@@ -66,7 +75,7 @@ def unpack_report(packed: bytes) -> Report:
         if len(text) > UNPACKED_LIMIT or not inflater.eof or inflater.unused_data:
             raise Problem(Reason.REPORT_INVALID, "the report is cut short, or larger than a report can be")
         document = from_json(text)
-        return Report.model_validate(_unfold(document) if "findings" in document else document)
+        return unfold(document) if is_folded(document) else Report.model_validate(document)
     except (zlib.error, ValueError, TypeError, LookupError, AttributeError):
         # The cause is left out, because it may quote a reply.
         raise Problem(
@@ -78,97 +87,57 @@ def _compress(text: bytes) -> bytes:
     return gzip.compress(text, compresslevel=6, mtime=0)
 
 
-def _shrinking_versions(document: Json) -> Iterator[Json]:
-    yield document
+def _shrinking_versions(report: Report) -> Iterator[Json]:
+    checks = sum(len(outcome.checks) for side in report.sides.values() for outcome in side.outcomes)
+    plain = Report.to_json if checks <= _MOST_PLAIN_CHECKS else fold
+    yield plain(report)
     for failures_quoted in (200, 20, 0):
-        _cut_quotes(document, failures_quoted)
-        if failures_quoted == 200:
-            yield document
-        yield _fold(document)
+        cut = {name: _with_quotes_cut(side, failures_quoted) for name, side in report.sides.items()}
+        report = report.with_sides(cut)
+        if failures_quoted == 200 and plain is not fold:
+            yield plain(report)
+        yield fold(report)
+    for leave_out in (_without_trajectories, _without_checks, _without_tokens):
+        report = report.with_sides({name: leave_out(side) for name, side in report.sides.items()})
+        yield fold(report)
 
 
-def _cut_quotes(document: Json, failures_quoted: int) -> None:
-    for side in filter(None, map(document.get, _SIDES)):
-        failures = 0
-        for outcome in side["outcomes"]:
-            failed = outcome["result"] != "Pass"
-            failures += failed
-            length = _CUT_LENGTH if failed and failures <= failures_quoted else 0
-            outcome["excerpt"] = outcome["excerpt"][:length]
-            for check in outcome["checks"]:
-                check["detail"] = check["detail"][:length]
+def _with_quotes_cut(side: Measurement, failures_quoted: int) -> Measurement:
+    quoted = set([outcome.id for outcome in side.outcomes if outcome.result != "Pass"][:failures_quoted])
+    return with_outcomes(
+        side, [o.with_quotes_cut(_CUT_LENGTH if o.id in quoted else 0) for o in side.outcomes]
+    )
 
 
-class _Table:
-    """Numbers distinct values. gzip sees only repeats that are within 32 KiB of each other."""
+def _without_trajectories(side: Measurement) -> Measurement:
+    """Drift needs to know only which of them are the same."""
 
-    def __init__(self) -> None:
-        self.rows: list[Any] = []
-        self._numbers: dict[bytes, int] = {}
+    def shortened(outcome: CaseOutcome) -> CaseOutcome:
+        return outcome.model_copy(update={"trajectory": [], "trajectory_id": trajectory_id_of(outcome)})
 
-    def number(self, row: Any) -> int:
-        number = self._numbers.setdefault(to_json(row), len(self.rows))
-        if number == len(self.rows):
-            self.rows.append(row)
-        return number
+    return with_outcomes(side, [shortened(o) if o.trajectory else o for o in side.outcomes])
 
 
-def _fold(document: Json) -> Json:
-    """The same report, with each distinct case, check outcome, tool name and finding written once."""
-    cases, checks, tools, findings = _Table(), _Table(), _Table(), _Table()
+def _without_checks(side: Measurement) -> Measurement:
+    common = dict(Counter(outcome.reason for outcome in side.outcomes).most_common(_REASONS_KEPT))
 
-    def finding(outcome: Json) -> Json:
-        return {key: value for key, value in outcome.items() if key not in _CASE_FIELDS} | {
-            "checks": [checks.number(check) for check in outcome["checks"]],
-            "trajectory": [tools.number(tool) for tool in outcome["trajectory"]],
-        }
+    def bare(outcome: CaseOutcome) -> CaseOutcome:
+        result = "Fail" if is_wrong(outcome) else outcome.result
+        reason = outcome.reason[:_CUT_LENGTH] if outcome.reason in common else ""
+        return outcome.model_copy(update={"result": result, "reason": reason, "checks": []})
 
-    folded = dict(document)
-    for name in filter(document.get, _SIDES):
-        outcomes = document[name]["outcomes"]
-        columns = {
-            "cases": [cases.number([outcome[key] for key in _CASE_FIELDS]) for outcome in outcomes],
-            "findings": [findings.number(finding(outcome)) for outcome in outcomes],
-        }
-        folded[name] = document[name] | {"outcomes": columns}
-    return folded | {
-        "cases": cases.rows,
-        "checks": checks.rows,
-        "tools": tools.rows,
-        "findings": findings.rows,
-    }
+    return with_outcomes(side, list(map(bare, side.outcomes)))
 
 
-def _unfold(document: Json) -> Json:
-    cases, checks, tools, findings = (document.pop(key) for key in ("cases", "checks", "tools", "findings"))
-    for finding in findings:
-        finding["checks"] = [checks[number] for number in finding["checks"]]
-        finding["trajectory"] = [tools[number] for number in finding["trajectory"]]
-    for side in filter(None, map(document.get, _SIDES)):
-        columns = side["outcomes"]
-        side["outcomes"] = [
-            dict(zip(_CASE_FIELDS, cases[case], strict=True)) | findings[finding]
-            for case, finding in zip(columns["cases"], columns["findings"], strict=True)
-        ]
-    return document
-
-
-def _line(**fields: object) -> str:
-    return json.dumps(fields, separators=(",", ":")) + "\n"
-
-
-def progress_line(done: int, total: int) -> str:
-    return _line(done=done, total=total)
-
-
-def progress_from_log(tail: bytes) -> Progress | None:
-    found = _PROGRESS.findall(tail)
-    return Progress(done=int(found[-1][0]), total=int(found[-1][1])) if found else None
+def _without_tokens(side: Measurement) -> Measurement:
+    unknown = {"input_tokens": None, "output_tokens": None}
+    return with_outcomes(side, [outcome.model_copy(update=unknown) for outcome in side.outcomes])
 
 
 def report_lines(packed: bytes) -> Iterator[str]:
     for part, start in enumerate(range(0, len(packed), _PART_SIZE)):
-        yield _line(part=part, report=base64.b64encode(packed[start : start + _PART_SIZE]).decode())
+        text = base64.b64encode(packed[start : start + _PART_SIZE]).decode()
+        yield to_json({"part": part, "report": text}).decode() + "\n"
 
 
 def termination_message_for(packed: bytes) -> str:

@@ -1,7 +1,7 @@
 """The frozen input of one run."""
 
 import gzip
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -10,8 +10,9 @@ from tiergate.api.catalog import Placement, Price
 from tiergate.api.endpoint import Endpoint
 from tiergate.api.names import code_box, harness_box
 from tiergate.api.programs import Harness, Language
-from tiergate.evals.exchange.report import Measurement
+from tiergate.evals.exchange.report import SCORING_RULES, Measurement, Report
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
+from tiergate.evals.exchange.terms import Terms
 
 
 class ResolvedModel(Model):
@@ -21,6 +22,7 @@ class ResolvedModel(Model):
     endpoint: Endpoint
     price: Price | None = None
     other_models: list[str] = Field(default_factory=list)  # Of other tiers: their answers never count.
+    answers_as: list[str] = Field(default_factory=list)  # Further names under which this model answers.
 
 
 class RunInput(Model):
@@ -36,6 +38,8 @@ class RunInput(Model):
     baseline: ResolvedModel | None = None
     judge: ResolvedModel | None = None
     stored_baseline: Measurement | None = None  # Stands in for asking the baseline again.
+    inherited: Report | None = None  # Answers that an earlier run got, which this one does not ask again.
+    terms: Terms = Field(default_factory=Terms)
     max_tokens: int | None = None
     harness: Harness | None = None
     languages: list[Language] = Field(default_factory=list)  # Those that the suite's checks use.
@@ -67,6 +71,17 @@ class RunInput(Model):
             return {code_box(language.name): language for language in self.languages}
         sides = ["candidate", "baseline"] if self.baseline and not self.stored_baseline else ["candidate"]
         return {harness_box(side): self.harness for side in sides}
+
+    def new_report(self, **findings: Any) -> Report:
+        """A report of this run, which says by which rules and judge it was scored."""
+        return Report(
+            run_id=self.run_id,
+            digest=self.digest,
+            scoring=SCORING_RULES,
+            terms=self.terms,
+            judge=self.judge.placement if self.judge else None,
+            **findings,
+        )
 
     def pack(self) -> bytes:
         return gzip.compress(self.model_dump_json().encode(), compresslevel=6, mtime=0)
