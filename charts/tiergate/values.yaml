@@ -165,6 +165,26 @@ runner:
 # Closes eval pods to all traffic but DNS and these egress rules.
 networkPolicy:
   enabled: false
+  # Egress rules for DNS. These cover the usual setups; keep only yours to narrow them.
+  dns:
+    - ports: [{protocol: UDP, port: 53}, {protocol: TCP, port: 53}]
+      to:
+        - namespaceSelector:
+            matchLabels: {kubernetes.io/metadata.name: kube-system}
+        # NodeLocal DNSCache, and Cloud DNS for GKE.
+        - ipBlock: {cidr: 169.254.20.10/32}
+        - ipBlock: {cidr: 169.254.169.254/32}
+        # NodeLocal DNSCache also answers on the DNS Service's address. The last is GKE's Service range.
+        - ipBlock: {cidr: 10.0.0.0/8}
+        - ipBlock: {cidr: 100.64.0.0/10}
+        - ipBlock: {cidr: 172.16.0.0/12}
+        - ipBlock: {cidr: 192.168.0.0/16}
+        - ipBlock: {cidr: 34.118.224.0/20}
+    # A policy sees the port of OpenShift's DNS pods, not that of their Service.
+    - ports: [{protocol: UDP, port: 5353}, {protocol: TCP, port: 5353}]
+      to:
+        - namespaceSelector:
+            matchLabels: {kubernetes.io/metadata.name: openshift-dns}
   # HTTPS to public addresses. Add a rule for a gateway or a Service target in your own network.
   egress:
     - ports: [{protocol: TCP, port: 443}]

@@ -1,4 +1,7 @@
 {{- if .Values.networkPolicy.enabled }}
+{{- if not (hasKey .Values.networkPolicy "dns") }}
+{{- fail "networkPolicy.dns is not set, so eval pods would have no DNS. Upgrade with --reset-then-reuse-values, or set it." }}
+{{- end }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -12,12 +15,5 @@ spec:
       tiergate.dev/role: runner
   policyTypes: [Ingress, Egress]
   egress:
-    - ports: [{protocol: UDP, port: 53}, {protocol: TCP, port: 53}]
-      to:
-        - namespaceSelector:
-            matchLabels:
-              kubernetes.io/metadata.name: kube-system
-    {{- with .Values.networkPolicy.egress }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+    {{- concat (.Values.networkPolicy.dns | default list) (.Values.networkPolicy.egress | default list) | default list | toYaml | nindent 4 }}
 {{- end }}

@@ -4,6 +4,7 @@ import json
 import subprocess
 import tomllib
 from datetime import timedelta
+from ipaddress import ip_address, ip_network
 from pathlib import Path
 
 import pytest
@@ -110,6 +111,36 @@ def test_jobs_and_their_network_policy_follow_the_runs_namespace():
     assert policy["metadata"]["namespace"] == parsed(operator_args(chart))["runs_namespace"] == "runs"
     assert policy["spec"]["podSelector"] == {"matchLabels": {"tiergate.dev/role": "runner"}}
     assert (policy["spec"]["policyTypes"], policy["spec"].get("ingress")) == (["Ingress", "Egress"], None)
+
+
+def lets_out(rules, port, *, namespace=None, address=None):
+    def covers(peer):
+        if "ipBlock" not in peer:
+            return peer["namespaceSelector"]["matchLabels"] == {"kubernetes.io/metadata.name": namespace}
+        block = peer["ipBlock"]
+        inside = [
+            address and ip_address(address) in ip_network(c)
+            for c in (block["cidr"], *block.get("except", ()))
+        ]
+        return inside[0] and not any(inside[1:])
+
+    open_ports = [each for rule in rules if any(map(covers, rule["to"])) for each in rule["ports"]]
+    return {each["protocol"] for each in open_ports if each["port"] == port}
+
+
+def test_the_network_policy_leaves_dns_open_on_the_usual_clusters_and_nothing_more():
+    def rules(**values):
+        chart = render({"networkPolicy": {"enabled": True, **values}})
+        return of_kind(chart, "NetworkPolicy")[0]["spec"]["egress"]
+
+    default, both = rules(), {"UDP", "TCP"}
+    assert lets_out(default, 53, namespace="kube-system") == both
+    assert lets_out(default, 5353, namespace="openshift-dns") == both
+    for resolver in ("169.254.20.10", "169.254.169.254", "10.96.0.10", "172.20.0.10", "34.118.224.10"):
+        assert lets_out(default, 53, address=resolver) == both
+        assert not lets_out(default, 80, address=resolver)
+    assert not lets_out(default, 53, address="203.0.113.1")
+    assert rules(dns=[], egress=[]) == []
 
 
 def test_no_role_has_secrets_or_a_wildcard(default):
