@@ -78,7 +78,9 @@ async def _write_differences(kube: Kube, wanted: dict[str, list[str]], written: 
                 body = NAME_RESERVATION.new({"name": RESERVATION_NAME, "namespace": namespace}, spec=spec)
                 written[namespace] = await kube.create(NAME_RESERVATION, body)
             elif not spec["agents"]:
-                await kube.delete(NAME_RESERVATION, namespace, RESERVATION_NAME, uid=current["metadata"]["uid"])
+                await kube.delete(
+                    NAME_RESERVATION, namespace, RESERVATION_NAME, uid=current["metadata"]["uid"]
+                )
                 del written[namespace]
             elif current["spec"] != spec:
                 body = NAME_RESERVATION.new(current["metadata"], spec=spec)

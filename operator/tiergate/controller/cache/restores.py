@@ -2,15 +2,18 @@
 
 from datetime import datetime, timedelta
 
+from tiergate.api.meta import ObjectKey
 from tiergate.controller.cache.store import Store
 from tiergate.kube import clock
 from tiergate.kube.cache import Cached
-from tiergate.stored.history import History, numbered
+from tiergate.stored.history import History, StoredRecord, numbered
 
 
 class Restores:
+    """Knows when the latest restore began and ended, and which agents must wait for it."""
+
     def __init__(self, store: Store, settle: timedelta) -> None:
-        self._records, self._settle = store.records, settle
+        self._records, self._agents, self._settle = store.records, store.agents, settle
         self._first: datetime | None = None  # When the latest restore's first and last objects were created.
         self._last: datetime | None = None
         store.records.listeners.append(self._record_changed)
@@ -25,7 +28,16 @@ class Restores:
         # One that was admitted just before may be a restored one, whose AgentTier came ahead of its past.
         admitted = records[0].spec.at if records and records[0].spec.sequence == 1 else None
         just_admitted = admitted is not None and admitted >= self._first - self._settle
-        return self._last + self._settle if not records or records[-1].restored or just_admitted else None
+        return (
+            self._last + self._settle
+            if not records or self._is_imported(records[-1]) or just_admitted
+            else None
+        )
+
+    def _is_imported(self, record: StoredRecord) -> bool:
+        """Velero puts a record's old field managers back. No tool can put an AgentTier's uid back."""
+        agent = self._agents.get(ObjectKey(record.entry.key.namespace, record.spec.agent))
+        return record.restored or agent is None or agent.uid != record.spec.agent_uid
 
     def under_way(self, now: datetime) -> bool:
         return self._last is not None and now < self._last + self._settle
