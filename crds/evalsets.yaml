@@ -53,19 +53,23 @@ spec:
           metadata:
             type: object
           spec:
+            description: What is asked, and what counts as a pass.
             properties:
               version:
                 maxLength: 253
                 type: string
                 description: A label for people. It is no part of the digest.
               request:
+                description: What is sent with every case.
                 properties:
                   system:
                     type: string
                     description: The system prompt.
                   systemFrom:
+                    description: Reads the system prompt from a ConfigMap, such as the one that production uses.
                     properties:
                       configMapKeyRef:
+                        description: Where the file is.
                         properties:
                           name:
                             description: A ConfigMap in this namespace with the label tiergate.dev/cases.
@@ -81,11 +85,9 @@ spec:
                         - name
                         - key
                         type: object
-                        description: Where the file is.
                     required:
                     - configMapKeyRef
                     type: object
-                    description: Reads the system prompt from a ConfigMap, such as the one that production uses.
                   template:
                     type: string
                     description: Makes the user's message from a case. {{input}}, {{input.KEY}} and {{data.KEY}}
@@ -93,19 +95,64 @@ spec:
                   examples:
                     description: Few-shot turns that precede each case.
                     items:
+                      description: One turn of a conversation.
                       properties:
                         role:
                           description: Who speaks.
                           enum:
                           - user
                           - assistant
+                          - system
+                          - developer
+                          - tool
                           type: string
                         content:
-                          description: What is said.
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: 'What is said: text, or a list of text, image_url and file parts.'
+                        tool_calls:
+                          items:
+                            description: A tool call in an assistant's turn.
+                            properties:
+                              id:
+                                description: What the tool's turn refers to.
+                                minLength: 1
+                                type: string
+                              type:
+                                description: The kind of call.
+                                type: string
+                                enum:
+                                - function
+                              function:
+                                description: The tool and its arguments.
+                                properties:
+                                  name:
+                                    description: The tool.
+                                    maxLength: 128
+                                    pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
+                                    type: string
+                                  arguments:
+                                    description: A JSON object, as text.
+                                    type: string
+                                required:
+                                - name
+                                - arguments
+                                type: object
+                            required:
+                            - id
+                            - function
+                            type: object
+                          maxItems: 128
+                          minItems: 1
+                          type: array
+                          description: The calls of an assistant's turn.
+                        tool_call_id:
                           type: string
+                          description: The call that a tool's turn answers.
+                        name:
+                          type: string
+                          description: The speaker's name, or the tool's.
                       required:
                       - role
-                      - content
                       type: object
                     maxItems: 200
                     type: array
@@ -113,28 +160,101 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                     description: A JSON Schema that the endpoint is asked to hold the reply to.
+                  responseSchemaFrom:
+                    description: Reads responseSchema from a JSON or YAML file, which keeps its properties' order.
+                    properties:
+                      configMapKeyRef:
+                        description: Where the file is.
+                        properties:
+                          name:
+                            description: A ConfigMap in this namespace with the label tiergate.dev/cases.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                          key:
+                            description: The key in that ConfigMap.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                        required:
+                        - name
+                        - key
+                        type: object
+                    required:
+                    - configMapKeyRef
+                    type: object
                   tools:
                     description: 'Tools that the model may call. None is run: a case''s toolResults are the answers.'
                     items:
+                      description: A tool that a model may call. It is written flat, or in OpenAI's wrapper.
                       properties:
                         name:
                           description: The name by which the model calls it.
-                          maxLength: 64
-                          pattern: ^[-_a-zA-Z0-9]+$
+                          maxLength: 128
+                          pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                           type: string
                         description:
-                          default: ''
                           description: What the model is told about it.
                           type: string
                         parameters:
                           description: 'The JSON Schema of its arguments. Default: no arguments.'
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
-                      required:
-                      - name
+                        strict:
+                          type: boolean
+                          description: Asks the provider to hold the arguments to the schema.
+                        type:
+                          description: As OpenAI's API has it.
+                          enum:
+                          - function
+                          type: string
+                        function:
+                          description: The tool in OpenAI's wrapper, in place of the other fields.
+                          properties:
+                            name:
+                              description: The name by which the model calls it.
+                              maxLength: 128
+                              pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
+                              type: string
+                            description:
+                              description: What the model is told about it.
+                              type: string
+                            parameters:
+                              description: 'The JSON Schema of its arguments. Default: no arguments.'
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            strict:
+                              type: boolean
+                              description: Asks the provider to hold the arguments to the schema.
+                          required:
+                          - name
+                          type: object
                       type: object
                     maxItems: 128
                     type: array
+                  toolsFrom:
+                    description: Reads tools from a JSON or YAML file, such as the one that production uses.
+                    properties:
+                      configMapKeyRef:
+                        description: Where the file is.
+                        properties:
+                          name:
+                            description: A ConfigMap in this namespace with the label tiergate.dev/cases.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                          key:
+                            description: The key in that ConfigMap.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                        required:
+                        - name
+                        - key
+                        type: object
+                    required:
+                    - configMapKeyRef
+                    type: object
                   maxSteps:
                     default: 5
                     description: With tools, the most model calls for one case.
@@ -153,10 +273,16 @@ spec:
                 x-kubernetes-validations:
                 - message: set system or systemFrom, not both
                   rule: '!(has(self.system) && has(self.systemFrom))'
-                description: What is sent with every case.
+                - message: set tools or toolsFrom, not both
+                  rule: '!(has(self.tools) && has(self.toolsFrom))'
+                - message: set responseSchema or responseSchemaFrom, not both
+                  rule: '!(has(self.responseSchema) && has(self.responseSchemaFrom))'
               target:
+                description: Evaluates your own agent in place of the bare model, if the catalog allows it.
                 properties:
                   service:
+                    description: Gets a POST with agent, model and input for each case, and answers with a JSON
+                      object.
                     properties:
                       name:
                         description: A Service in this namespace. An ExternalName Service is refused.
@@ -178,12 +304,9 @@ spec:
                     required:
                     - name
                     type: object
-                    description: Gets a POST with agent, model and input for each case, and answers with a JSON
-                      object.
                 required:
                 - service
                 type: object
-                description: Evaluates your own agent in place of the bare model, if the catalog allows it.
               checks:
                 description: Checks for every case.
                 items:
@@ -288,8 +411,8 @@ spec:
                         The share of the weight that must be met. Default: 0.8.'
                     tools:
                       items:
-                        maxLength: 64
-                        pattern: ^[-_a-zA-Z0-9]+$
+                        maxLength: 128
+                        pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                         type: string
                       maxItems: 128
                       minItems: 1
@@ -345,7 +468,6 @@ spec:
                             minLength: 1
                             type: string
                           weight:
-                            default: 1
                             description: Its share of the score, relative to the others.
                             exclusiveMinimum: true
                             maximum: 1000
@@ -397,6 +519,7 @@ spec:
               cases:
                 description: Inline cases.
                 items:
+                  description: One question, and what its answer is checked against.
                   properties:
                     id:
                       description: Names the case in messages and reports. Unique in the set.
@@ -420,21 +543,185 @@ spec:
                     messages:
                       description: A conversation, in place of input.
                       items:
+                        description: One turn of a conversation.
                         properties:
                           role:
                             description: Who speaks.
                             enum:
                             - user
                             - assistant
+                            - system
+                            - developer
+                            - tool
                             type: string
                           content:
-                            description: What is said.
+                            x-kubernetes-preserve-unknown-fields: true
+                            description: 'What is said: text, or a list of text, image_url and file parts.'
+                          tool_calls:
+                            items:
+                              description: A tool call in an assistant's turn.
+                              properties:
+                                id:
+                                  description: What the tool's turn refers to.
+                                  minLength: 1
+                                  type: string
+                                type:
+                                  description: The kind of call.
+                                  type: string
+                                  enum:
+                                  - function
+                                function:
+                                  description: The tool and its arguments.
+                                  properties:
+                                    name:
+                                      description: The tool.
+                                      maxLength: 128
+                                      pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
+                                      type: string
+                                    arguments:
+                                      description: A JSON object, as text.
+                                      type: string
+                                  required:
+                                  - name
+                                  - arguments
+                                  type: object
+                              required:
+                              - id
+                              - function
+                              type: object
+                            maxItems: 128
+                            minItems: 1
+                            type: array
+                            description: The calls of an assistant's turn.
+                          tool_call_id:
                             type: string
+                            description: The call that a tool's turn answers.
+                          name:
+                            type: string
+                            description: The speaker's name, or the tool's.
                         required:
                         - role
-                        - content
                         type: object
-                      maxItems: 200
+                      maxItems: 1000
+                      type: array
+                    system:
+                      type: string
+                      description: The system prompt, in place of the request's.
+                    tools:
+                      items:
+                        description: A tool that a model may call. It is written flat, or in OpenAI's wrapper.
+                        properties:
+                          name:
+                            description: The name by which the model calls it.
+                            maxLength: 128
+                            pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
+                            type: string
+                          description:
+                            description: What the model is told about it.
+                            type: string
+                          parameters:
+                            description: 'The JSON Schema of its arguments. Default: no arguments.'
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          strict:
+                            type: boolean
+                            description: Asks the provider to hold the arguments to the schema.
+                          type:
+                            description: As OpenAI's API has it.
+                            enum:
+                            - function
+                            type: string
+                          function:
+                            description: The tool in OpenAI's wrapper, in place of the other fields.
+                            properties:
+                              name:
+                                description: The name by which the model calls it.
+                                maxLength: 128
+                                pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
+                                type: string
+                              description:
+                                description: What the model is told about it.
+                                type: string
+                              parameters:
+                                description: 'The JSON Schema of its arguments. Default: no arguments.'
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              strict:
+                                type: boolean
+                                description: Asks the provider to hold the arguments to the schema.
+                            required:
+                            - name
+                            type: object
+                        type: object
+                      maxItems: 128
+                      type: array
+                      description: Tools, in place of the request's.
+                    reference:
+                      description: What production answered. It is never sent, and the case asks for this one turn.
+                      properties:
+                        role:
+                          description: Who speaks.
+                          enum:
+                          - user
+                          - assistant
+                          - system
+                          - developer
+                          - tool
+                          type: string
+                        content:
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: 'What is said: text, or a list of text, image_url and file parts.'
+                        tool_calls:
+                          items:
+                            description: A tool call in an assistant's turn.
+                            properties:
+                              id:
+                                description: What the tool's turn refers to.
+                                minLength: 1
+                                type: string
+                              type:
+                                description: The kind of call.
+                                type: string
+                                enum:
+                                - function
+                              function:
+                                description: The tool and its arguments.
+                                properties:
+                                  name:
+                                    description: The tool.
+                                    maxLength: 128
+                                    pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
+                                    type: string
+                                  arguments:
+                                    description: A JSON object, as text.
+                                    type: string
+                                required:
+                                - name
+                                - arguments
+                                type: object
+                            required:
+                            - id
+                            - function
+                            type: object
+                          maxItems: 128
+                          minItems: 1
+                          type: array
+                          description: The calls of an assistant's turn.
+                        tool_call_id:
+                          type: string
+                          description: The call that a tool's turn answers.
+                        name:
+                          type: string
+                          description: The speaker's name, or the tool's.
+                      required:
+                      - role
+                      type: object
+                    answeredBy:
+                      description: The names of the model that wrote the reference, which cannot be the candidate.
+                      items:
+                        maxLength: 253
+                        type: string
+                      maxItems: 8
                       type: array
                     data:
                       description: Values that checks read with valueFrom.
@@ -444,6 +731,29 @@ spec:
                       description: 'What each tool returns in this case, by tool name: text or JSON.'
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    toolResponses:
+                      description: Tools' results by argument. The first match counts.
+                      items:
+                        description: What a tool returns when it is called with certain arguments.
+                        properties:
+                          tool:
+                            description: The tool's name.
+                            maxLength: 128
+                            pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
+                            type: string
+                          when:
+                            description: Arguments that the call must have, among others.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          result:
+                            description: 'What the tool returns: text or JSON.'
+                            x-kubernetes-preserve-unknown-fields: true
+                        required:
+                        - tool
+                        - result
+                        type: object
+                      maxItems: 200
+                      type: array
                     checks:
                       description: Checks for this case alone.
                       items:
@@ -549,8 +859,8 @@ spec:
                               The share of the weight that must be met. Default: 0.8.'
                           tools:
                             items:
-                              maxLength: 64
-                              pattern: ^[-_a-zA-Z0-9]+$
+                              maxLength: 128
+                              pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                               type: string
                             maxItems: 128
                             minItems: 1
@@ -607,7 +917,6 @@ spec:
                                   minLength: 1
                                   type: string
                                 weight:
-                                  default: 1
                                   description: Its share of the score, relative to the others.
                                   exclusiveMinimum: true
                                   maximum: 1000
@@ -672,8 +981,10 @@ spec:
               casesFrom:
                 description: 'Case files: JSONL, JSON, YAML or CSV, gzipped too.'
                 items:
+                  description: A file of cases.
                   properties:
                     configMapKeyRef:
+                      description: Where the file is.
                       properties:
                         name:
                           description: A ConfigMap in this namespace with the label tiergate.dev/cases.
@@ -689,10 +1000,10 @@ spec:
                       - name
                       - key
                       type: object
-                      description: Where the file is.
                     columns:
                       description: 'Maps a case field or a valueFrom name to the file''s own column, as in {input:
-                        text}.'
+                        text}. A column is a name, a path such as inputs.question, or a position from 1 in a file
+                        with no header.'
                       maxProperties: 64
                       type: object
                       additionalProperties:
@@ -713,6 +1024,7 @@ spec:
                 maxItems: 8
                 type: array
               harness:
+                description: An outside suite, whose samples stand in for request, checks and cases.
                 properties:
                   name:
                     description: One of the catalog's policy.harnesses.
@@ -722,8 +1034,10 @@ spec:
                   files:
                     description: The suite's files.
                     items:
+                      description: One file of an outside suite.
                       properties:
                         configMapKeyRef:
+                          description: Where the file is.
                           properties:
                             name:
                               description: A ConfigMap in this namespace with the label tiergate.dev/cases.
@@ -739,7 +1053,6 @@ spec:
                           - name
                           - key
                           type: object
-                          description: Where the file is.
                         path:
                           maxLength: 253
                           pattern: ^[-._a-zA-Z0-9]+(/[-._a-zA-Z0-9]+)*$
@@ -759,8 +1072,8 @@ spec:
                 required:
                 - name
                 type: object
-                description: An outside suite, whose samples stand in for request, checks and cases.
               gate:
+                description: The pass rule.
                 properties:
                   rule:
                     default: AllPass
@@ -796,6 +1109,7 @@ spec:
                     description: Stop once no remaining answer could avoid Failed.
                     type: boolean
                   drift:
+                    description: Also fail when tool use differs too much from the baseline's.
                     properties:
                       metric:
                         default: PSI
@@ -811,13 +1125,22 @@ spec:
                         type: number
                         minimum: 0
                     type: object
-                    description: Also fail when tool use differs too much from the baseline's.
+                  sequential:
+                    default: false
+                    description: Lets NonInferiority end early, either way, at a few planned sizes.
+                    type: boolean
+                  maxP95Seconds:
+                    exclusiveMinimum: true
+                    maximum: 3600
+                    type: number
+                    minimum: 0
+                    description: Fail when the 95th percentile of the candidate's seconds for one answer is above
+                      this.
                 type: object
-                description: The pass rule.
                 default: {}
             type: object
-            description: What is asked, and what counts as a pass.
           status:
+            description: Whether the set can be run.
             properties:
               observedGeneration:
                 default: -1
@@ -873,7 +1196,6 @@ spec:
                 type: integer
                 description: How many cases it has, those in files included.
             type: object
-            description: Whether the set can be run.
             default: {}
         required:
         - spec

@@ -1,16 +1,23 @@
 """EvalSet: the request, cases, checks and pass rule for one agent."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
 from tiergate.api.base import DataKey, Json, Label, Model, ObjectName, ShortText, cel, keyed_by
 from tiergate.api.catalog import Rule
+from tiergate.api.chat import ChatMessage as ChatMessage
+from tiergate.api.chat import FilePart as FilePart
+from tiergate.api.chat import FunctionCall as FunctionCall
+from tiergate.api.chat import ImagePart as ImagePart
+from tiergate.api.chat import MessageToolCall as MessageToolCall
+from tiergate.api.chat import TextPart as TextPart
+from tiergate.api.chat import Tool as Tool
+from tiergate.api.chat import ToolName as ToolName
 from tiergate.api.meta import Resource, Status
 from tiergate.api.programs import ProgramName
 
 StarterSet = Literal["hallucination-probes", "jailbreak-attempts"]
-ToolName = Annotated[str, Field(max_length=64, pattern=r"^[-_a-zA-Z0-9]+$")]
 
 
 class CheckSpec(Model):
@@ -21,29 +28,33 @@ class CheckSpec(Model):
     type: str = Field(description="The kind of check.")
 
 
-class ChatMessage(Model):
-    role: Literal["user", "assistant"] = Field(description="Who speaks.")
-    content: str = Field(description="What is said.")
-
-
 class ConfigMapKeyRef(Model):
+    """A file in a ConfigMap."""
+
     name: ObjectName = Field(description="A ConfigMap in this namespace with the label tiergate.dev/cases.")
     key: DataKey = Field(description="The key in that ConfigMap.")
 
 
 class FileSource(Model):
+    """Where a file is read from."""
+
     config_map_key_ref: ConfigMapKeyRef = Field(description="Where the file is.")
 
 
 class CaseSource(FileSource):
+    """A file of cases."""
+
     columns: dict[str, ShortText] = Field(
         default_factory=dict,
         max_length=64,
-        description="Maps a case field or a valueFrom name to the file's own column, as in {input: text}.",
+        description="Maps a case field or a valueFrom name to the file's own column, as in {input: text}. "
+        "A column is a name, a path such as inputs.question, or a position from 1 in a file with no header.",
     )
 
 
 class HarnessFile(FileSource):
+    """One file of an outside suite."""
+
     path: str | None = Field(
         None,
         max_length=253,
@@ -53,6 +64,8 @@ class HarnessFile(FileSource):
 
 
 class HarnessRef(Model):
+    """An outside suite, and the harness that runs it."""
+
     name: ProgramName = Field(description="One of the catalog's policy.harnesses.")
     files: list[HarnessFile] = Field(default_factory=list, max_length=256, description="The suite's files.")
     metric: ShortText | None = Field(
@@ -61,17 +74,23 @@ class HarnessRef(Model):
     )
 
 
-class Tool(Model):
-    name: ToolName = Field(description="The name by which the model calls it.")
-    description: str = Field("", description="What the model is told about it.")
-    parameters: Json = Field(
-        default_factory=lambda: {"type": "object", "properties": {}},
-        description="The JSON Schema of its arguments. Default: no arguments.",
-    )
+class ToolResponse(Model):
+    """What a tool returns when it is called with certain arguments."""
+
+    tool: ToolName = Field(description="The tool's name.")
+    when: Json = Field(default_factory=dict, description="Arguments that the call must have, among others.")
+    result: Any = Field(description="What the tool returns: text or JSON.")
 
 
 class Request(Model):
-    model_config = cel(("!(has(self.system) && has(self.systemFrom))", "set system or systemFrom, not both"))
+    """What is sent with every case."""
+
+    model_config = cel(
+        *(
+            (f"!(has(self.{name}) && has(self.{name}From))", f"set {name} or {name}From, not both")
+            for name in ("system", "tools", "responseSchema")
+        )
+    )
 
     system: str | None = Field(None, description="The system prompt.")
     system_from: FileSource | None = Field(
@@ -88,10 +107,16 @@ class Request(Model):
     response_schema: Json | None = Field(
         None, description="A JSON Schema that the endpoint is asked to hold the reply to."
     )
+    response_schema_from: FileSource | None = Field(
+        None, description="Reads responseSchema from a JSON or YAML file, which keeps its properties' order."
+    )
     tools: list[Tool] = Field(
         default_factory=list,
         max_length=128,
         description="Tools that the model may call. None is run: a case's toolResults are the answers.",
+    )
+    tools_from: FileSource | None = Field(
+        None, description="Reads tools from a JSON or YAML file, such as the one that production uses."
     )
     max_steps: int = Field(5, ge=1, le=50, description="With tools, the most model calls for one case.")
     max_output_tokens: int | None = Field(
@@ -103,6 +128,8 @@ class Request(Model):
 
 
 class Case(Model):
+    """One question, and what its answer is checked against."""
+
     id: ShortText = Field(
         min_length=1, description="Names the case in messages and reports. Unique in the set."
     )
@@ -110,11 +137,26 @@ class Case(Model):
     tags: list[ShortText] = Field(default_factory=list, max_length=32, description="Groups for the report.")
     input: Any = Field(None, description="The user's message: text, or an object that is sent as JSON.")
     messages: list[ChatMessage] = Field(
-        default_factory=list, max_length=200, description="A conversation, in place of input."
+        default_factory=list, max_length=1000, description="A conversation, in place of input."
+    )
+    system: str | None = Field(None, description="The system prompt, in place of the request's.")
+    tools: list[Tool] | None = Field(None, max_length=128, description="Tools, in place of the request's.")
+    reference: ChatMessage | None = Field(
+        None, description="What production answered. It is never sent, and the case asks for this one turn."
+    )
+    answered_by: list[ShortText] = Field(
+        default_factory=list,
+        max_length=8,
+        description="The names of the model that wrote the reference, which cannot be the candidate.",
     )
     data: Json = Field(default_factory=dict, description="Values that checks read with valueFrom.")
     tool_results: Json = Field(
         default_factory=dict, description="What each tool returns in this case, by tool name: text or JSON."
+    )
+    tool_responses: list[ToolResponse] = Field(
+        default_factory=list,
+        max_length=200,
+        description="Tools' results by argument. The first match counts.",
     )
     checks: list[CheckSpec] = Field(
         default_factory=list, max_length=32, description="Checks for this case alone."
@@ -123,6 +165,8 @@ class Case(Model):
 
 
 class ServiceTarget(Model):
+    """The Service of an agent that is evaluated whole."""
+
     name: Label = Field(description="A Service in this namespace. An ExternalName Service is refused.")
     port: int = Field(80, ge=1, le=65535, description="The Service's port, which speaks HTTP.")
     path: str = Field(
@@ -131,17 +175,23 @@ class ServiceTarget(Model):
 
 
 class EvalTarget(Model):
+    """What answers in place of the bare model."""
+
     service: ServiceTarget = Field(
         description="Gets a POST with agent, model and input for each case, and answers with a JSON object."
     )
 
 
 class Drift(Model):
+    """A limit on how far tool use may move from the baseline's."""
+
     metric: Literal["PSI", "JensenShannon"] = Field("PSI", description="How the divergence is measured.")
     threshold: float = Field(0.20, gt=0, description="The run fails when the divergence is above this.")
 
 
 class Gate(Model):
+    """The pass rule."""
+
     rule: Rule = Field("AllPass", description="How case outcomes become a verdict.")
     margin: float = Field(
         0.05, gt=0, le=0.5, description="NonInferiority: the drop in pass rate to rule out."
@@ -154,6 +204,16 @@ class Gate(Model):
     drift: Drift | None = Field(
         None, description="Also fail when tool use differs too much from the baseline's."
     )
+    sequential: bool = Field(
+        False, description="Lets NonInferiority end early, either way, at a few planned sizes."
+    )
+    max_p95_seconds: float | None = Field(
+        None,
+        gt=0,
+        le=3600,
+        alias="maxP95Seconds",
+        description="Fail when the 95th percentile of the candidate's seconds for one answer is above this.",
+    )
 
     @property
     def needs_baseline(self) -> bool:
@@ -161,6 +221,8 @@ class Gate(Model):
 
 
 class EvalSetSpec(Model):
+    """What is asked, and what counts as a pass."""
+
     version: ShortText | None = Field(None, description="A label for people. It is no part of the digest.")
     request: Request = Field(default_factory=Request, description="What is sent with every case.")
     target: EvalTarget | None = Field(
@@ -183,6 +245,8 @@ class EvalSetSpec(Model):
 
 
 class EvalSetStatus(Status):
+    """Whether the set can be run."""
+
     digest: str | None = Field(None, description="The digest of the content, referenced files included.")
     cases: int | None = Field(None, description="How many cases it has, those in files included.")
 

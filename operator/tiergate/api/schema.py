@@ -16,6 +16,17 @@ def structural_schema(model: type[BaseModel], overrides: Mapping[str, Json] | No
     return _Converter(schema.pop("$defs", {}), overrides or {}).convert(schema)
 
 
+def _without_defaults(node: Json) -> Json:
+    """GitOps tools compare an atomic list whole, so a default inside one would be a diff for ever."""
+    bare = {key: value for key, value in node.items() if key != "default"}
+    if "properties" in node:
+        bare["properties"] = {name: _without_defaults(field) for name, field in node["properties"].items()}
+    for key in ("items", "additionalProperties"):
+        if key in node:
+            bare[key] = _without_defaults(node[key])
+    return bare
+
+
 class _Converter:
     def __init__(self, definitions: Json, overrides: Mapping[str, Json]) -> None:
         self._definitions = definitions
@@ -49,6 +60,8 @@ class _Converter:
             ]
         if "items" in node:
             node["items"] = self.convert(node["items"])
+            if node.get("x-kubernetes-list-type") != "map":
+                node["items"] = _without_defaults(node["items"])
         return self._object(node) if node["type"] == "object" else node
 
     def _object(self, node: Json) -> Json:

@@ -18,7 +18,7 @@ _FOR_OWN_CASES = {
     "cases": True,
     "cases_from": True,
     "include": True,
-    "gate": {"repeats", "stop_early", "drift"},
+    "gate": {"repeats", "stop_early", "drift", "sequential", "max_p95_seconds"},
 }
 
 

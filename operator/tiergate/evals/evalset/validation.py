@@ -7,18 +7,20 @@ from tiergate.api.evalset import Case, CheckSpec, EvalSetSpec, Request
 from tiergate.api.problem import Place, Problem
 from tiergate.evals.casefiles.faults import invalid
 from tiergate.evals.checks.base import Check, JudgedCheck
-from tiergate.evals.checks.prompt import PLACEHOLDER, placeholder_value
+from tiergate.evals.checks.prompt import PLACEHOLDER, user_text
 from tiergate.evals.checks.registry import VALUE_FROM, build_check, class_of, fields_of
 
 # Gateways read these from the request's body, to route it, to replace its answer or to serve a stored one.
 _CHOOSES_WHO_ANSWERS = re.compile(
     r"models?|model_.*|engine|deployment.*|n|best_of|stream.*|.*fallback.*|.*provider.*|route.*|routing.*|"
     r"api_.*|.*base_url|.*headers|extra_.*|mock_.*|cache|caching|cache_key|preset.*|litellm_.*|user_config|"
-    r"metadata|tags|plugins|transforms|prompt_id|lora.*|(azure|aws|vertex)_.*"
+    r"metadata|tags|plugins|transforms|prompt_id|background|mcp_servers|lora.*|(azure|aws|vertex)_.*"
 )
 _HAS_A_FIELD = {
     "messages": "cases",
     "prompt": "cases",
+    "input": "cases",
+    "instructions": "request.system",
     "system": "request.system",
     "tools": "request.tools",
     "functions": "request.tools",
@@ -63,6 +65,8 @@ def check_request(spec: EvalSetSpec) -> None:
         if name.partition(".")[0] not in ("input", "data"):
             message = f"request.template has {{{{{name}}}}}; use input, input.KEY or data.KEY"
             raise _invalid(message, "request", "template")
+    if spec.gate.sequential and spec.gate.rule != "NonInferiority":
+        raise _invalid("gate.sequential needs the rule NonInferiority", "gate", "sequential")
     if spec.target and (request.tools or spec.gate.drift):
         message = "target.service shows no tool calls, so request.tools and gate.drift cannot be used"
         raise _invalid(message, "target", "service")
@@ -101,7 +105,7 @@ class CaseRules:
                 raise ValueError("messages must end with the user's turn")
         elif self._placeholders:
             for name in self._placeholders:
-                placeholder_value(name, case)
+                user_text("{{" + name + "}}", case)
         elif case.input is None:
             raise ValueError("the case has no input or messages; if the column has another name, set columns")
 

@@ -5,6 +5,8 @@ from tiergate.api.evalset import Case, CheckSpec, EvalTarget, Gate, Request
 
 
 class ResolvedHarness(Model):
+    """An outside suite with its files read in."""
+
     name: str
     metric: str | None = None
     files: dict[str, str]  # By path, in base64.
