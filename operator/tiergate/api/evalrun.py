@@ -9,7 +9,7 @@ from tiergate.api.catalog import Placement, Rule
 from tiergate.api.meta import Resource
 from tiergate.api.verdict import Phase, Verdict
 
-Purpose = Literal["Change", "Reverify"]
+Purpose = Literal["Change", "Reverify", "Trial"]
 
 
 class EvalSetRef(Model):
@@ -22,6 +22,17 @@ class EvalSetRef(Model):
     rule: Rule = Field(description="Its pass rule.")
     cases: int | None = Field(None, description="How many cases it had. Unknown for a harness.")
     min_samples: int | None = Field(None, description="For a harness: policy.minCases then.")
+    min_pass_rate: float | None = Field(
+        None, description="policy.minPassRate then, if it was above the EvalSet's own."
+    )
+
+
+class TrialRef(Model):
+    """The trial that a run is a part of."""
+
+    name: str = Field(description="The TierTrial's name.")
+    candidates: int = Field(ge=1, description="How many candidates share the trial's error rate.")
+    seed: str = Field(description="The random value that orders the cases for all of them.")
 
 
 class Run(Model):
@@ -31,7 +42,9 @@ class Run(Model):
     id: str = Field(description="A random value that ties the Job and its report to this run.")
     agent: str = Field(description="The AgentTier's name.")
     sequence: int = Field(description="The number of the record that launched it.")
-    purpose: Purpose = Field(description="Whether it gates a change, or checks the applied placement again.")
+    purpose: Purpose = Field(
+        description="Whether it gates a change, checks the applied placement again, or only tries a model."
+    )
     applied: Placement = Field(description="What was in service at the launch.")
     candidate: Placement = Field(description="What is evaluated.")
     baseline: Placement | None = Field(None, description="What it is compared with, if the rule compares.")
@@ -41,6 +54,15 @@ class Run(Model):
         description="A digest of the inputs and the plumbing; errors are counted against it."
     )
     rerun: str = Field("", description="The digest of the tiergate.dev/rerun value at the launch.")
+    attempt_number: int | None = Field(
+        None,
+        description="For a rerun: which attempt it is on this candidate and content. "
+        "Later ones are judged more strictly.",
+    )
+    whole_set: bool | None = Field(
+        None, description="Whether it may not pass early, since an earlier set's cases must all be answered."
+    )
+    trial: TrialRef | None = Field(None, description="The trial that launched it, in place of a record.")
 
 
 class EvalRunSpec(Run):

@@ -75,7 +75,9 @@ class Cleanup:
             await self._store.models.delete(orphaned[0])  # Left behind, it would be ahead of all records.
         for record in history.records:  # Oldest first, so that a crash leaves the newest.
             if record.spec.sequence not in kept:
-                if record.restored and record.spec.result:
+                # A restore strips a report's owner, and gives the AgentTier a new uid.
+                ownerless = record.restored or agent is None or record.spec.agent_uid != agent.metadata.uid
+                if record.spec.result and ownerless:
                     await self._reports.delete(key, record.spec.result.run)
                 await self._store.records.delete(record.entry)
         return due if kept else None

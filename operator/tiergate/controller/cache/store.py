@@ -1,7 +1,5 @@
 """What the operator watches, and what it keeps of each object."""
 
-from datetime import datetime
-
 from tiergate.api import names
 from tiergate.api.base import Json
 from tiergate.api.meta import ObjectKey
@@ -56,13 +54,9 @@ def _slim_agent(body: Json) -> Json:
 
 
 def _slim_record(body: Json) -> Json:
-    """A record that the operator did not create here has been restored. Both times are the API server's."""
-    created = datetime.fromisoformat(body["metadata"]["creationTimestamp"])
+    """A record whose spec another field manager wrote has been restored."""
     written_here = any(
-        entry.get("manager") == names.FIELD_MANAGER
-        and "f:spec" in entry.get("fieldsV1", {})
-        and abs(datetime.fromisoformat(entry.get("time") or created.isoformat()) - created).total_seconds()
-        <= 2
+        entry.get("manager") == names.FIELD_MANAGER and "f:spec" in entry.get("fieldsV1", {})
         for entry in body["metadata"].get("managedFields", ())
     )
     return _slim(body, restored=not written_here)

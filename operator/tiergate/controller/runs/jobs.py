@@ -18,7 +18,11 @@ _INPUT_PART_BYTES = 900 * 1024
 _INPUT_PATH = "/input"
 _REPORTING_SECONDS = 60  # After the runner's own deadline, so that it can report what it has.
 _ORPHAN_SECONDS = 24 * 3600  # Only if the operator never comes back to delete the Job.
-_NOBODY = 65532
+# An eviction interrupts a run. The platform's own annotations win.
+_NOT_EVICTED = {
+    "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+    "karpenter.sh/do-not-disrupt": "true",
+}
 
 
 def job_name(run: Run) -> str:
@@ -62,18 +66,17 @@ def job(agent: ObjectKey, run: Run, plan: RunInput, inputs: list[Json], settings
     sources = [{"configMap": {"name": config_map["metadata"]["name"]}} for config_map in inputs]
     metadata = _metadata(agent, run, job_name(run), "runner", settings)
     template = {
-        "metadata": {"labels": {**pod.pod_labels, **metadata["labels"]}, "annotations": pod.pod_annotations},
+        "metadata": {
+            "labels": {**pod.pod_labels, **metadata["labels"]},
+            "annotations": _NOT_EVICTED | pod.pod_annotations,
+        },
         "spec": {
             "restartPolicy": "Never",
             "automountServiceAccountToken": False,
             "enableServiceLinks": False,
             "terminationGracePeriodSeconds": 5,
-            "securityContext": {
-                "runAsNonRoot": True,
-                "runAsUser": _NOBODY,
-                "runAsGroup": _NOBODY,
-                "seccompProfile": {"type": "RuntimeDefault"},
-            },
+            # No uid: the image has one, and OpenShift refuses any but those that it assigns.
+            "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
             "containers": [_runner(plan, settings)],
             "volumes": [{"name": "input", "projected": {"sources": sources}}, *sidecars.volumes(plan)],
             **{field: value for field, value in optional.items() if value},
