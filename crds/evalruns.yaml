@@ -56,6 +56,7 @@ spec:
           metadata:
             type: object
           spec:
+            description: The frozen inputs.
             properties:
               name:
                 description: The EvalRun's name.
@@ -70,10 +71,11 @@ spec:
                 description: The number of the record that launched it.
                 type: integer
               purpose:
-                description: Whether it gates a change, or checks the applied placement again.
+                description: Whether it gates a change, checks the applied placement again, or only tries a model.
                 enum:
                 - Change
                 - Reverify
+                - Trial
                 type: string
               applied:
                 description: What was in service at the launch.
@@ -227,6 +229,9 @@ spec:
                   minSamples:
                     type: integer
                     description: 'For a harness: policy.minCases then.'
+                  minPassRate:
+                    type: number
+                    description: policy.minPassRate then, if it was above the EvalSet's own.
                 required:
                 - name
                 - generation
@@ -240,6 +245,31 @@ spec:
                 default: ''
                 description: The digest of the tiergate.dev/rerun value at the launch.
                 type: string
+              attemptNumber:
+                type: integer
+                description: 'For a rerun: which attempt it is on this candidate and content. Later ones are judged
+                  more strictly.'
+              wholeSet:
+                type: boolean
+                description: Whether it may not pass early, since an earlier set's cases must all be answered.
+              trial:
+                description: The trial that launched it, in place of a record.
+                properties:
+                  name:
+                    description: The TierTrial's name.
+                    type: string
+                  candidates:
+                    description: How many candidates share the trial's error rate.
+                    minimum: 1
+                    type: integer
+                  seed:
+                    description: The random value that orders the cases for all of them.
+                    type: string
+                required:
+                - name
+                - candidates
+                - seed
+                type: object
             required:
             - name
             - id
@@ -254,8 +284,8 @@ spec:
             x-kubernetes-validations:
             - message: an EvalRun's spec is immutable
               rule: self == oldSelf
-            description: The frozen inputs.
           status:
+            description: Progress and verdict.
             properties:
               phase:
                 description: Where the run stands.
@@ -430,7 +460,6 @@ spec:
                 type: string
                 description: The ConfigMap that holds the report.
             type: object
-            description: Progress and verdict.
             default: {}
         required:
         - spec

@@ -153,10 +153,12 @@ spec:
                         description: The number of the record that launched it.
                         type: integer
                       purpose:
-                        description: Whether it gates a change, or checks the applied placement again.
+                        description: Whether it gates a change, checks the applied placement again, or only tries
+                          a model.
                         enum:
                         - Change
                         - Reverify
+                        - Trial
                         type: string
                       applied:
                         description: What was in service at the launch.
@@ -310,6 +312,9 @@ spec:
                           minSamples:
                             type: integer
                             description: 'For a harness: policy.minCases then.'
+                          minPassRate:
+                            type: number
+                            description: policy.minPassRate then, if it was above the EvalSet's own.
                         required:
                         - name
                         - generation
@@ -323,6 +328,31 @@ spec:
                         default: ''
                         description: The digest of the tiergate.dev/rerun value at the launch.
                         type: string
+                      attemptNumber:
+                        type: integer
+                        description: 'For a rerun: which attempt it is on this candidate and content. Later ones
+                          are judged more strictly.'
+                      wholeSet:
+                        type: boolean
+                        description: Whether it may not pass early, since an earlier set's cases must all be answered.
+                      trial:
+                        description: The trial that launched it, in place of a record.
+                        properties:
+                          name:
+                            description: The TierTrial's name.
+                            type: string
+                          candidates:
+                            description: How many candidates share the trial's error rate.
+                            minimum: 1
+                            type: integer
+                          seed:
+                            description: The random value that orders the cases for all of them.
+                            type: string
+                        required:
+                        - name
+                        - candidates
+                        - seed
+                        type: object
                     required:
                     - name
                     - id
@@ -540,10 +570,12 @@ spec:
                             description: The number of the record that launched it.
                             type: integer
                           purpose:
-                            description: Whether it gates a change, or checks the applied placement again.
+                            description: Whether it gates a change, checks the applied placement again, or only
+                              tries a model.
                             enum:
                             - Change
                             - Reverify
+                            - Trial
                             type: string
                           applied:
                             description: What was in service at the launch.
@@ -697,6 +729,9 @@ spec:
                               minSamples:
                                 type: integer
                                 description: 'For a harness: policy.minCases then.'
+                              minPassRate:
+                                type: number
+                                description: policy.minPassRate then, if it was above the EvalSet's own.
                             required:
                             - name
                             - generation
@@ -710,6 +745,32 @@ spec:
                             default: ''
                             description: The digest of the tiergate.dev/rerun value at the launch.
                             type: string
+                          attemptNumber:
+                            type: integer
+                            description: 'For a rerun: which attempt it is on this candidate and content. Later
+                              ones are judged more strictly.'
+                          wholeSet:
+                            type: boolean
+                            description: Whether it may not pass early, since an earlier set's cases must all be
+                              answered.
+                          trial:
+                            description: The trial that launched it, in place of a record.
+                            properties:
+                              name:
+                                description: The TierTrial's name.
+                                type: string
+                              candidates:
+                                description: How many candidates share the trial's error rate.
+                                minimum: 1
+                                type: integer
+                              seed:
+                                description: The random value that orders the cases for all of them.
+                                type: string
+                            required:
+                            - name
+                            - candidates
+                            - seed
+                            type: object
                         required:
                         - name
                         - id
@@ -941,10 +1002,12 @@ spec:
                             description: The number of the record that launched it.
                             type: integer
                           purpose:
-                            description: Whether it gates a change, or checks the applied placement again.
+                            description: Whether it gates a change, checks the applied placement again, or only
+                              tries a model.
                             enum:
                             - Change
                             - Reverify
+                            - Trial
                             type: string
                           applied:
                             description: What was in service at the launch.
@@ -1098,6 +1161,9 @@ spec:
                               minSamples:
                                 type: integer
                                 description: 'For a harness: policy.minCases then.'
+                              minPassRate:
+                                type: number
+                                description: policy.minPassRate then, if it was above the EvalSet's own.
                             required:
                             - name
                             - generation
@@ -1111,6 +1177,32 @@ spec:
                             default: ''
                             description: The digest of the tiergate.dev/rerun value at the launch.
                             type: string
+                          attemptNumber:
+                            type: integer
+                            description: 'For a rerun: which attempt it is on this candidate and content. Later
+                              ones are judged more strictly.'
+                          wholeSet:
+                            type: boolean
+                            description: Whether it may not pass early, since an earlier set's cases must all be
+                              answered.
+                          trial:
+                            description: The trial that launched it, in place of a record.
+                            properties:
+                              name:
+                                description: The TierTrial's name.
+                                type: string
+                              candidates:
+                                description: How many candidates share the trial's error rate.
+                                minimum: 1
+                                type: integer
+                              seed:
+                                description: The random value that orders the cases for all of them.
+                                type: string
+                            required:
+                            - name
+                            - candidates
+                            - seed
+                            type: object
                         required:
                         - name
                         - id
@@ -1293,10 +1385,12 @@ spec:
                     description: The number of the record that launched it.
                     type: integer
                   purpose:
-                    description: Whether it gates a change, or checks the applied placement again.
+                    description: Whether it gates a change, checks the applied placement again, or only tries a
+                      model.
                     enum:
                     - Change
                     - Reverify
+                    - Trial
                     type: string
                   applied:
                     description: What was in service at the launch.
@@ -1450,6 +1544,9 @@ spec:
                       minSamples:
                         type: integer
                         description: 'For a harness: policy.minCases then.'
+                      minPassRate:
+                        type: number
+                        description: policy.minPassRate then, if it was above the EvalSet's own.
                     required:
                     - name
                     - generation
@@ -1463,6 +1560,31 @@ spec:
                     default: ''
                     description: The digest of the tiergate.dev/rerun value at the launch.
                     type: string
+                  attemptNumber:
+                    type: integer
+                    description: 'For a rerun: which attempt it is on this candidate and content. Later ones are
+                      judged more strictly.'
+                  wholeSet:
+                    type: boolean
+                    description: Whether it may not pass early, since an earlier set's cases must all be answered.
+                  trial:
+                    description: The trial that launched it, in place of a record.
+                    properties:
+                      name:
+                        description: The TierTrial's name.
+                        type: string
+                      candidates:
+                        description: How many candidates share the trial's error rate.
+                        minimum: 1
+                        type: integer
+                      seed:
+                        description: The random value that orders the cases for all of them.
+                        type: string
+                    required:
+                    - name
+                    - candidates
+                    - seed
+                    type: object
                 required:
                 - name
                 - id
@@ -1527,6 +1649,7 @@ spec:
                       enum:
                       - Change
                       - Reverify
+                      - Trial
                       type: string
                     attempt:
                       description: The digest of the inputs that the errors belong to.

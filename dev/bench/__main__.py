@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from dev.bench import downgrade, evals, fleet, history, remap, upgrades
+from dev.bench import admission, downgrade, evals, fleet, history, remap, upgrades
 
 PARTS = {
     "help": evals.help_time,
@@ -17,6 +17,7 @@ PARTS = {
     "fleet": fleet.measure,
     "history": history.measure,
     "remap": remap.measure,
+    "admission": admission.measure,
 }
 
 

@@ -66,6 +66,8 @@ class Run(Model):
 
 
 class EvalRunSpec(Run):
+    """An EvalRun's spec: the run, which never changes."""
+
     model_config = cel(("self == oldSelf", "an EvalRun's spec is immutable"))
 
 
@@ -77,6 +79,8 @@ class Progress(Model):
 
 
 class EvalRunStatus(Model):
+    """A run's progress and verdict."""
+
     phase: Phase = Field(Phase.PENDING, description="Where the run stands.")
     message: Message = Field("", description="What it waits for, or how it ended.")
     job: str | None = Field(None, description="The Job's name in the runs namespace.")

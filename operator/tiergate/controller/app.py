@@ -15,6 +15,7 @@ from tiergate.controller.agent.reconcile import AgentReconciler
 from tiergate.controller.cache.catalogs import ParsedCatalogs
 from tiergate.controller.cache.evalsets import EvalSetCache
 from tiergate.controller.cache.store import Store
+from tiergate.controller.reserved_names import keep_names_reserved
 from tiergate.controller.resource_status import reconcile_catalog, reconcile_eval_set
 from tiergate.controller.routing import route_changes, wake_all, wake_eval_set
 from tiergate.controller.runs.capacity import RunCapacity
@@ -151,6 +152,7 @@ class Operator:
             async with asyncio.TaskGroup() as tasks:
                 for _ in range(self._settings.workers):
                     tasks.create_task(work(self._queue, self._reconcile, self._metrics))
+                tasks.create_task(keep_names_reserved(self._kube, self._store.records, self._settings))
                 if self._litellm:
                     tasks.create_task(self._litellm.run())
                 while True:

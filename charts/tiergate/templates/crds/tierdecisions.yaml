@@ -154,10 +154,12 @@ spec:
                         description: The number of the record that launched it.
                         type: integer
                       purpose:
-                        description: Whether it gates a change, or checks the applied placement again.
+                        description: Whether it gates a change, checks the applied placement again, or only tries
+                          a model.
                         enum:
                         - Change
                         - Reverify
+                        - Trial
                         type: string
                       applied:
                         description: What was in service at the launch.
@@ -311,6 +313,9 @@ spec:
                           minSamples:
                             type: integer
                             description: 'For a harness: policy.minCases then.'
+                          minPassRate:
+                            type: number
+                            description: policy.minPassRate then, if it was above the EvalSet's own.
                         required:
                         - name
                         - generation
@@ -324,6 +329,31 @@ spec:
                         default: ''
                         description: The digest of the tiergate.dev/rerun value at the launch.
                         type: string
+                      attemptNumber:
+                        type: integer
+                        description: 'For a rerun: which attempt it is on this candidate and content. Later ones
+                          are judged more strictly.'
+                      wholeSet:
+                        type: boolean
+                        description: Whether it may not pass early, since an earlier set's cases must all be answered.
+                      trial:
+                        description: The trial that launched it, in place of a record.
+                        properties:
+                          name:
+                            description: The TierTrial's name.
+                            type: string
+                          candidates:
+                            description: How many candidates share the trial's error rate.
+                            minimum: 1
+                            type: integer
+                          seed:
+                            description: The random value that orders the cases for all of them.
+                            type: string
+                        required:
+                        - name
+                        - candidates
+                        - seed
+                        type: object
                     required:
                     - name
                     - id
@@ -541,10 +571,12 @@ spec:
                             description: The number of the record that launched it.
                             type: integer
                           purpose:
-                            description: Whether it gates a change, or checks the applied placement again.
+                            description: Whether it gates a change, checks the applied placement again, or only
+                              tries a model.
                             enum:
                             - Change
                             - Reverify
+                            - Trial
                             type: string
                           applied:
                             description: What was in service at the launch.
@@ -698,6 +730,9 @@ spec:
                               minSamples:
                                 type: integer
                                 description: 'For a harness: policy.minCases then.'
+                              minPassRate:
+                                type: number
+                                description: policy.minPassRate then, if it was above the EvalSet's own.
                             required:
                             - name
                             - generation
@@ -711,6 +746,32 @@ spec:
                             default: ''
                             description: The digest of the tiergate.dev/rerun value at the launch.
                             type: string
+                          attemptNumber:
+                            type: integer
+                            description: 'For a rerun: which attempt it is on this candidate and content. Later
+                              ones are judged more strictly.'
+                          wholeSet:
+                            type: boolean
+                            description: Whether it may not pass early, since an earlier set's cases must all be
+                              answered.
+                          trial:
+                            description: The trial that launched it, in place of a record.
+                            properties:
+                              name:
+                                description: The TierTrial's name.
+                                type: string
+                              candidates:
+                                description: How many candidates share the trial's error rate.
+                                minimum: 1
+                                type: integer
+                              seed:
+                                description: The random value that orders the cases for all of them.
+                                type: string
+                            required:
+                            - name
+                            - candidates
+                            - seed
+                            type: object
                         required:
                         - name
                         - id
@@ -942,10 +1003,12 @@ spec:
                             description: The number of the record that launched it.
                             type: integer
                           purpose:
-                            description: Whether it gates a change, or checks the applied placement again.
+                            description: Whether it gates a change, checks the applied placement again, or only
+                              tries a model.
                             enum:
                             - Change
                             - Reverify
+                            - Trial
                             type: string
                           applied:
                             description: What was in service at the launch.
@@ -1099,6 +1162,9 @@ spec:
                               minSamples:
                                 type: integer
                                 description: 'For a harness: policy.minCases then.'
+                              minPassRate:
+                                type: number
+                                description: policy.minPassRate then, if it was above the EvalSet's own.
                             required:
                             - name
                             - generation
@@ -1112,6 +1178,32 @@ spec:
                             default: ''
                             description: The digest of the tiergate.dev/rerun value at the launch.
                             type: string
+                          attemptNumber:
+                            type: integer
+                            description: 'For a rerun: which attempt it is on this candidate and content. Later
+                              ones are judged more strictly.'
+                          wholeSet:
+                            type: boolean
+                            description: Whether it may not pass early, since an earlier set's cases must all be
+                              answered.
+                          trial:
+                            description: The trial that launched it, in place of a record.
+                            properties:
+                              name:
+                                description: The TierTrial's name.
+                                type: string
+                              candidates:
+                                description: How many candidates share the trial's error rate.
+                                minimum: 1
+                                type: integer
+                              seed:
+                                description: The random value that orders the cases for all of them.
+                                type: string
+                            required:
+                            - name
+                            - candidates
+                            - seed
+                            type: object
                         required:
                         - name
                         - id
@@ -1294,10 +1386,12 @@ spec:
                     description: The number of the record that launched it.
                     type: integer
                   purpose:
-                    description: Whether it gates a change, or checks the applied placement again.
+                    description: Whether it gates a change, checks the applied placement again, or only tries a
+                      model.
                     enum:
                     - Change
                     - Reverify
+                    - Trial
                     type: string
                   applied:
                     description: What was in service at the launch.
@@ -1451,6 +1545,9 @@ spec:
                       minSamples:
                         type: integer
                         description: 'For a harness: policy.minCases then.'
+                      minPassRate:
+                        type: number
+                        description: policy.minPassRate then, if it was above the EvalSet's own.
                     required:
                     - name
                     - generation
@@ -1464,6 +1561,31 @@ spec:
                     default: ''
                     description: The digest of the tiergate.dev/rerun value at the launch.
                     type: string
+                  attemptNumber:
+                    type: integer
+                    description: 'For a rerun: which attempt it is on this candidate and content. Later ones are
+                      judged more strictly.'
+                  wholeSet:
+                    type: boolean
+                    description: Whether it may not pass early, since an earlier set's cases must all be answered.
+                  trial:
+                    description: The trial that launched it, in place of a record.
+                    properties:
+                      name:
+                        description: The TierTrial's name.
+                        type: string
+                      candidates:
+                        description: How many candidates share the trial's error rate.
+                        minimum: 1
+                        type: integer
+                      seed:
+                        description: The random value that orders the cases for all of them.
+                        type: string
+                    required:
+                    - name
+                    - candidates
+                    - seed
+                    type: object
                 required:
                 - name
                 - id
@@ -1528,6 +1650,7 @@ spec:
                       enum:
                       - Change
                       - Reverify
+                      - Trial
                       type: string
                     attempt:
                       description: The digest of the inputs that the errors belong to.
