@@ -1,4 +1,4 @@
-"""The real decision code under edits, verdicts, crashes, stale reads, two writers, pruning and restores.
+"""The real gate under edits, verdicts, crashes, stale reads, two writers, pruning and restores.
 
 For a longer search: STORIES=10000 SEED=7 pytest tests/unit/gate/test_state_machine.py -k promises -s
 """
@@ -28,6 +28,7 @@ GUARDS = {
     "only a pass applies": (records._after_run, "!= Phase.PASSED", "== Phase.FAILED", UNSAFE),
     "a pass is used once": (records._put_in_service, " if action == Action.REMAPPED else None", "", Undone),
     "a refusal binds": (attempts._refused_before, "refusal is None or", "True or", UNSAFE),
+    "a judged run is waited for": (records._after_run, "if facts.run.judging:", "if False:", UNSAFE),
     "a new agent starts safe": (
         changes._first_placement,
         "not is_below_safe(catalog, wanted.tier)",

@@ -1,32 +1,27 @@
 """All that can happen to one agent, as the rules of a Hypothesis state machine."""
 
+import asyncio
+import itertools
 import sys
 from dataclasses import replace
 from datetime import timedelta
+from unittest import mock
 
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
-from tests.unit.gate.model.cluster import (
-    MAX_ATTEMPTS,
-    SETTLE,
-    TIERS,
-    Agent,
-    Catalog,
-    EvalSet,
-    SimulatedCluster,
-    State,
-)
+from tests.unit.gate.model.cluster import SimulatedCluster
+from tests.unit.gate.model.objects import MAX_ATTEMPTS, TIERS, Agent, Catalog, EvalSet
+from tests.unit.gate.model.operator import SETTLE, TABLES, SimulatedOperator
 from tests.unit.gate.model.oracle import Oracle, Unsettled
-from tiergate.api.agenttier import AgentTierStatus
 from tiergate.api.verdict import Verdict
+from tiergate.kube import clock
 
-KINDS = ("catalog", "eval_set", "agent", "config_map", "records")
 tiers = st.sampled_from(TIERS[::-1])
 writers = st.sampled_from("AB")
 answers = st.sampled_from(["Passed", "Passed", "Passed", "Failed", "Failed", "Inconclusive", "Error"])
 parts = st.sampled_from(["version", "file", "inline", "recreate", "delete"])
-lags = st.dictionaries(st.sampled_from(KINDS), st.integers(1, 12), max_size=3)
+lags = st.dictionaries(st.sampled_from(TABLES), st.integers(1, 12), max_size=3)
 # What follows an edit. Without it, few stories would get as far as a verdict.
 sequels = st.sampled_from(["reconcile", "reconcile", "pass", "pass", "fail", "nothing", "stall A", "stall B"])
 
@@ -37,7 +32,11 @@ class GateMachine(RuleBasedStateMachine):
         self.seen = seen  # A Counter of what all the stories came to.
         self.oracle = Oracle(MAX_ATTEMPTS)
         self.world = SimulatedCluster(self.oracle)
-        self.busy = {}  # Each writer's reconcile, where it stands.
+        self.operators = {}  # By name. "steady" is never late or interrupted; A and B may be.
+        self.ids = (f"{number:05d}" for number in itertools.count())
+        self.loop = asyncio.new_event_loop()
+        self.patched_clock = mock.patch.object(clock, "now", lambda: self.state.now)
+        self.patched_clock.start()
 
     @property
     def state(self):
@@ -51,7 +50,7 @@ class GateMachine(RuleBasedStateMachine):
     @rule(tier=tiers, then=sequels)
     def want(self, tier, then):
         if (agent := self.state.agent) is None:
-            self._edit(then, agent=Agent(next(self.world.ids), tier))
+            self._edit(then, agent=Agent(next(self.ids), tier))
         else:
             self._edit(then, agent=replace(agent, tier=tier, generation=agent.generation + 1))
 
@@ -78,14 +77,14 @@ class GateMachine(RuleBasedStateMachine):
         self.finish_jobs(answer)
         self._reconcile()
 
-    @rule(requests=st.sampled_from([3, 2, 4, 5]), then=sequels)
+    @rule(requests=st.sampled_from([6, 2, 4, 5, 7, 8]), then=sequels)
     def overtake(self, requests, then):
         """One writer stalls with a pass in hand, and goes on after another has seen a move up."""
         best = self._head_for_the_last_tier()
         self.finish_jobs("Passed")
         self.work("A", requests, {}, crash=False)
         self.want(best, then)
-        self.resume_and_read_stale({})
+        self.resume_and_read_stale("A", {})
 
     @rule(part=parts, then=sequels)
     def edit_eval_set(self, part, then):
@@ -127,18 +126,34 @@ class GateMachine(RuleBasedStateMachine):
             self.world.jobs[run_id] = Verdict(phase=answer, reason=answer, message="scripted")
             self.oracle.answered(run_id, answer)
 
-    @rule(writer=writers, requests=st.integers(1, 8), lags=lags, crash=st.sampled_from([False, False, True]))
-    def work(self, writer, requests, lags, crash):
-        steps = self.busy.pop(writer, None) or self.world.reconcile(lags)
-        unfinished = all(next(steps, "done") != "done" for _ in range(requests))
-        if unfinished and not crash:
-            self.busy[writer] = steps
+    @rule(reader=st.booleans(), judge=st.booleans(), then=sequels)
+    def slow_down(self, reader, judge, then):
+        self.world.slow_reader, self.world.slow_judge = reader, judge
+        self._follow(then)
 
-    @rule(lags=lags)
-    def resume_and_read_stale(self, lags):
-        for steps in (*self.busy.values(), self.world.reconcile(lags)):
-            list(steps)
-        self.busy.clear()
+    @rule(tier=st.none() | tiers, answer=answers)
+    def change_mind_while_a_run_is_judged(self, tier, answer):
+        self._head_for_the_last_tier()
+        self.finish_jobs(answer)
+        self.world.slow_judge = True
+        if tier:
+            self.want(tier, "reconcile")
+        else:
+            self.delete_agent(None, "reconcile")
+        self.slow_down(False, False, "reconcile")
+
+    @rule(writer=writers, requests=st.integers(1, 12), lags=lags, crash=st.sampled_from([False, False, True]))
+    def work(self, writer, requests, lags, crash):
+        self._operator(writer).work(lags, requests)
+        if crash:
+            self.operators.pop(writer).abandon()
+
+    @rule(writer=writers, lags=lags)
+    def resume_and_read_stale(self, writer, lags):
+        for operator in self.operators.values():
+            if operator.busy:
+                operator.work({})
+        self._operator(writer).work(lags)
 
     @rule(
         random=st.randoms(use_true_random=True),
@@ -147,44 +162,49 @@ class GateMachine(RuleBasedStateMachine):
     )
     def restore(self, random, early, pace):
         """Into a new cluster, with no uid, generation, owner, status or Job."""
-        old, world = self.state, self.world
-        self.busy.clear()
-        world.jobs.clear()
-        world.timeline = [State(now=old.now)]
-        fresh = {"uid": next(world.ids), "generation": 1, "status": AgentTierStatus()}
+        old = self.state
+        self._stop_operators()
+        self.world = SimulatedCluster(self.oracle, old.now)
+        own = ("uid", "creationTimestamp", "ownerReferences", "managedFields")
         objects = [
             ("catalog", old.catalog),
             ("eval_set", old.eval_set and replace(old.eval_set, generation=1)),
-            ("agent", old.agent and replace(old.agent, **fresh)),
-            ("config_map", old.config_map and replace(old.config_map, owner_uid=None)),
-            *(("records", {name: record}) for name, record in old.records.items()),
+            ("agent", old.agent and replace(old.agent, uid=next(self.ids), generation=1, status={})),
+            ("config_map", old.config_map and old.config_map.without(*own)),
+            *(("records", {name: record.without(*own)}) for name, record in old.records.items()),
         ]
         random.shuffle(objects)
         objects.sort(key=lambda pair: pair[0] not in early)
         # An import that pauses for longer than the settle time is safe only behind its ConfigMap.
-        slow = pace == "slow" and old.config_map and old.config_map.sequence == old.newest.sequence
+        slow = pace == "slow" and old.config_map and old.published.sequence == old.newest.sequence
         if slow:
             objects.sort(key=lambda pair: pair[0] != "config_map")
         for kind, value in objects:
-            if kind == "records":
-                value, world.settles_at = self.state.records | value, self.state.now + SETTLE
-            world.set(**{kind: value})
+            self.world.set(**{kind: self.state.records | value if kind == "records" else value})
             if slow and self.state.newest is not old.newest:
                 self._pass_time(self.state.now + SETTLE)
             # An AgentTier that comes before any trace of its past is a new agent: see docs/backup.md.
             if pace != "stopped" and (self.state.records or self.state.config_map):
                 self._reconcile()
-        world.timeline = [self.state]
         self._pass_time(self.state.now + SETTLE)
+        self.world.delivered = len(self.world.timeline) - 1
 
     def teardown(self):
+        try:
+            if not sys.exception():  # Or else the story has failed already.
+                self._settle()
+        finally:
+            self._stop_operators()
+            self.loop.close()
+            self.patched_clock.stop()
+
+    def _settle(self):
         """With no more edits or faults, and woken only by its own writes and timers."""
-        if sys.exception():  # The story has failed already.
-            return
-        self.resume_and_read_stale({})
+        self.world.slow_reader = self.world.slow_judge = False
+        self.resume_and_read_stale("A", {})
         for _ in range(20):
             self._follow("pass")
-            wake_at = self.world.wake_at
+            wake_at = self.operators["steady"].wake_at
             if None not in self.world.jobs.values():
                 if wake_at is None or wake_at > self.state.now + timedelta(hours=1):
                     self.oracle.quiet(self.state)
@@ -192,6 +212,15 @@ class GateMachine(RuleBasedStateMachine):
                     return
                 self._pass_time(wake_at)
         raise Unsettled("runs or timers go on for ever")
+
+    def _operator(self, name):
+        if name not in self.operators:
+            self.operators[name] = SimulatedOperator(self.world, self.loop)
+        return self.operators[name]
+
+    def _stop_operators(self):
+        while self.operators:
+            self.operators.popitem()[1].abandon()
 
     def _head_for_the_last_tier(self):
         """From the one above it. Returns the best tier."""
@@ -209,8 +238,8 @@ class GateMachine(RuleBasedStateMachine):
         self._follow(then)
 
     def _follow(self, sequel):
-        if sequel.startswith("stall"):  # Just before its first write, or just after.
-            self.work(sequel[-1], 3 if sequel[-1] == "A" else 4, {}, crash=False)
+        if sequel.startswith("stall"):  # Near its first write.
+            self.work(sequel[-1], 6 if sequel[-1] == "A" else 7, {}, crash=False)
         elif sequel != "nothing":
             self._reconcile()
             if sequel != "reconcile":
@@ -220,8 +249,9 @@ class GateMachine(RuleBasedStateMachine):
     def _reconcile(self):
         for _ in range(20):
             before = self.state
-            list(self.world.reconcile({}))
-            if self.state is before:
+            operator = self._operator("steady")
+            operator.work({})
+            if self.state is before and operator.wake_at != before.now:
                 return
         raise Unsettled("the operator writes for ever")
 
@@ -229,5 +259,6 @@ class GateMachine(RuleBasedStateMachine):
         long = until - self.state.now > timedelta(minutes=2)
         self.world.set(now=until)
         if long:  # A reconcile times out before then, and a silent watch is opened again.
-            self.busy.clear()
-            self.world.timeline = [self.state]
+            for operator in self.operators.values():
+                operator.abandon()
+            self.world.delivered = len(self.world.timeline) - 1

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 ROLLBACK_WINDOW = timedelta(hours=24)
+REFUSALS = ("Failed", "Inconclusive")
 KEEP_DELETED = timedelta(days=30)
 
 
@@ -70,7 +71,7 @@ class Oracle:
     def answered(self, run_id, phase):
         self._trials[run_id].answer = phase
 
-    def committed(self, record, window, read):
+    def committed(self, record, window, facts):
         """`window` is every state from the writer's first read to its write: none can know better."""
         if self._line and record.sequence < self._line[-1].sequence:
             return  # A slow writer filled a gap that pruning left. That is not the agent's state.
@@ -80,25 +81,24 @@ class Oracle:
             self.seen[self._grounds(new, window)] += 1
             self._moves.append((new, record.at))
         if record.result:
-            self._ended(record.result)
+            self._ended(record.result, facts.run.judging or facts.run.verdict)
         if record.run and record.run.id not in self._trials:
-            pair = (record.run.candidate.model, read.eval_set.content)
-            again = bool(read.agent.rerun) and self._refusals[pair] < self._max_attempts
+            pair = (record.run.candidate.model, facts.eval_set.suite.digest)
+            again = bool(facts.agent.rerun) and self._refusals[pair] < self._max_attempts
             permitted = pair not in self._binding or again
-            self._trials[record.run.id] = Trial(len(self._moves), read.eval_set.generation, permitted)
+            self._trials[record.run.id] = Trial(len(self._moves), facts.eval_set.generation, permitted)
 
     def published(self, data, record):
-        position = next((index for index, known in enumerate(self._line) if known is record), None)
+        position = next((index for index, known in enumerate(self._line) if known == record), None)
         if position is None or (data["MODEL_TIER"], data["MODEL"]) != placement_of(record):
             raise Unearned(f"{data} is published, and was never the agent's state")
         if position < self._shown:
             raise Undone(f"the ConfigMap went back to record {record.sequence}")
         self._shown = position
 
-    def pruned(self, record, timeline):
-        if self._line and record is self._line[-1]:
-            now = timeline[-1].now
-            if timeline[-1].records or record.action != "Deleted" or now < record.at + KEEP_DELETED:
+    def pruned(self, record, state):
+        if self._line and record == self._line[-1]:
+            if state.records or record.action != "Deleted" or state.now < record.at + KEEP_DELETED:
                 raise Undone("the newest record was pruned")
             self.seen["forgotten"] += 1
             self._forget()
@@ -111,12 +111,14 @@ class Oracle:
         if agent is None:
             return
         applied = self._moves[-1][0] if self._moves else None
-        data = state.config_map.data if state.config_map else None
+        data = state.published.data if state.config_map else None
         if (data and (data["MODEL_TIER"], data["MODEL"])) != applied:
             raise Unsettled(f"{applied} is applied, and {data} is published")
         goal = wanted(catalog, agent) if catalog else None
         ready = goal is not None and goal == applied
-        shown = {each.type for each in agent.status.conditions if each.status == "True"} - {"Verified"}
+        shown = {each["type"] for each in agent.status["conditions"] if each["status"] == "True"} - {
+            "Verified"
+        }
         if shown != ({"Ready"} if ready else {"Stalled", "DowngradeBlocked"}):
             raise Unsettled(f"{goal} is wanted and {applied} applied, and the status says {shown}")
         if goal is None or ready:
@@ -128,12 +130,14 @@ class Oracle:
             raise Unsettled(f"{goal} is held, though it would pass")
         self.seen["held"] += 1
 
-    def _ended(self, result):
+    def _ended(self, result, job_was_over):
         trial = self._trials[result.run.id]
         pair = (trial.model, trial.content)
         if trial.answer != result.verdict.phase:
+            if trial.answer in REFUSALS and job_was_over:
+                raise Unearned(f"the refusal of {trial.model} was dropped")
             return
-        if trial.answer in ("Failed", "Inconclusive"):
+        if trial.answer in REFUSALS:
             self._refusals[pair] += 1
             self._binding.add(pair)
         elif trial.answer == "Passed":
