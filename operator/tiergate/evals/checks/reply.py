@@ -1,4 +1,4 @@
-"""What a model answered, and the JSON object in it."""
+"""What a model answered, and the JSON in it."""
 
 import json
 import math
@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import Any
 
 from tiergate.api.base import Json
+from tiergate.evals.checks.markdown import fences
+from tiergate.evals.thoughts import visible
 
-_THINK_START = re.compile(r"\s*<think(ing)?>")
-_THINK_END = re.compile(r"</think(ing)?>")
-_FENCE = re.compile(r"^[ \t]*```[\w-]*|```[ \t\r]*$", re.MULTILINE)
+# Models also write fences that CommonMark does not know, such as one on a single line.
+_LOOSE_FENCE = re.compile(r"^[ \t]*+```[\w-]*|```[ \t\r]*+$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -26,25 +27,39 @@ class ToolCall:
 class Reply:
     """A model's answer to one case: its text and its tool calls."""
 
-    text: str
+    text: str  # Of the last turn, as the model wrote it.
     steps: list[list[ToolCall]] = field(default_factory=list)  # One step holds parallel calls.
+    earlier: list[str] = field(default_factory=list)  # What it wrote beside the calls of earlier turns.
 
     @cached_property
     def answer(self) -> str:
-        """The text after the think block, whose opening tag some servers leave out."""
-        if json_object(self.text) is not None:
-            return self.text.strip()  # A tag inside a JSON string ends no thought.
-        if end := _THINK_END.search(self.text):
-            return self.text[end.end() :].strip()
-        return "" if _THINK_START.match(self.text) else self.text.strip()
+        """What a user sees of the last turn: no thought."""
+        return visible(self.text)
 
     @cached_property
-    def json(self) -> Json | None:
-        """The answer as an object, bare or in one fence. Of several, none: a check must not pick."""
-        if (bare := json_object(self.answer)) is not None:
+    def earlier_turns(self) -> list["Reply"]:
+        return [turn for turn in map(Reply, self.earlier) if turn.answer]
+
+    @property
+    def shown(self) -> list[str]:
+        """What a user sees of each turn. A check that forbids something reads all of it."""
+        return [turn.answer for turn in (*self.earlier_turns, self)]
+
+    @cached_property
+    def document(self) -> Json | list[Any] | None:
+        """The answer's JSON object or list, bare or in one fence. Of several, none: a check must not pick."""
+        if (bare := _document(self.answer)) is not None:
             return bare
-        parts = _FENCE.split(self.answer)
-        return json_object(parts[1]) if len(parts) == 3 else None
+        blocks = fences(self.answer)
+        if len(blocks) == 1 and (fenced := _document(blocks[0].body)) is not None:
+            return fenced
+        parts = _LOOSE_FENCE.split(self.answer)
+        return _document(parts[1]) if len(parts) == 3 and len(blocks) <= 1 else None
+
+    @property
+    def json(self) -> Json | None:
+        """The document, if it is an object."""
+        return self.document if isinstance(self.document, dict) else None
 
     @property
     def calls(self) -> list[ToolCall]:
@@ -68,9 +83,14 @@ def _finite(text: str) -> float:
 STRICT_JSON = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_constant=_finite, parse_float=_finite)
 
 
-def json_object(text: str) -> Json | None:
+def _document(text: str) -> Json | list[Any] | None:
     try:
         value = STRICT_JSON.decode(text)
     except (ValueError, RecursionError):
         return None
+    return value if isinstance(value, dict | list) else None
+
+
+def json_object(text: str) -> Json | None:
+    value = _document(text)
     return value if isinstance(value, dict) else None
