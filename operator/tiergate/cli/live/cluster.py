@@ -1,7 +1,6 @@
 """Connects to a cluster with the user's kubeconfig, and turns each API fault into a one-line error."""
 
 import asyncio
-import logging
 from collections.abc import Coroutine, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from difflib import get_close_matches
@@ -14,6 +13,7 @@ from tiergate.api.agenttier import AgentTier
 from tiergate.api.base import Json, Model, explain
 from tiergate.api.meta import ObjectKey
 from tiergate.api.names import AGENT_LABEL
+from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.cli.ui.options import ClusterOptions
 from tiergate.cli.ui.terminal import CommandError
 from tiergate.kube.cache import Cache, Source, key_of
@@ -49,13 +49,10 @@ def parsed(model: type[M], body: Json) -> M:
         ) from None
 
 
-class _LastError(logging.Handler):
-    """The client library only logs the failure of a credential plugin, and goes on without credentials."""
-
-    message = ""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.message = record.getMessage()
+def readable(history: History) -> list[TierDecisionSpec]:
+    if history.unreadable:
+        raise CommandError(f"a record cannot be read ({history.unreadable}); use the operator's release")
+    return history.specs
 
 
 class Cluster:
@@ -162,13 +159,9 @@ class Cluster:
 
 @contextmanager
 def connect(where: ClusterOptions) -> Iterator[Cluster]:
-    failure = _LastError(logging.ERROR)
-    logging.getLogger("kubernetes").addHandler(failure)
     with asyncio.Runner() as runner:
         try:
             credentials = runner.run(Credentials.load(where.kubeconfig, where.context))
-            if failure.message:
-                raise NoCredentials(f"the kubeconfig's credential plugin failed: {failure.message}")
             cluster = Cluster(runner, credentials, where)
         except (NoCredentials, OSError) as error:
             raise CommandError(str(error)) from None

@@ -1,9 +1,9 @@
 """kubectl's options. Every --help imports this module, so it imports nothing heavy."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import click
 
@@ -23,6 +23,22 @@ class ClusterOptions:
     all_namespaces: bool = False
     context: str | None = None
     kubeconfig: str | None = None
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The agents that a command acts on: one by name, or else all in its scope that have the labels."""
+
+    agent: str | None
+    labels: str
+
+    @classmethod
+    def of(cls, agent: str | None, labels: str, where: ClusterOptions) -> Self:
+        if agent and labels:
+            raise click.UsageError("give AGENT or --selector, not both")
+        if not (agent or labels or where.all_namespaces):
+            raise click.UsageError("give AGENT, --selector or --all-namespaces")
+        return cls(agent, labels)
 
 
 def flags_after_command(args: list[str]) -> list[str]:
@@ -49,6 +65,19 @@ def object_name(_: click.Context, __: click.Parameter, value: str | None) -> str
     if name is not None and not _AGENT.fullmatch(name):
         raise click.BadParameter("expected at most 63 lower-case letters, digits, dashes and dots")
     return name
+
+
+def words_from(known: Sequence[str]) -> Callable[[click.Context, click.Parameter, tuple[str, ...]], set[str]]:
+    """For an option that may be repeated, and takes words with commas between them, in any letter case."""
+    spelling = {word.lower(): word for word in known}
+
+    def parse(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> set[str]:
+        words = {word.strip().lower() for value in values for word in value.split(",")}
+        if words - spelling.keys():
+            raise click.BadParameter(f"expected one or more of {','.join(spelling)}")
+        return {spelling[word] for word in words}
+
+    return parse
 
 
 def completing(what: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
@@ -104,6 +133,34 @@ def agent_argument(*, required: bool = True) -> Callable[[F], F]:
     return click.argument(
         "agent", required=required, callback=object_name, shell_complete=completing("agents")
     )
+
+
+def _labels(_: click.Context, __: click.Parameter, value: str | None) -> str:
+    if value is not None and not value.strip():
+        raise click.BadParameter("it is empty, and would select every agent")  # As from an unset variable.
+    return value or ""
+
+
+def selector_option() -> Callable[[F], F]:
+    return click.option(
+        "-l", "--selector", metavar="LABELS", callback=_labels, help="The agents with these labels."
+    )
+
+
+def timeout_option() -> Callable[[F], F]:
+    return click.option(
+        "--timeout",
+        type=click.IntRange(0),
+        default=15,
+        show_default=True,
+        metavar="SECONDS",
+        help="How long to wait for the operator's answer.",
+    )
+
+
+def request_options() -> Callable[[F], F]:
+    """For the commands that ask the operator for something on behalf of one agent or many."""
+    return _all(agent_argument(required=False), selector_option(), timeout_option())
 
 
 def output_option(*more: str) -> Callable[[F], F]:

@@ -6,7 +6,8 @@ import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -14,7 +15,7 @@ from typing import Any
 import click
 import yaml
 
-from tiergate.api.verdict import Score
+from tiergate.api.verdict import Phase, Score
 from tiergate.cli.ui.model import as_json
 from tiergate.cli.ui.terminal import escape, shorten
 
@@ -27,6 +28,7 @@ _COLOURS = {
 _PLAIN_WORD = re.compile(
     r"(?!.*www\.)\(?[-+]?[a-z0-9]+([-/.,'][a-z0-9]+)*%?\)?[.,;:]?|->|[-✔✖]|", re.IGNORECASE
 )
+_NAME = re.compile(r"([a-z0-9]+(?:[-.][a-z0-9]+)*)")
 _CELL_WIDTH = 160
 
 
@@ -69,8 +71,45 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def is_scored(phase: Phase) -> bool:
+    """The counts of a run that gave no verdict say nothing about the model."""
+    return phase == Phase.PASSED or phase.is_refusal
+
+
 def fraction(score: Score | None) -> str:
     return f"{score.passed}/{score.total}" if score and score.total else "-"
+
+
+def pairs(values: Mapping[str, str]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in values.items())
+
+
+def some(names: Sequence[str], limit: int = 5) -> str:
+    """The first few names, and how many more there are."""
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
+
+
+def grouped(notes: Iterable[tuple[str, str]]) -> list[Block]:
+    """Notes on agents, named as NS/AGENT or AGENT. Those that differ only in these names are said once."""
+    groups: defaultdict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+    for key, text in notes:
+        namespace, _, name = key.rpartition("/")
+        blanks = {namespace: "NS", name: "AGENT", "": ""}
+        groups[tuple(blanks.get(piece, piece) for piece in _NAME.split(text))][key] = text
+    own = [next(iter(texts.items())) for texts in groups.values() if len(texts) == 1]
+    shared = [
+        f"{some(list(texts))}: {_common(pattern, texts.values())}"
+        for pattern, texts in groups.items()
+        if len(texts) > 1
+    ]
+    return [Fields(own), *shared]
+
+
+def _common(pattern: Sequence[str], texts: Iterable[str]) -> str:
+    columns = zip(*map(_NAME.split, texts), strict=True)
+    return "".join(
+        each[0] if len(set(each)) == 1 else blank for blank, each in zip(pattern, columns, strict=True)
+    )
 
 
 def _painted(cell: str, text: str) -> str:

@@ -5,7 +5,7 @@ from tiergate.api.evalrun import Purpose
 from tiergate.api.tierdecision import EndedRun
 from tiergate.api.verdict import Verdict
 from tiergate.cli.ui.model import OutputModel
-from tiergate.cli.ui.output import Block, State, Table, fraction
+from tiergate.cli.ui.output import Block, State, Table, fraction, is_scored
 
 
 class ListedRun(OutputModel):
@@ -36,7 +36,7 @@ def blocks(runs: list[ListedRun]) -> list[Block]:
         [
             *(run.name, format_time(run.at), run.purpose, run.tier, run.model),
             State(run.verdict.phase),
-            fraction(run.verdict.candidate),
+            fraction(run.verdict.candidate if is_scored(run.verdict.phase) else None),
         ]
         for run in runs
     ]

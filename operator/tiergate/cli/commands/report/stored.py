@@ -11,7 +11,7 @@ from tiergate.api.names import report_config_map
 from tiergate.api.problem import Problem
 from tiergate.api.tierdecision import EndedRun
 from tiergate.cli.commands.report.run_list import ListedRun, listed
-from tiergate.cli.live.cluster import Cluster
+from tiergate.cli.live.cluster import Cluster, readable
 from tiergate.cli.live.overlay import Overlay, ReadOnce
 from tiergate.cli.report.view import About, EvalSetUsed, RunView, view_of_run
 from tiergate.cli.ui.terminal import CommandError, note
@@ -24,9 +24,7 @@ from tiergate.stored.reports import cited_report
 
 
 def _results(history: History) -> list[EndedRun]:
-    if history.unreadable:
-        raise CommandError(f"a record cannot be read ({history.unreadable}); use the operator's release")
-    return [record.result for record in reversed(history.specs) if record.result]
+    return [record.result for record in reversed(readable(history)) if record.result]
 
 
 def runs_of(cluster: Cluster, key: ObjectKey) -> list[ListedRun]:

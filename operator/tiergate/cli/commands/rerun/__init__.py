@@ -4,32 +4,26 @@ from typing import Any
 
 import click
 
-from tiergate.cli.ui.options import ClusterOptions, agent_argument, cluster_options, output_option
+from tiergate.cli.ui.options import ClusterOptions, Selection, cluster_options, output_option, request_options
 
 
 @click.command("rerun")
-@agent_argument()
-@click.option(
-    "--timeout",
-    type=click.IntRange(0),
-    default=15,
-    show_default=True,
-    metavar="SECONDS",
-    help="How long to wait for the operator's answer.",
-)
+@request_options()
 @output_option()
-@cluster_options(all_namespaces=False)
-def command(agent: str, timeout: int, output: str, **where: Any) -> None:
+@cluster_options()
+def command(agent: str | None, selector: str, timeout: int, output: str, **where: Any) -> None:
     """Ask for one more attempt at AGENT's held change, or to check its applied model again.
 
     Exits with 1 if no run would start, as when policy.maxAttempts is used up.
     """
-    from tiergate.cli.commands.rerun.request import request_rerun
+    options = ClusterOptions(**where)
+    selection = Selection.of(agent, selector, options)
+    from tiergate.cli.commands.rerun.request import rerun_request
+    from tiergate.cli.live.annotations import REQUESTED, ask, selected, show_answers
     from tiergate.cli.live.cluster import connect
-    from tiergate.cli.ui.output import show
+    from tiergate.cli.live.overlay import Overlay, ReadOnce
 
-    with connect(ClusterOptions(**where)) as cluster:
-        answer = request_rerun(cluster, cluster.find(agent), timeout)
-    show(output, answer, lambda: [answer.message])
-    if answer.result not in ("Started", "Requested"):
-        raise SystemExit(1)
+    with connect(options) as cluster:
+        world = Overlay(ReadOnce(cluster))
+        answers = ask(cluster, selected(cluster, selection), lambda each: rerun_request(world, each), timeout)
+    show_answers(answers, selection, output, good=("Started", REQUESTED))

@@ -1,17 +1,20 @@
 """Reads the status, once or at each change."""
 
 import sys
+from collections.abc import Collection
+from dataclasses import dataclass
 
 import click
 
 from tiergate.api.agenttier import AgentTier
+from tiergate.api.catalog import matches_any
 from tiergate.api.evalrun import EvalRun
 from tiergate.api.meta import ObjectKey
 from tiergate.api.verdict import Phase
-from tiergate.cli.commands.status.summary import AgentDetails, AgentSummary, details, summary
+from tiergate.cli.commands.status.summary import AgentDetails, AgentSummary, Fleet, details, summary
 from tiergate.cli.commands.status.text import agent_blocks, fleet_blocks
 from tiergate.cli.live.cluster import Cluster, Unavailable, connect, parsed
-from tiergate.cli.ui.model import Items
+from tiergate.cli.live.operator_lease import OperatorLease
 from tiergate.cli.ui.options import ClusterOptions
 from tiergate.cli.ui.output import show
 from tiergate.cli.ui.terminal import CommandError, note
@@ -22,26 +25,56 @@ from tiergate.stored.labels import agent_selector
 _REDRAW_SECONDS = 10  # Keeps the ages on the screen true.
 
 
-def show_status(where: ClusterOptions, name: str | None, *, watch: bool, selector: str, output: str) -> None:
+@dataclass(frozen=True)
+class Filters:
+    """Which agents to list. An empty field lets all through."""
+
+    labels: str
+    states: Collection[str]
+    models: Collection[str]
+
+    def admit(self, item: AgentSummary) -> bool:
+        return (not self.states or item.state in self.states) and (
+            not self.models or any(matches_any(model, list(self.models)) for model in item.models)
+        )
+
+    def __str__(self) -> str:
+        given = {
+            " with these labels": self.labels,
+            " in that state": self.states,
+            " on that model": self.models,
+        }
+        return "".join(words for words, value in given.items() if value)
+
+
+def show_status(
+    where: ClusterOptions, name: str | None, filters: Filters, *, watch: bool, output: str
+) -> None:
     with connect(where) as cluster:
-        key = cluster.find(name) if name else None
+        key, lease = cluster.find(name) if name else None, OperatorLease(cluster)
 
-        def read() -> AgentDetails | Items[AgentSummary]:
-            return _agent(cluster, key) if key else _fleet(cluster, selector)
+        def read() -> AgentDetails | Fleet:
+            warnings = list(filter(None, [lease.absence()]))
+            return _agent(cluster, key, warnings) if key else _fleet(cluster, filters, warnings)
 
-        def draw(data: AgentDetails | Items[AgentSummary]) -> None:
+        def draw(data: AgentDetails | Fleet) -> None:
+            warnings = [f"Warning: {warning}" for warning in data.warnings]
             if isinstance(data, AgentDetails):
-                show(output, data, lambda: agent_blocks(data, clock.now()))
+                show(output, data, lambda: [*agent_blocks(data, clock.now()), *warnings])
             elif output == "text" and not data.items:
-                note(f"There are no agents{' with these labels' if selector else ''} in {cluster.place}.")
+                note(" ".join([f"There are no agents{filters} in {cluster.place}.", *warnings]))
             else:
-                show(output, data, lambda: fleet_blocks(data.items, clock.now(), not cluster.scope))
+                show(
+                    output,
+                    data,
+                    lambda: [*fleet_blocks(data.items, clock.now(), not cluster.scope), *warnings],
+                )
 
         if not watch:
             draw(read())
             return
         on_screen = output == "text" and sys.stdout.isatty()
-        shown: AgentDetails | Items[AgentSummary] | str | None = None
+        shown: AgentDetails | Fleet | str | None = None
         namespace = key.namespace if key else cluster.scope
         for _ in cluster.changes([AGENT_TIER, EVAL_RUN], namespace, patience=_REDRAW_SECONDS):
             try:
@@ -62,20 +95,20 @@ def show_status(where: ClusterOptions, name: str | None, *, watch: bool, selecto
             draw(shown := data)
 
 
-def _fleet(cluster: Cluster, selector: str) -> Items[AgentSummary]:
+def _fleet(cluster: Cluster, filters: Filters, warnings: list[str]) -> Fleet:
     items = []
-    for body in cluster.every(AGENT_TIER, cluster.scope, labels=selector):
+    for body in cluster.every(AGENT_TIER, cluster.scope, labels=filters.labels):
         agent = parsed(AgentTier, body)
         last = agent.status.last_run
         running = last and last.phase == Phase.RUNNING
         run = cluster.get(EVAL_RUN, agent.metadata.namespace, last.name) if last and running else None
         items.append(summary(agent, parsed(EvalRun, run) if run else None))
-    return Items(items=items)
+    return Fleet(items=list(filter(filters.admit, items)), warnings=warnings)
 
 
-def _agent(cluster: Cluster, key: ObjectKey) -> AgentDetails:
+def _agent(cluster: Cluster, key: ObjectKey, warnings: list[str]) -> AgentDetails:
     agent = cluster.agent(key)
     if agent is None:
         raise CommandError(f"the agent {key.name} was deleted")
     bodies = cluster.every(EVAL_RUN, key.namespace, labels=agent_selector(key))
-    return details(agent, [parsed(EvalRun, body) for body in bodies])
+    return details(agent, [parsed(EvalRun, body) for body in bodies], warnings)

@@ -36,6 +36,10 @@ class AgentSummary(OutputModel):
     last_run: RunStatus | None
     progress: Progress | None
 
+    @property
+    def models(self) -> list[str]:
+        return [self.applied.model] if self.applied else []
+
 
 class RunSummary(EvalRunStatus):
     """An EvalRun's status, with its name and the change that it gates."""
@@ -52,6 +56,14 @@ class AgentDetails(AgentSummary):
 
     conditions: list[Condition]
     runs: list[RunSummary]
+    warnings: list[str]
+
+
+class Fleet(OutputModel):
+    """The agents that were asked for."""
+
+    items: list[AgentSummary]
+    warnings: list[str]
 
 
 def _state(agent: AgentTier) -> tuple[AgentState, str, str]:
@@ -88,11 +100,12 @@ def summary(agent: AgentTier, run: EvalRun | None) -> AgentSummary:
     )
 
 
-def details(agent: AgentTier, runs: list[EvalRun]) -> AgentDetails:
+def details(agent: AgentTier, runs: list[EvalRun], warnings: list[str]) -> AgentDetails:
     last = agent.status.last_run
     current = next((run for run in runs if last and run.metadata.name == last.name), None)
     return AgentDetails(
         **dict(summary(agent, current)),
+        warnings=warnings,
         conditions=agent.status.conditions,
         runs=[_run_summary(run) for run in sorted(runs, key=lambda run: -run.spec.sequence)],
     )

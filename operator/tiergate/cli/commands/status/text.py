@@ -7,7 +7,7 @@ from tiergate.api.evalrun import Progress
 from tiergate.api.meta import Condition
 from tiergate.api.reasons import Reason
 from tiergate.cli.commands.status.summary import AgentDetails, AgentSummary, RunSummary
-from tiergate.cli.ui.output import Block, Fields, State, Table, age, counted, fraction
+from tiergate.cli.ui.output import Block, Fields, State, Table, age, counted, fraction, grouped, is_scored
 
 _BAR = 30
 _KSTATUS = ("Ready", "Reconciling", "Stalled", "DowngradeBlocked")  # State and message say the same.
@@ -28,7 +28,9 @@ def _last_run(item: AgentSummary) -> str:
         return "-"
     if progress and progress.total:
         return State(f"{run.phase} {progress.done * 100 // progress.total}%")
-    return State(run.phase + (f" {fraction(run.candidate)}" if run.candidate else ""))
+    return State(
+        run.phase + (f" {fraction(run.candidate)}" if run.candidate and is_scored(run.phase) else "")
+    )
 
 
 def _evidence(verified: Condition | None) -> str:
@@ -61,7 +63,7 @@ def fleet_blocks(items: list[AgentSummary], now: datetime, with_namespace: bool)
             notes.append(("/".join(names), verified.message))
     states = Counter(item.state.lower() for item in items)
     total = f"{counted(len(items), 'agent')}: " + ", ".join(f"{n} {s}" for s, n in states.most_common()) + "."
-    return [Table(header[first:], rows), Fields(notes), total]
+    return [Table(header[first:], rows), *grouped(notes), total]
 
 
 def _bar(progress: Progress | None) -> str:
@@ -73,12 +75,13 @@ def _bar(progress: Progress | None) -> str:
 
 def _run_row(run: RunSummary, now: datetime) -> list[str]:
     verdict = run.verdict
+    scored = verdict if is_scored(run.phase) else None
     return [
         run.name,
         f"{run.from_tier} -> {run.to}" if run.purpose == "Change" else f"{run.to} again",
         State(run.phase),
-        fraction(verdict.candidate if verdict else None),
-        fraction(verdict.baseline if verdict else None),
+        fraction(scored.candidate if scored else None),
+        fraction(scored.baseline if scored else None),
         f"{verdict.cost:.4f}" if verdict and verdict.cost is not None else "-",
         _since(run.started_at, run.finished_at or now),
         _since(run.started_at or run.finished_at, now),

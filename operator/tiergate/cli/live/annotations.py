@@ -1,0 +1,129 @@
+"""Asks the operator for something by annotating AgentTiers, and reads its answers from the records."""
+
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tiergate.api.agenttier import AgentTier
+from tiergate.api.meta import ObjectKey
+from tiergate.api.tierdecision import TierDecisionSpec
+from tiergate.cli.live.cluster import Cluster, parsed
+from tiergate.cli.live.operator_lease import OperatorLease
+from tiergate.cli.ui.model import Items, OutputModel
+from tiergate.cli.ui.options import Selection
+from tiergate.cli.ui.output import Block, State, Table, show
+from tiergate.cli.ui.terminal import CommandError, note
+from tiergate.kube.client import AGENT_TIER, TIER_DECISION
+
+# Flux reverts the fields of kubectl's managers, and leaves this one's alone.
+FIELD_MANAGER = "flux-client-side-apply"
+REQUESTED = "Requested"
+_FEW_AGENTS = 10
+
+
+class Reply(NamedTuple):
+    """What came of a request, as one word and as a sentence."""
+
+    result: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Request:
+    """An annotation to set, and how to tell the operator's reply to it from an agent's record."""
+
+    annotations: dict[str, str]
+    reply_in: Callable[[TierDecisionSpec], Reply | None]
+    unanswered: str  # What to say if no record has one in time.
+
+
+class Answer(OutputModel):
+    """One agent's line in the output of rerun, rollback or unblock."""
+
+    namespace: str
+    name: str
+    result: str
+    message: str
+
+
+def key_of_agent(agent: AgentTier) -> ObjectKey:
+    return ObjectKey(agent.metadata.namespace, agent.metadata.name)
+
+
+def annotated(agent: AgentTier, annotations: dict[str, str]) -> AgentTier:
+    metadata = agent.metadata.model_copy(update={"annotations": agent.metadata.annotations | annotations})
+    return agent.model_copy(update={"metadata": metadata})
+
+
+def selected(cluster: Cluster, selection: Selection) -> list[AgentTier]:
+    if selection.agent:
+        key = cluster.find(selection.agent)
+        if (agent := cluster.agent(key)) is None:
+            raise CommandError(f"the agent {key.name} was deleted")
+        return [agent]
+    bodies = cluster.every(AGENT_TIER, cluster.scope, labels=selection.labels)
+    if not bodies:
+        raise CommandError(
+            f"there are no agents{' with these labels' * bool(selection.labels)} in {cluster.place}"
+        )
+    return [parsed(AgentTier, body) for body in bodies]
+
+
+def ask(
+    cluster: Cluster,
+    agents: Sequence[AgentTier],
+    prepare: Callable[[AgentTier], Request | Reply],
+    timeout: int,
+) -> list[Answer]:
+    """All annotations are set before any reply is awaited. `prepare` gives a Reply where none is needed."""
+    replies: dict[ObjectKey, Reply] = {}
+    waiting: dict[ObjectKey, Request] = {}
+    for agent in agents:
+        key = key_of_agent(agent)
+        try:
+            if isinstance(request := prepare(agent), Reply):
+                replies[key] = request
+                continue
+            patch = {"metadata": {"annotations": request.annotations}}
+            cluster.run(cluster.kube.merge_as(FIELD_MANAGER, AGENT_TIER, *key, patch))
+        except CommandError as error:
+            if len(agents) == 1:
+                raise
+            replies[key] = Reply("Error", error.message)  # The other agents must still be served.
+        else:
+            replies[key], waiting[key] = Reply(REQUESTED, request.unanswered), request
+    replies |= _replies(cluster, waiting, timeout)
+    return [Answer(**key._asdict(), **reply._asdict()) for key, reply in replies.items()]
+
+
+def _replies(cluster: Cluster, requests: dict[ObjectKey, Request], timeout: int) -> dict[ObjectKey, Reply]:
+    replies: dict[ObjectKey, Reply] = {}
+    deadline = time.monotonic() + timeout
+    changes = cluster.changes([TIER_DECISION], cluster.scope, patience=1)
+    while (waiting := requests.keys() - replies.keys()) and time.monotonic() < deadline:
+        next(changes)
+        many = cluster.histories(cluster.scope) if len(waiting) > _FEW_AGENTS else {}
+        for key in waiting:
+            records = (many.get(key) or cluster.history(key)).specs
+            if reply := next(filter(None, map(requests[key].reply_in, records)), None):
+                replies[key] = reply
+    if timeout and waiting and (absence := OperatorLease(cluster).absence()):
+        note(absence)
+    return replies
+
+
+def show_answers(answers: list[Answer], selection: Selection, output: str, *, good: Collection[str]) -> None:
+    """Exits with 2 if an agent could not be asked, and with 1 if a result is not among the `good`."""
+
+    def table() -> list[Block]:
+        rows = [[f"{each.namespace}/{each.name}", State(each.result), each.message] for each in answers]
+        return [Table(["Agent", "Result", "Message"], rows)]
+
+    if selection.agent:
+        show(output, answers[0], lambda: [answers[0].message])
+    else:
+        show(output, Items(items=answers), table)
+    results = {answer.result for answer in answers}
+    if not results <= set(good):
+        raise SystemExit(2 if "Error" in results else 1)
