@@ -1,7 +1,7 @@
 """What was in service at a given time, as far as the records that are left can tell."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
@@ -26,8 +26,13 @@ def missing(first: int, last: int) -> str:
     return f"Record {first} is gone" if first == last else f"Records {first} to {last} are gone"
 
 
-def in_force(records: Sequence[TierDecisionSpec], time: datetime, *, reached: int = 0) -> InForce:
-    """`records` are oldest first. `reached` is the highest number that is known to have existed."""
+def in_force(
+    records: Sequence[TierDecisionSpec], time: datetime, *, reached: int = 0, pruned: bool = True
+) -> InForce:
+    """`records` are oldest first. `reached` is the highest number that is known to have existed.
+
+    `pruned` says that only the operator's pruning has left gaps.
+    """
     before = next((record for record in reversed(records) if record.at <= time), None)
     passed = before.sequence if before else 0
     after = next((record for record in records if record.sequence > passed), None)
@@ -47,7 +52,13 @@ def in_force(records: Sequence[TierDecisionSpec], time: datetime, *, reached: in
             same = before and before.applied.since == applied.since
             applied = before.applied if before and same else applied.model_copy(update={"evidence": None})
         return InForce("Recorded", applied, after.sequence, caveat)
-    if before and after and before.action != Action.DELETED and _no_change_lost(records, before, after):
+    if (
+        pruned
+        and before
+        and after
+        and before.action != Action.DELETED
+        and _no_change_lost(records, before, after)
+    ):
         why = f"Pruning removes the oldest changes first, and record {after.sequence} replaced this model."
         return InForce("Inferred", before.applied, passed, f"{caveat} {why}")
     known = [
@@ -56,6 +67,36 @@ def in_force(records: Sequence[TierDecisionSpec], time: datetime, *, reached: in
         if record and at
     ]
     return InForce("Unknown", note=" ".join([f"{gap}.", *known, "The operator's log has every record."]))
+
+
+def numberings(records: Sequence[TierDecisionSpec]) -> list[list[TierDecisionSpec]]:
+    """Splits records where their numbers go back: after a restore, or in a namespace that was made again."""
+    runs: list[list[TierDecisionSpec]] = []
+    for record in records:
+        if not runs or record.sequence <= runs[-1][-1].sequence:
+            runs.append([])
+        runs[-1].append(record)
+    return runs
+
+
+def in_force_by_files(records: Sequence[TierDecisionSpec], time: datetime) -> InForce:
+    """Files may lack any record, and cannot show what came after they were written."""
+    runs = numberings(records)
+    index = max((index for index, run in enumerate(runs) if run[0].at <= time), default=0)
+    answer, last = in_force(runs[index], time, pruned=False), runs[index][-1]
+    if time <= last.at:
+        return answer
+    if index + 1 < len(runs):
+        why = (
+            f"{last.applied.placement.model} was last recorded at {format_time(last.at)}, and the numbers go "
+            f"back at {format_time(runs[index + 1][0].at)}: records were lost or deleted in between."
+        )
+        return InForce("Unknown", note=why)
+    caveat = (
+        f"The files end with record {last.sequence}, of {format_time(last.at)}. "
+        "This holds if they were written after the time asked for, and the namespace still existed."
+    )
+    return replace(answer, certainty="Inferred", note=f"{answer.note} {caveat}".strip())
 
 
 def _no_change_lost(
