@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from tiergate.api.agenttier import AgentTier
-from tiergate.api.catalog import TierCatalog
+from tiergate.api.catalog import Policy, TierCatalog
 from tiergate.api.meta import ObjectKey
 from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.cli.live.overlay import Overlay
 from tiergate.gate.decide import decide
-from tiergate.gate.facts import Facts
+from tiergate.gate.facts import EvalSetVersion, Facts
 from tiergate.gate.next_steps import NextSteps, next_steps, state_in_doubt
+from tiergate.gate.steps import Hold
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,23 @@ class Forecast:
     @property
     def launches(self) -> bool:
         return bool(self.records and self.records[-1].run)
+
+    @property
+    def digest(self) -> str | None:
+        """Of the agent's EvalSet, under the policy of the applied placement's catalog."""
+        content, record = self.facts.eval_set, self.facts.record
+        if not isinstance(content, EvalSetVersion):
+            return None
+        catalog = self.facts.catalogs.get(record.applied.placement.catalog) if record else None
+        return content.suite.digest_under(catalog.policy if catalog else Policy())
+
+    @property
+    def hold(self) -> tuple[object, ...] | None:
+        """What is held and for which reason, to tell one hold from another."""
+        step, agent = self.view.change, self.facts.agent
+        if not isinstance(step, Hold) or agent is None:
+            return None
+        return step.reason, agent.spec.catalog, agent.spec.tier, self.view.gated
 
 
 def forecast(world: Overlay, agent: AgentTier, now: datetime) -> Forecast:

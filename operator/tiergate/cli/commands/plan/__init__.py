@@ -4,18 +4,36 @@ from typing import Any
 
 import click
 
-from tiergate.cli.ui.options import ClusterOptions, cluster_options, manifest_options, output_option
+from tiergate.cli.ui.options import (
+    ClusterOptions,
+    cluster_options,
+    manifest_options,
+    output_option,
+    words_from,
+)
+
+FINDINGS = ("hold", "stale")
 
 
 @click.command("plan")
 @manifest_options()
-@click.option("--fail-on-hold", is_flag=True, help="Exit with 1 if the manifests would leave an agent held.")
+@click.option(
+    "--fail-on",
+    metavar="WHAT",
+    multiple=True,
+    callback=words_from(FINDINGS),
+    help=f"Exit with 1 if the manifests themselves cause one of these: {','.join(FINDINGS)}.",
+)
+@click.option(
+    "--fail-on-hold", is_flag=True, help="Exit with 1 if an agent would be held, even one that already is."
+)
 @output_option("markdown")
 @cluster_options(all_namespaces=False)
 def command(
     paths: tuple[str, ...],
     more_paths: tuple[str, ...],
     recursive: bool,
+    fail_on: set[str],
     fail_on_hold: bool,
     output: str,
     **where: Any,
@@ -25,16 +43,20 @@ def command(
     from tiergate.cli.commands.plan.survey import survey
     from tiergate.cli.commands.plan.text import blocks
     from tiergate.cli.live.cluster import connect
+    from tiergate.cli.live.comparison import Comparison
     from tiergate.cli.manifests.load import load
-    from tiergate.cli.ui.output import show
-    from tiergate.cli.ui.terminal import CommandError
+    from tiergate.cli.ui.output import show, some
+    from tiergate.cli.ui.terminal import CommandError, note
 
     with connect(ClusterOptions(**where)) as cluster:
         try:
             manifests = load(paths + more_paths, cluster.namespace, recursive=recursive)
         except Problem as problem:
             raise CommandError(problem.message) from None
-        plan = survey(cluster, manifests)
+        plan = survey(Comparison(cluster, manifests), None)
     show(output, plan, lambda: blocks(plan))
-    if fail_on_hold and any(agent.held for agent in plan.agents):
+    failing = {word: names for word, names in plan.findings if word in fail_on and names}
+    for word, names in failing.items():
+        note(f"--fail-on {word}: {some(names)}")
+    if failing or (fail_on_hold and any(agent.held for agent in plan.agents)):
         raise SystemExit(1)

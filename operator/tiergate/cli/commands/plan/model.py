@@ -65,6 +65,33 @@ class AgentPlan(OutputModel):
     run: PlannedRun | None
     superseded: str | None
     unverified: str | None
+    stale: bool = False  # The manifests outdate the pass of the model that stays in service.
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+
+class CaseChanges(OutputModel):
+    """The ids of the cases that change. One that only gets another id is counted as renamed."""
+
+    added: list[str]
+    removed: list[str]
+    altered: list[str]
+    renamed: int
+
+
+class EvalSetEdit(OutputModel):
+    """How an EvalSet changes for the agents that use it."""
+
+    namespace: str
+    name: str
+    replaces: str | None  # The EvalSet that these agents used before, if it is another.
+    agents: list[str]
+    cases: CaseChanges
+    fields: list[str]
+    quoted: list[str]  # Cases whose input is now in the prompt.
+    weakened: bool = False
 
 
 class CatalogEdit(OutputModel):
@@ -75,11 +102,22 @@ class CatalogEdit(OutputModel):
     touched: list[str]
 
 
+class Findings(OutputModel):
+    """For each word of --fail-on, the objects for which the manifests themselves cause it."""
+
+    hold: list[str]
+    stale: list[str]
+    weakened: list[str]
+    loosened: list[str]
+
+
 class Plan(OutputModel):
     """All that applying the manifests would do."""
 
     agents: list[AgentPlan]
+    eval_sets: list[EvalSetEdit]
     catalogs: list[CatalogEdit]
     calls: int
     max_calls: int
+    findings: Findings
     warnings: list[str]

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from tiergate.cli.commands.plan.model import AgentPlan, Plan, PlannedRun
-from tiergate.cli.ui.output import Block, Fields, Heading, State, Table, counted
+from tiergate.cli.commands.plan.model import AgentPlan, CatalogEdit, EvalSetEdit, Plan, PlannedRun
+from tiergate.cli.ui.output import Block, Fields, Heading, State, Table, counted, grouped, some
 
+_CASES_NAMED = 10
 _OUTCOMES = {
     "Held": "held",
     "Gated": "gated",
@@ -42,8 +43,34 @@ def _explained(agent: AgentPlan) -> Iterator[str]:
             yield "That run is already under way."
         if run.baseline_reused:
             yield "The baseline's stored answers are reused."
-    if agent.unverified:
+    if agent.stale:
+        yield f"Evidence goes stale: {agent.unverified}"
+    elif agent.unverified:
         yield f"Not verified: {agent.unverified}"
+
+
+def _eval_set(edit: EvalSetEdit) -> Iterator[Block]:
+    def cases(ids: list[str]) -> str:
+        return f"{counted(len(ids), 'case')}: {some(ids, _CASES_NAMED)}" if ids else ""
+
+    instead = f", in place of {edit.replaces}" if edit.replaces else ""
+    yield Heading(f"EvalSet {edit.namespace}/{edit.name}{instead}{': weakened' * edit.weakened}")
+    yield Fields(
+        [
+            ("Agents", some(edit.agents)),
+            ("Added", cases(edit.cases.added)),
+            ("Removed", cases(edit.cases.removed)),
+            ("Altered", cases(edit.cases.altered)),
+            ("Renamed", counted(edit.cases.renamed, "case") if edit.cases.renamed else ""),
+            ("Also changed", ", ".join(edit.fields)),
+            ("Now in the prompt", cases(edit.quoted)),
+        ]
+    )
+
+
+def _catalog(edit: CatalogEdit) -> Iterator[Block]:
+    users = counted(edit.agents, "agent")
+    yield f"The edit of the TierCatalog {edit.name} touches {len(edit.touched)} of its {users}."
 
 
 def blocks(plan: Plan) -> Iterator[Block]:
@@ -56,16 +83,17 @@ def blocks(plan: Plan) -> Iterator[Block]:
     yield Heading(f"Plan: {total}.{calls}")
     rows, notes = [], []
     for agent in agents:
-        name, text = f"{agent.namespace}/{agent.name}", " ".join(_explained(agent))
+        name, text = agent.key, " ".join(_explained(agent))
         if text:
             now = agent.moves[0].replaced if agent.moves else agent.in_service
             rows.append([name, str(now or "-"), agent.wanted or "-", State(agent.outcome), _calls(agent.run)])
             notes.append((name, text))
     if rows:
         yield Table(["Agent", "In service", "Wanted", "Outcome", "Calls"], rows)
-        yield Fields(notes)
+        yield from grouped(notes)
+    for eval_set in plan.eval_sets:
+        yield from _eval_set(eval_set)
     for catalog in plan.catalogs:
-        users = counted(catalog.agents, "agent")
-        yield f"The edit of the TierCatalog {catalog.name} touches {len(catalog.touched)} of its {users}."
+        yield from _catalog(catalog)
     for warning in plan.warnings:
         yield f"Warning: {warning}"

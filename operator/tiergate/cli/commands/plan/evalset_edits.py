@@ -1,0 +1,102 @@
+"""How the manifests change an EvalSet, for a reviewer. It names cases and fields, and quotes neither."""
+
+from collections import Counter
+
+from tiergate.api.base import canonical_json
+from tiergate.api.evalset import Case, Request
+from tiergate.api.meta import ObjectKey
+from tiergate.api.problem import Problem
+from tiergate.cli.commands.plan.model import CaseChanges, EvalSetEdit
+from tiergate.cli.live.comparison import AgentChange, Comparison
+from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
+
+_SHORTEST_QUOTE = 12  # A shorter input may be in a prompt by chance.
+
+
+def evalset_edit(
+    comparison: Comparison, old_key: ObjectKey, key: ObjectKey, users: list[AgentChange]
+) -> EvalSetEdit | None:
+    """None if the content stays the same. Raises Problem if the new set cannot be run."""
+    before, after = comparison.before.content(old_key), comparison.after.content(key)
+    if not isinstance(before, Problem) and not isinstance(after, Problem) and before.suite == after.suite:
+        return None
+    _, new = comparison.after.suite(key)
+    try:
+        _, old = comparison.before.suite(old_key)
+    except Problem:
+        old = new.model_copy(update={"cases": []})  # It is new, or could not be run.
+    cases, fields = case_changes(old, new), changed_fields(old, new)
+    if not (fields or any(value for _, value in cases)):
+        return None
+    return EvalSetEdit(
+        namespace=key.namespace,
+        name=key.name,
+        replaces=old_key.name if old_key != key else None,
+        agents=[user.key.name for user in users],
+        cases=cases,
+        fields=fields,
+        quoted=newly_quoted(old, new),
+    )
+
+
+def case_changes(old: ResolvedEvalSet, new: ResolvedEvalSet) -> CaseChanges:
+    """A case is known by what it asks and expects, so another id, tag or file changes nothing."""
+    before, after = ({case.id: _content(case) for case in suite.cases} for suite in (old, new))
+    moved_from = {id_: content for id_, content in before.items() if after.get(id_) != content}
+    moved_to = {id_: content for id_, content in after.items() if before.get(id_) != content}
+    gone, come = _unmatched(moved_from, moved_to), _unmatched(moved_to, moved_from)
+    altered = set(gone) & set(come)
+    return CaseChanges(
+        added=[id_ for id_ in come if id_ not in altered],
+        removed=[id_ for id_ in gone if id_ not in altered],
+        altered=[id_ for id_ in gone if id_ in altered],
+        renamed=len(moved_from) - len(gone),
+    )
+
+
+def _content(case: Case) -> str:
+    return canonical_json(case.model_dump(mode="json", exclude={"id", "tags"}, exclude_defaults=True))
+
+
+def _unmatched(cases: dict[str, str], others: dict[str, str]) -> list[str]:
+    """Each of `others` stands in for one case with its content, so a dropped duplicate still shows."""
+    spare, unmatched = Counter(others.values()), []
+    for id_, content in cases.items():
+        spare[content] -= 1
+        if spare[content] < 0:
+            unmatched.append(id_)
+    return unmatched
+
+
+def changed_fields(old: ResolvedEvalSet, new: ResolvedEvalSet) -> list[str]:
+    """The paths of all that differs beside the cases, such as request.system."""
+    before, after = (suite.model_dump(mode="json", exclude={"cases"}) for suite in (old, new))
+    for suite in (before, after):
+        suite["checks"] = sorted(map(canonical_json, suite["checks"]))
+        for part in ("request", "gate"):
+            suite |= {f"{part}.{name}": value for name, value in suite.pop(part).items()}
+    return [path for path in before | after if before.get(path) != after.get(path)]
+
+
+def newly_quoted(old: ResolvedEvalSet, new: ResolvedEvalSet) -> list[str]:
+    """The cases whose input the prompt has come to contain: its answer may be written beside it."""
+    before, after = _prompt(old.request), _prompt(new.request)
+    if before == after:
+        return []
+    asked = {case.id: _plain(case.input) for case in new.cases if isinstance(case.input, str)}
+    return [
+        id_
+        for id_, text in asked.items()
+        if len(text) >= _SHORTEST_QUOTE and text in after and text not in before
+    ]
+
+
+def _prompt(request: Request) -> str:
+    turns = [turn.content for turn in request.examples]
+    return _plain(
+        " ".join(text for text in (request.system, request.template, *turns) if isinstance(text, str))
+    )
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())
