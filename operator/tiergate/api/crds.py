@@ -12,6 +12,7 @@ from tiergate.api.names import GROUP, VERSION
 from tiergate.api.reservation import NameReservation
 from tiergate.api.schema import structural_schema
 from tiergate.api.tierdecision import TierDecision
+from tiergate.api.tiertrial import TierTrial
 
 
 def _column(name: str, path: str, type_: str = "string", *, wide: bool = False) -> Json:
@@ -95,6 +96,18 @@ _DEFINITIONS = [
         ],
     ),
     _Definition(NameReservation, [_AGE]),
+    _Definition(
+        TierTrial,
+        [
+            _column("Agent", ".spec.agent"),
+            _column("Phase", ".status.phase"),
+            _column("Recommended", ".status.recommended"),
+            _column("Stale", '.status.conditions[?(@.type=="Stale")].status'),
+            *_READY,
+            _AGE,
+            _MESSAGE,
+        ],
+    ),
 ]
 
 
