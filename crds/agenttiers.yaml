@@ -56,6 +56,7 @@ spec:
           metadata:
             type: object
           spec:
+            description: What the team wants.
             properties:
               tier:
                 description: The wanted tier. A move up is immediate; a move down needs a pass.
@@ -80,8 +81,8 @@ spec:
             required:
             - tier
             type: object
-            description: What the team wants.
           status:
+            description: What is in service, and why.
             properties:
               observedGeneration:
                 default: -1
@@ -134,6 +135,7 @@ spec:
                 type: integer
                 description: The number of the TierDecision that this status shows.
               applied:
+                description: What is in service.
                 properties:
                   tier:
                     description: The tier in service.
@@ -154,8 +156,8 @@ spec:
                 - catalog
                 - since
                 type: object
-                description: What is in service.
               hold:
+                description: Set while the wanted placement is not applied.
                 properties:
                   reason:
                     description: Why the wanted placement is not applied.
@@ -171,8 +173,8 @@ spec:
                 - reason
                 - since
                 type: object
-                description: Set while the wanted placement is not applied.
               lastRun:
+                description: The run in flight, or else the last one.
                 properties:
                   name:
                     description: The EvalRun's name.
@@ -222,13 +224,84 @@ spec:
                     - passed
                     - total
                     type: object
+                  tier:
+                    type: string
+                    description: The candidate's tier.
+                  model:
+                    type: string
+                    description: The candidate's model.
                 required:
                 - name
                 - phase
                 type: object
-                description: The run in flight, or else the last one.
+              blocked:
+                description: Models that this agent is not given until they are unblocked.
+                items:
+                  description: A model that the agent was rolled back from.
+                  properties:
+                    model:
+                      description: The model.
+                      type: string
+                    by:
+                      description: Request or Watch.
+                      type: string
+                    reason:
+                      description: Why it was rolled back.
+                      type: string
+                    since:
+                      description: When.
+                      format: date-time
+                      type: string
+                    record:
+                      description: The TierDecision that blocked it, which tiergate.dev/unblock must name.
+                      type: string
+                  required:
+                  - model
+                  - by
+                  - reason
+                  - since
+                  - record
+                  type: object
+                type: array
+              failover:
+                description: Set while a Failover covers the agent.
+                properties:
+                  name:
+                    description: Its name.
+                    type: string
+                  endpoint:
+                    description: The endpoint that it avoids.
+                    type: string
+                  until:
+                    description: When it ends.
+                    format: date-time
+                    type: string
+                  tier:
+                    type: string
+                    description: The tier or standby that is published. Unset if none can be.
+                  model:
+                    type: string
+                    description: Its model.
+                required:
+                - name
+                - endpoint
+                - until
+                type: object
+              retirement:
+                description: Set if the applied model is being retired.
+                properties:
+                  model:
+                    description: The model.
+                    type: string
+                  at:
+                    description: When its provider stops serving it.
+                    format: date-time
+                    type: string
+                required:
+                - model
+                - at
+                type: object
             type: object
-            description: What is in service, and why.
             default: {}
         required:
         - spec

@@ -50,6 +50,7 @@ spec:
           metadata:
             type: object
           spec:
+            description: The tiers, endpoints and policy.
             properties:
               endpoints:
                 description: Where models are served.
@@ -167,6 +168,7 @@ spec:
               tiers:
                 description: The tiers, best first.
                 items:
+                  description: A model at an endpoint, under the name that agents ask for.
                   properties:
                     name:
                       description: The name that AgentTiers ask for.
@@ -188,6 +190,7 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     price:
+                      description: What tokens cost, in one currency of your choice.
                       properties:
                         input:
                           description: The price of a million input tokens.
@@ -201,7 +204,19 @@ spec:
                       - input
                       - output
                       type: object
-                      description: What tokens cost, in one currency of your choice.
+                    answersAs:
+                      description: Other names that the endpoint gives this model in its replies.
+                      items:
+                        maxLength: 253
+                        pattern: ^[!-~]([ -~]*[!-~])?$
+                        type: string
+                      maxItems: 16
+                      type: array
+                    fallback:
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
+                      type: string
+                      description: The tier or standby that serves this tier's agents under a Failover.
                   required:
                   - name
                   - endpoint
@@ -210,6 +225,91 @@ spec:
                 maxItems: 32
                 minItems: 1
                 type: array
+              standbys:
+                description: Successors and fallbacks. They have no rank, and no AgentTier can ask for one.
+                items:
+                  description: A model at an endpoint, under the name that agents ask for.
+                  properties:
+                    name:
+                      description: The name that AgentTiers ask for.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
+                      type: string
+                    endpoint:
+                      description: The endpoint that serves the model.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    model:
+                      description: The model's name at that endpoint.
+                      maxLength: 253
+                      pattern: ^[!-~]([ -~]*[!-~])?$
+                      type: string
+                    parameters:
+                      description: Request parameters. They override an EvalSet's, and null removes one.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    price:
+                      description: What tokens cost, in one currency of your choice.
+                      properties:
+                        input:
+                          description: The price of a million input tokens.
+                          minimum: 0
+                          type: number
+                        output:
+                          description: The price of a million output tokens.
+                          minimum: 0
+                          type: number
+                      required:
+                      - input
+                      - output
+                      type: object
+                    answersAs:
+                      description: Other names that the endpoint gives this model in its replies.
+                      items:
+                        maxLength: 253
+                        pattern: ^[!-~]([ -~]*[!-~])?$
+                        type: string
+                      maxItems: 16
+                      type: array
+                    fallback:
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
+                      type: string
+                      description: The tier or standby that serves this tier's agents under a Failover.
+                  required:
+                  - name
+                  - endpoint
+                  - model
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              retirements:
+                description: Models that their providers will stop serving.
+                items:
+                  description: The day on which a provider stops serving a model.
+                  properties:
+                    model:
+                      description: The model's name, at any endpoint.
+                      maxLength: 253
+                      pattern: ^[!-~]([ -~]*[!-~])?$
+                      type: string
+                    at:
+                      description: When it is no longer served.
+                      format: date-time
+                      type: string
+                  required:
+                  - model
+                  - at
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - model
+                x-kubernetes-list-type: map
               namespaces:
                 description: 'The namespaces that may use this catalog; * and ? are wildcards. Default: all.'
                 items:
@@ -219,6 +319,7 @@ spec:
                 maxItems: 500
                 type: array
               policy:
+                description: What the gate asks for.
                 properties:
                   safeTier:
                     maxLength: 63
@@ -449,6 +550,7 @@ spec:
                   exemptions:
                     description: Agents whose changes are applied without an eval.
                     items:
+                      description: Lets the changes of some agents through without an eval, for a time.
                       properties:
                         namespaces:
                           description: The namespaces that it covers; * and ? are wildcards.
@@ -485,6 +587,7 @@ spec:
                     maxItems: 50
                     type: array
                   reverify:
+                    description: Keeps the evidence of applied placements fresh.
                     properties:
                       onEvalSetChange:
                         default: true
@@ -504,9 +607,133 @@ spec:
                         - Revert
                         type: string
                     type: object
-                    description: Keeps the evidence of applied placements fresh.
+                  minPassRate:
+                    maximum: 1
+                    minimum: 0
+                    type: number
+                    description: A floor under every EvalSet's own gate.minPassRate.
+                  allowTrials:
+                    default: false
+                    description: Whether TierTrials run.
+                    type: boolean
+                  maxTokensPerDay:
+                    minimum: 1
+                    type: integer
+                    description: Tokens that one namespace's evals may use in 24 hours. Further runs wait, except
+                      re-verification.
+                  onWeakenedEvalSet:
+                    default: Report
+                    description: Hold keeps a model from passing on a set that was eased after it had failed.
+                    enum:
+                    - Report
+                    - Hold
+                    type: string
+                  approvals:
+                    description: Weakened EvalSets that Hold lets through.
+                    items:
+                      description: Lets one agent be evaluated on a weakened EvalSet.
+                      properties:
+                        namespace:
+                          description: The agent's namespace.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        agent:
+                          description: The AgentTier's name.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        digest:
+                          description: The digest of the content that is approved.
+                          maxLength: 71
+                          pattern: ^sha256:[0-9a-f]{64}$
+                          type: string
+                        reason:
+                          description: Why; copied into the record of the pass.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - namespace
+                      - agent
+                      - digest
+                      - reason
+                      type: object
+                    maxItems: 200
+                    type: array
+                  auditAnnotations:
+                    description: Annotations that a record copies from the object whose edit caused it, such as
+                      a commit's id.
+                    items:
+                      maxLength: 317
+                      pattern: ^([-.a-z0-9]+/)?[-._A-Za-z0-9]+$
+                      type: string
+                    maxItems: 8
+                    type: array
+                  watch:
+                    description: Checks on live traffic after a gated change. One that fails rolls it back.
+                    properties:
+                      duration:
+                        default: 2h
+                        description: For how long a change is watched.
+                        maxLength: 24
+                        pattern: ^([0-9]{1,5}[dhms]){1,4}$
+                        type: string
+                      checks:
+                        description: One that stays past its limit rolls the agent back, and blocks the model.
+                        items:
+                          description: A PromQL query, and the limits that its value must keep.
+                          properties:
+                            name:
+                              description: Names the check in messages.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            query:
+                              description: PromQL. $namespace, $agent, $alias and $model are filled in, escaped.
+                              maxLength: 4096
+                              minLength: 1
+                              type: string
+                            max:
+                              type: number
+                              description: A value above this is past the limit.
+                            min:
+                              type: number
+                              description: A value below this is past the limit.
+                            for:
+                              default: 5m
+                              description: For how long it must stay past a limit to cause a rollback.
+                              maxLength: 24
+                              pattern: ^([0-9]{1,5}[dhms]){1,4}$
+                              type: string
+                            requests:
+                              maxLength: 4096
+                              minLength: 1
+                              type: string
+                              description: PromQL for the number of requests behind the value.
+                            minRequests:
+                              minimum: 1
+                              type: integer
+                              description: With fewer requests, the check has no data.
+                          required:
+                          - name
+                          - query
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set max, min or both
+                            rule: has(self.max) || has(self.min)
+                          - message: set requests and minRequests together
+                            rule: has(self.requests) == has(self.minRequests)
+                        maxItems: 16
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                    required:
+                    - checks
+                    type: object
                 type: object
-                description: What the gate asks for.
               litellm:
                 properties:
                   enabled:
@@ -548,11 +775,19 @@ spec:
               rule: self.tiers.all(t, self.endpoints.exists(e, e.name == t.endpoint))
             - message: tier names must be unique
               rule: self.tiers.all(t, self.tiers.exists_one(u, u.name == t.name))
+            - message: each standby's endpoint must name one of the endpoints
+              rule: '!has(self.standbys) || self.standbys.all(s, self.endpoints.exists(e, e.name == s.endpoint))'
+            - message: a standby must not have the name of a tier
+              rule: '!has(self.standbys) || self.standbys.all(s, !self.tiers.exists(t, t.name == s.name))'
+            - message: a standby has no fallback, since no agent is placed on it
+              rule: '!has(self.standbys) || self.standbys.all(s, !has(s.fallback))'
+            - message: each tier's fallback must name another tier or a standby
+              rule: self.tiers.all(t, !has(t.fallback) || t.fallback != t.name && (self.tiers.exists(u, u.name ==
+                t.fallback) || has(self.standbys) && self.standbys.exists(s, s.name == t.fallback)))
             - message: policy.safeTier must name one of the tiers
               rule: '!has(self.policy) || !has(self.policy.safeTier) || self.tiers.exists(t, t.name == self.policy.safeTier)'
             - message: policy.judgeTier must name one of the tiers
               rule: '!has(self.policy) || !has(self.policy.judgeTier) || self.tiers.exists(t, t.name == self.policy.judgeTier)'
-            description: The tiers, endpoints and policy.
           status:
             description: Whether the operator accepts the catalog.
             properties:

@@ -53,6 +53,7 @@ spec:
           metadata:
             type: object
           spec:
+            description: What was decided, and all the state that must last.
             properties:
               format:
                 default: 1
@@ -72,6 +73,7 @@ spec:
                 format: date-time
                 type: string
               action:
+                description: What happened.
                 enum:
                 - Admitted
                 - Upgraded
@@ -86,8 +88,15 @@ spec:
                 - RerunRefused
                 - Deleted
                 - Recreated
+                - RollbackRefused
+                - Unblocked
+                - FailoverStarted
+                - FailoverEnded
+                - EndpointChanged
+                - EvidenceStale
+                - EvidenceCurrent
+                - TrialFailed
                 type: string
-                description: What happened.
               message:
                 description: What happened and why, for people.
                 maxLength: 1000
@@ -136,6 +145,7 @@ spec:
                 - model
                 type: object
               result:
+                description: The run that this record ends.
                 properties:
                   run:
                     description: The run.
@@ -499,445 +509,53 @@ spec:
                   reportDigest:
                     type: string
                     description: The digest of the report in the ConfigMap <run>-report.
+                  inputDigest:
+                    type: string
+                    description: The digest of the run's frozen input.
+                  weakened:
+                    description: Set if it passed on a weakened EvalSet.
+                    properties:
+                      message:
+                        description: How it was eased, or why that cannot be told.
+                        maxLength: 1000
+                        type: string
+                      held:
+                        description: Whether policy.onWeakenedEvalSet kept the pass from counting.
+                        type: boolean
+                      approval:
+                        maxLength: 253
+                        type: string
+                        description: The reason of the approval that let it through.
+                    required:
+                    - message
+                    - held
+                    type: object
                 required:
                 - run
                 - verdict
                 - at
                 type: object
-                description: The run that this record ends.
+              cause:
+                description: The object whose edit caused this record, if one did.
+                properties:
+                  kind:
+                    description: Its kind.
+                    type: string
+                  name:
+                    description: Its name.
+                    type: string
+                  annotations:
+                    description: Those of its annotations that policy.auditAnnotations lists.
+                    type: object
+                    additionalProperties:
+                      maxLength: 253
+                      type: string
+                required:
+                - kind
+                - name
+                type: object
               applied:
-                properties:
-                  placement:
-                    description: What is in service.
-                    properties:
-                      catalog:
-                        description: The TierCatalog that it came from.
-                        type: string
-                      tier:
-                        description: The tier.
-                        maxLength: 63
-                        pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
-                        type: string
-                      endpoint:
-                        description: The endpoint's name in that catalog.
-                        maxLength: 63
-                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                        type: string
-                      model:
-                        description: The model.
-                        maxLength: 253
-                        pattern: ^[!-~]([ -~]*[!-~])?$
-                        type: string
-                      parameters:
-                        description: The tier's request parameters.
-                        type: object
-                        x-kubernetes-preserve-unknown-fields: true
-                    required:
-                    - catalog
-                    - tier
-                    - endpoint
-                    - model
-                    type: object
-                  since:
-                    description: When it was applied.
-                    format: date-time
-                    type: string
-                  basis:
-                    description: What allowed it.
-                    enum:
-                    - NotGated
-                    - Pass
-                    - Exemption
-                    type: string
-                  exemption:
-                    type: string
-                    description: The reason of the exemption that allowed it.
-                  evidence:
-                    properties:
-                      run:
-                        description: The run.
-                        properties:
-                          name:
-                            description: The EvalRun's name.
-                            type: string
-                          id:
-                            description: A random value that ties the Job and its report to this run.
-                            type: string
-                          agent:
-                            description: The AgentTier's name.
-                            type: string
-                          sequence:
-                            description: The number of the record that launched it.
-                            type: integer
-                          purpose:
-                            description: Whether it gates a change, checks the applied placement again, or only
-                              tries a model.
-                            enum:
-                            - Change
-                            - Reverify
-                            - Trial
-                            type: string
-                          applied:
-                            description: What was in service at the launch.
-                            properties:
-                              catalog:
-                                description: The TierCatalog that it came from.
-                                type: string
-                              tier:
-                                description: The tier.
-                                maxLength: 63
-                                pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
-                                type: string
-                              endpoint:
-                                description: The endpoint's name in that catalog.
-                                maxLength: 63
-                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                                type: string
-                              model:
-                                description: The model.
-                                maxLength: 253
-                                pattern: ^[!-~]([ -~]*[!-~])?$
-                                type: string
-                              parameters:
-                                description: The tier's request parameters.
-                                type: object
-                                x-kubernetes-preserve-unknown-fields: true
-                            required:
-                            - catalog
-                            - tier
-                            - endpoint
-                            - model
-                            type: object
-                          candidate:
-                            description: What is evaluated.
-                            properties:
-                              catalog:
-                                description: The TierCatalog that it came from.
-                                type: string
-                              tier:
-                                description: The tier.
-                                maxLength: 63
-                                pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
-                                type: string
-                              endpoint:
-                                description: The endpoint's name in that catalog.
-                                maxLength: 63
-                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                                type: string
-                              model:
-                                description: The model.
-                                maxLength: 253
-                                pattern: ^[!-~]([ -~]*[!-~])?$
-                                type: string
-                              parameters:
-                                description: The tier's request parameters.
-                                type: object
-                                x-kubernetes-preserve-unknown-fields: true
-                            required:
-                            - catalog
-                            - tier
-                            - endpoint
-                            - model
-                            type: object
-                          baseline:
-                            description: What it is compared with, if the rule compares.
-                            properties:
-                              catalog:
-                                description: The TierCatalog that it came from.
-                                type: string
-                              tier:
-                                description: The tier.
-                                maxLength: 63
-                                pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
-                                type: string
-                              endpoint:
-                                description: The endpoint's name in that catalog.
-                                maxLength: 63
-                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                                type: string
-                              model:
-                                description: The model.
-                                maxLength: 253
-                                pattern: ^[!-~]([ -~]*[!-~])?$
-                                type: string
-                              parameters:
-                                description: The tier's request parameters.
-                                type: object
-                                x-kubernetes-preserve-unknown-fields: true
-                            required:
-                            - catalog
-                            - tier
-                            - endpoint
-                            - model
-                            type: object
-                          judge:
-                            description: What judges llm_judge checks.
-                            properties:
-                              catalog:
-                                description: The TierCatalog that it came from.
-                                type: string
-                              tier:
-                                description: The tier.
-                                maxLength: 63
-                                pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
-                                type: string
-                              endpoint:
-                                description: The endpoint's name in that catalog.
-                                maxLength: 63
-                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                                type: string
-                              model:
-                                description: The model.
-                                maxLength: 253
-                                pattern: ^[!-~]([ -~]*[!-~])?$
-                                type: string
-                              parameters:
-                                description: The tier's request parameters.
-                                type: object
-                                x-kubernetes-preserve-unknown-fields: true
-                            required:
-                            - catalog
-                            - tier
-                            - endpoint
-                            - model
-                            type: object
-                          evalSet:
-                            description: The EvalSet, as it was frozen.
-                            properties:
-                              name:
-                                description: The EvalSet's name.
-                                type: string
-                              generation:
-                                description: Its generation when the run was launched.
-                                type: integer
-                              digest:
-                                description: The digest of its content then.
-                                type: string
-                              version:
-                                type: string
-                                description: Its spec.version then.
-                              rule:
-                                description: Its pass rule.
-                                enum:
-                                - AllPass
-                                - Wilson
-                                - NonInferiority
-                                type: string
-                              cases:
-                                type: integer
-                                description: How many cases it had. Unknown for a harness.
-                              minSamples:
-                                type: integer
-                                description: 'For a harness: policy.minCases then.'
-                              minPassRate:
-                                type: number
-                                description: policy.minPassRate then, if it was above the EvalSet's own.
-                            required:
-                            - name
-                            - generation
-                            - digest
-                            - rule
-                            type: object
-                          attempt:
-                            description: A digest of the inputs and the plumbing; errors are counted against it.
-                            type: string
-                          rerun:
-                            default: ''
-                            description: The digest of the tiergate.dev/rerun value at the launch.
-                            type: string
-                          attemptNumber:
-                            type: integer
-                            description: 'For a rerun: which attempt it is on this candidate and content. Later
-                              ones are judged more strictly.'
-                          wholeSet:
-                            type: boolean
-                            description: Whether it may not pass early, since an earlier set's cases must all be
-                              answered.
-                          trial:
-                            description: The trial that launched it, in place of a record.
-                            properties:
-                              name:
-                                description: The TierTrial's name.
-                                type: string
-                              candidates:
-                                description: How many candidates share the trial's error rate.
-                                minimum: 1
-                                type: integer
-                              seed:
-                                description: The random value that orders the cases for all of them.
-                                type: string
-                            required:
-                            - name
-                            - candidates
-                            - seed
-                            type: object
-                        required:
-                        - name
-                        - id
-                        - agent
-                        - sequence
-                        - purpose
-                        - applied
-                        - candidate
-                        - evalSet
-                        - attempt
-                        type: object
-                      verdict:
-                        description: How it ended.
-                        properties:
-                          phase:
-                            description: How the run ended.
-                            enum:
-                            - Pending
-                            - Running
-                            - Passed
-                            - Failed
-                            - Inconclusive
-                            - Error
-                            - Superseded
-                            type: string
-                          reason:
-                            description: The cause, as one word that programs can match.
-                            maxLength: 253
-                            type: string
-                          message:
-                            description: The cause, for people. It quotes no prompt or reply.
-                            maxLength: 1000
-                            type: string
-                          retryable:
-                            default: true
-                            description: False for an Error that trying again would not cure.
-                            type: boolean
-                          candidate:
-                            description: The candidate's score.
-                            properties:
-                              passed:
-                                description: Cases that passed.
-                                type: integer
-                              failed:
-                                default: 0
-                                description: Cases that failed. The rest had errors or were not asked.
-                                type: integer
-                              total:
-                                description: Cases in the set, or those that a sequential test looked at.
-                                type: integer
-                            required:
-                            - passed
-                            - total
-                            type: object
-                          baseline:
-                            description: The baseline's score, if the rule needs one.
-                            properties:
-                              passed:
-                                description: Cases that passed.
-                                type: integer
-                              failed:
-                                default: 0
-                                description: Cases that failed. The rest had errors or were not asked.
-                                type: integer
-                              total:
-                                description: Cases in the set, or those that a sequential test looked at.
-                                type: integer
-                            required:
-                            - passed
-                            - total
-                            type: object
-                          difference:
-                            description: Tango's one-sided bounds on the candidate's pass rate minus the baseline's.
-                            properties:
-                              lower:
-                                description: The lower bound.
-                                type: number
-                              upper:
-                                description: The upper bound.
-                                type: number
-                            required:
-                            - lower
-                            - upper
-                            type: object
-                          confidence:
-                            type: number
-                            description: 'Their level, where it is above 0.95: in a rerun, or among a trial''s candidates.'
-                          setSize:
-                            type: integer
-                            description: Cases in the set, if a sequential test ended early.
-                          candidateProfile:
-                            description: The candidate's time and cost.
-                            properties:
-                              p50Seconds:
-                                type: number
-                                description: The median time.
-                              p95Seconds:
-                                type: number
-                                description: The time within which 95% of the answers came.
-                              inputTokens:
-                                type: number
-                                description: The mean of the input tokens.
-                              outputTokens:
-                                type: number
-                                description: The mean of the output tokens.
-                              costPerThousand:
-                                type: number
-                                description: What 1,000 cost, if the tier has a price.
-                            type: object
-                          baselineProfile:
-                            description: The baseline's time and cost.
-                            properties:
-                              p50Seconds:
-                                type: number
-                                description: The median time.
-                              p95Seconds:
-                                type: number
-                                description: The time within which 95% of the answers came.
-                              inputTokens:
-                                type: number
-                                description: The mean of the input tokens.
-                              outputTokens:
-                                type: number
-                                description: The mean of the output tokens.
-                              costPerThousand:
-                                type: number
-                                description: What 1,000 cost, if the tier has a price.
-                            type: object
-                          tokens:
-                            type: integer
-                            description: Tokens that this run used.
-                          cost:
-                            type: number
-                            description: What they cost, where the tiers have a price.
-                        required:
-                        - phase
-                        - reason
-                        - message
-                        type: object
-                      at:
-                        description: When the verdict was recorded.
-                        format: date-time
-                        type: string
-                      reportDigest:
-                        type: string
-                        description: The digest of the report in the ConfigMap <run>-report.
-                    required:
-                    - run
-                    - verdict
-                    - at
-                    type: object
-                    description: The newest verdict on this placement while in service.
-                  baseUrl:
-                    description: The endpoint's URL then; used only once the catalog lacks the endpoint.
-                    type: string
-                  api:
-                    description: The endpoint's protocol then; used like baseUrl.
-                    type: string
-                required:
-                - placement
-                - since
-                - basis
-                - baseUrl
-                - api
-                type: object
                 description: What is in service, and on what grounds.
-              beforeRemap:
                 properties:
                   placement:
                     description: What is in service.
@@ -985,6 +603,7 @@ spec:
                     type: string
                     description: The reason of the exemption that allowed it.
                   evidence:
+                    description: The newest verdict on this placement while in service.
                     properties:
                       run:
                         description: The run.
@@ -1349,18 +968,45 @@ spec:
                       reportDigest:
                         type: string
                         description: The digest of the report in the ConfigMap <run>-report.
+                      inputDigest:
+                        type: string
+                        description: The digest of the run's frozen input.
+                      weakened:
+                        description: Set if it passed on a weakened EvalSet.
+                        properties:
+                          message:
+                            description: How it was eased, or why that cannot be told.
+                            maxLength: 1000
+                            type: string
+                          held:
+                            description: Whether policy.onWeakenedEvalSet kept the pass from counting.
+                            type: boolean
+                          approval:
+                            maxLength: 253
+                            type: string
+                            description: The reason of the approval that let it through.
+                        required:
+                        - message
+                        - held
+                        type: object
                     required:
                     - run
                     - verdict
                     - at
                     type: object
-                    description: The newest verdict on this placement while in service.
                   baseUrl:
-                    description: The endpoint's URL then; used only once the catalog lacks the endpoint.
+                    description: The endpoint's URL. Each change of it is a record.
                     type: string
                   api:
-                    description: The endpoint's protocol then; used like baseUrl.
+                    description: The endpoint's protocol.
                     type: string
+                  gated:
+                    type: boolean
+                    description: Whether a gated change applied it, so that it is watched.
+                  knownFailure:
+                    maxLength: 1000
+                    type: string
+                    description: How the agent had failed this model, if it was applied in spite of that.
                 required:
                 - placement
                 - since
@@ -1368,7 +1014,466 @@ spec:
                 - baseUrl
                 - api
                 type: object
+              beforeRemap:
                 description: What a rollback of the last remap returns to.
+                properties:
+                  placement:
+                    description: What is in service.
+                    properties:
+                      catalog:
+                        description: The TierCatalog that it came from.
+                        type: string
+                      tier:
+                        description: The tier.
+                        maxLength: 63
+                        pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
+                        type: string
+                      endpoint:
+                        description: The endpoint's name in that catalog.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      model:
+                        description: The model.
+                        maxLength: 253
+                        pattern: ^[!-~]([ -~]*[!-~])?$
+                        type: string
+                      parameters:
+                        description: The tier's request parameters.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    required:
+                    - catalog
+                    - tier
+                    - endpoint
+                    - model
+                    type: object
+                  since:
+                    description: When it was applied.
+                    format: date-time
+                    type: string
+                  basis:
+                    description: What allowed it.
+                    enum:
+                    - NotGated
+                    - Pass
+                    - Exemption
+                    type: string
+                  exemption:
+                    type: string
+                    description: The reason of the exemption that allowed it.
+                  evidence:
+                    description: The newest verdict on this placement while in service.
+                    properties:
+                      run:
+                        description: The run.
+                        properties:
+                          name:
+                            description: The EvalRun's name.
+                            type: string
+                          id:
+                            description: A random value that ties the Job and its report to this run.
+                            type: string
+                          agent:
+                            description: The AgentTier's name.
+                            type: string
+                          sequence:
+                            description: The number of the record that launched it.
+                            type: integer
+                          purpose:
+                            description: Whether it gates a change, checks the applied placement again, or only
+                              tries a model.
+                            enum:
+                            - Change
+                            - Reverify
+                            - Trial
+                            type: string
+                          applied:
+                            description: What was in service at the launch.
+                            properties:
+                              catalog:
+                                description: The TierCatalog that it came from.
+                                type: string
+                              tier:
+                                description: The tier.
+                                maxLength: 63
+                                pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
+                                type: string
+                              endpoint:
+                                description: The endpoint's name in that catalog.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              model:
+                                description: The model.
+                                maxLength: 253
+                                pattern: ^[!-~]([ -~]*[!-~])?$
+                                type: string
+                              parameters:
+                                description: The tier's request parameters.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            required:
+                            - catalog
+                            - tier
+                            - endpoint
+                            - model
+                            type: object
+                          candidate:
+                            description: What is evaluated.
+                            properties:
+                              catalog:
+                                description: The TierCatalog that it came from.
+                                type: string
+                              tier:
+                                description: The tier.
+                                maxLength: 63
+                                pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
+                                type: string
+                              endpoint:
+                                description: The endpoint's name in that catalog.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              model:
+                                description: The model.
+                                maxLength: 253
+                                pattern: ^[!-~]([ -~]*[!-~])?$
+                                type: string
+                              parameters:
+                                description: The tier's request parameters.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            required:
+                            - catalog
+                            - tier
+                            - endpoint
+                            - model
+                            type: object
+                          baseline:
+                            description: What it is compared with, if the rule compares.
+                            properties:
+                              catalog:
+                                description: The TierCatalog that it came from.
+                                type: string
+                              tier:
+                                description: The tier.
+                                maxLength: 63
+                                pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
+                                type: string
+                              endpoint:
+                                description: The endpoint's name in that catalog.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              model:
+                                description: The model.
+                                maxLength: 253
+                                pattern: ^[!-~]([ -~]*[!-~])?$
+                                type: string
+                              parameters:
+                                description: The tier's request parameters.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            required:
+                            - catalog
+                            - tier
+                            - endpoint
+                            - model
+                            type: object
+                          judge:
+                            description: What judges llm_judge checks.
+                            properties:
+                              catalog:
+                                description: The TierCatalog that it came from.
+                                type: string
+                              tier:
+                                description: The tier.
+                                maxLength: 63
+                                pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
+                                type: string
+                              endpoint:
+                                description: The endpoint's name in that catalog.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              model:
+                                description: The model.
+                                maxLength: 253
+                                pattern: ^[!-~]([ -~]*[!-~])?$
+                                type: string
+                              parameters:
+                                description: The tier's request parameters.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            required:
+                            - catalog
+                            - tier
+                            - endpoint
+                            - model
+                            type: object
+                          evalSet:
+                            description: The EvalSet, as it was frozen.
+                            properties:
+                              name:
+                                description: The EvalSet's name.
+                                type: string
+                              generation:
+                                description: Its generation when the run was launched.
+                                type: integer
+                              digest:
+                                description: The digest of its content then.
+                                type: string
+                              version:
+                                type: string
+                                description: Its spec.version then.
+                              rule:
+                                description: Its pass rule.
+                                enum:
+                                - AllPass
+                                - Wilson
+                                - NonInferiority
+                                type: string
+                              cases:
+                                type: integer
+                                description: How many cases it had. Unknown for a harness.
+                              minSamples:
+                                type: integer
+                                description: 'For a harness: policy.minCases then.'
+                              minPassRate:
+                                type: number
+                                description: policy.minPassRate then, if it was above the EvalSet's own.
+                            required:
+                            - name
+                            - generation
+                            - digest
+                            - rule
+                            type: object
+                          attempt:
+                            description: A digest of the inputs and the plumbing; errors are counted against it.
+                            type: string
+                          rerun:
+                            default: ''
+                            description: The digest of the tiergate.dev/rerun value at the launch.
+                            type: string
+                          attemptNumber:
+                            type: integer
+                            description: 'For a rerun: which attempt it is on this candidate and content. Later
+                              ones are judged more strictly.'
+                          wholeSet:
+                            type: boolean
+                            description: Whether it may not pass early, since an earlier set's cases must all be
+                              answered.
+                          trial:
+                            description: The trial that launched it, in place of a record.
+                            properties:
+                              name:
+                                description: The TierTrial's name.
+                                type: string
+                              candidates:
+                                description: How many candidates share the trial's error rate.
+                                minimum: 1
+                                type: integer
+                              seed:
+                                description: The random value that orders the cases for all of them.
+                                type: string
+                            required:
+                            - name
+                            - candidates
+                            - seed
+                            type: object
+                        required:
+                        - name
+                        - id
+                        - agent
+                        - sequence
+                        - purpose
+                        - applied
+                        - candidate
+                        - evalSet
+                        - attempt
+                        type: object
+                      verdict:
+                        description: How it ended.
+                        properties:
+                          phase:
+                            description: How the run ended.
+                            enum:
+                            - Pending
+                            - Running
+                            - Passed
+                            - Failed
+                            - Inconclusive
+                            - Error
+                            - Superseded
+                            type: string
+                          reason:
+                            description: The cause, as one word that programs can match.
+                            maxLength: 253
+                            type: string
+                          message:
+                            description: The cause, for people. It quotes no prompt or reply.
+                            maxLength: 1000
+                            type: string
+                          retryable:
+                            default: true
+                            description: False for an Error that trying again would not cure.
+                            type: boolean
+                          candidate:
+                            description: The candidate's score.
+                            properties:
+                              passed:
+                                description: Cases that passed.
+                                type: integer
+                              failed:
+                                default: 0
+                                description: Cases that failed. The rest had errors or were not asked.
+                                type: integer
+                              total:
+                                description: Cases in the set, or those that a sequential test looked at.
+                                type: integer
+                            required:
+                            - passed
+                            - total
+                            type: object
+                          baseline:
+                            description: The baseline's score, if the rule needs one.
+                            properties:
+                              passed:
+                                description: Cases that passed.
+                                type: integer
+                              failed:
+                                default: 0
+                                description: Cases that failed. The rest had errors or were not asked.
+                                type: integer
+                              total:
+                                description: Cases in the set, or those that a sequential test looked at.
+                                type: integer
+                            required:
+                            - passed
+                            - total
+                            type: object
+                          difference:
+                            description: Tango's one-sided bounds on the candidate's pass rate minus the baseline's.
+                            properties:
+                              lower:
+                                description: The lower bound.
+                                type: number
+                              upper:
+                                description: The upper bound.
+                                type: number
+                            required:
+                            - lower
+                            - upper
+                            type: object
+                          confidence:
+                            type: number
+                            description: 'Their level, where it is above 0.95: in a rerun, or among a trial''s candidates.'
+                          setSize:
+                            type: integer
+                            description: Cases in the set, if a sequential test ended early.
+                          candidateProfile:
+                            description: The candidate's time and cost.
+                            properties:
+                              p50Seconds:
+                                type: number
+                                description: The median time.
+                              p95Seconds:
+                                type: number
+                                description: The time within which 95% of the answers came.
+                              inputTokens:
+                                type: number
+                                description: The mean of the input tokens.
+                              outputTokens:
+                                type: number
+                                description: The mean of the output tokens.
+                              costPerThousand:
+                                type: number
+                                description: What 1,000 cost, if the tier has a price.
+                            type: object
+                          baselineProfile:
+                            description: The baseline's time and cost.
+                            properties:
+                              p50Seconds:
+                                type: number
+                                description: The median time.
+                              p95Seconds:
+                                type: number
+                                description: The time within which 95% of the answers came.
+                              inputTokens:
+                                type: number
+                                description: The mean of the input tokens.
+                              outputTokens:
+                                type: number
+                                description: The mean of the output tokens.
+                              costPerThousand:
+                                type: number
+                                description: What 1,000 cost, if the tier has a price.
+                            type: object
+                          tokens:
+                            type: integer
+                            description: Tokens that this run used.
+                          cost:
+                            type: number
+                            description: What they cost, where the tiers have a price.
+                        required:
+                        - phase
+                        - reason
+                        - message
+                        type: object
+                      at:
+                        description: When the verdict was recorded.
+                        format: date-time
+                        type: string
+                      reportDigest:
+                        type: string
+                        description: The digest of the report in the ConfigMap <run>-report.
+                      inputDigest:
+                        type: string
+                        description: The digest of the run's frozen input.
+                      weakened:
+                        description: Set if it passed on a weakened EvalSet.
+                        properties:
+                          message:
+                            description: How it was eased, or why that cannot be told.
+                            maxLength: 1000
+                            type: string
+                          held:
+                            description: Whether policy.onWeakenedEvalSet kept the pass from counting.
+                            type: boolean
+                          approval:
+                            maxLength: 253
+                            type: string
+                            description: The reason of the approval that let it through.
+                        required:
+                        - message
+                        - held
+                        type: object
+                    required:
+                    - run
+                    - verdict
+                    - at
+                    type: object
+                  baseUrl:
+                    description: The endpoint's URL. Each change of it is a record.
+                    type: string
+                  api:
+                    description: The endpoint's protocol.
+                    type: string
+                  gated:
+                    type: boolean
+                    description: Whether a gated change applied it, so that it is watched.
+                  knownFailure:
+                    maxLength: 1000
+                    type: string
+                    description: How the agent had failed this model, if it was applied in spite of that.
+                required:
+                - placement
+                - since
+                - basis
+                - baseUrl
+                - api
+                type: object
               run:
                 description: The run in flight. No other run may have a Job.
                 properties:
@@ -1602,6 +1707,7 @@ spec:
               refusals:
                 description: Final verdicts that bind, oldest first.
                 items:
+                  description: The verdict that binds one candidate on one EvalSet content.
                   properties:
                     candidate:
                       description: The digest of the candidate's endpoint name, model and parameters.
@@ -1630,6 +1736,34 @@ spec:
                     run:
                       description: The EvalRun that gave it.
                       type: string
+                    of:
+                      description: The candidate's model.
+                      properties:
+                        model:
+                          description: The model's name.
+                          type: string
+                        catalog:
+                          description: The TierCatalog that it came from.
+                          type: string
+                        tier:
+                          description: The tier or standby that it had there.
+                          type: string
+                        parameters:
+                          description: A digest of that tier's request parameters.
+                          type: string
+                      required:
+                      - model
+                      - catalog
+                      - tier
+                      - parameters
+                      type: object
+                    outdated:
+                      type: boolean
+                      description: The model has had a later verdict, other than Failed, on other content.
+                    weakened:
+                      maxLength: 1000
+                      type: string
+                      description: 'Why a pass did not count: the set was weakened.'
                   required:
                   - candidate
                   - digest
@@ -1643,6 +1777,7 @@ spec:
               errors:
                 description: Runs that ended without a verdict, by purpose.
                 items:
+                  description: The runs in a row that ended without a verdict.
                   properties:
                     purpose:
                       description: What the runs were for.
@@ -1668,6 +1803,9 @@ spec:
                       format: date-time
                       type: string
                       description: When the next run is due. Unset when none will follow.
+                    candidateAnswered:
+                      type: boolean
+                      description: Whether the candidate answered every case of the last one.
                   required:
                   - purpose
                   - attempt
@@ -1681,6 +1819,371 @@ spec:
                 default: ''
                 description: The digest of the last tiergate.dev/rerun value that was used up.
                 type: string
+              beforeDowngrade:
+                description: What a rollback of the last downgrade returns to.
+                properties:
+                  catalog:
+                    description: The TierCatalog that it came from.
+                    type: string
+                  tier:
+                    description: The tier.
+                    maxLength: 63
+                    pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
+                    type: string
+                  endpoint:
+                    description: The endpoint's name in that catalog.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  model:
+                    description: The model.
+                    maxLength: 253
+                    pattern: ^[!-~]([ -~]*[!-~])?$
+                    type: string
+                  parameters:
+                    description: The tier's request parameters.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                required:
+                - catalog
+                - tier
+                - endpoint
+                - model
+                type: object
+              blocks:
+                description: Models that are not applied, oldest first.
+                items:
+                  description: A model that the agent was rolled back from, and is not given again.
+                  properties:
+                    of:
+                      description: The model.
+                      properties:
+                        model:
+                          description: The model's name.
+                          type: string
+                        catalog:
+                          description: The TierCatalog that it came from.
+                          type: string
+                        tier:
+                          description: The tier or standby that it had there.
+                          type: string
+                        parameters:
+                          description: A digest of that tier's request parameters.
+                          type: string
+                      required:
+                      - model
+                      - catalog
+                      - tier
+                      - parameters
+                      type: object
+                    by:
+                      description: Whether a person or the watch rolled it back.
+                      enum:
+                      - Request
+                      - Watch
+                      type: string
+                    reason:
+                      description: Why.
+                      maxLength: 253
+                      type: string
+                    since:
+                      description: When.
+                      format: date-time
+                      type: string
+                    sequence:
+                      description: The number of the record that blocked it.
+                      type: integer
+                    voidUnblock:
+                      type: string
+                      description: A digest of the tiergate.dev/unblock value then, which therefore does not lift
+                        it.
+                  required:
+                  - of
+                  - by
+                  - reason
+                  - since
+                  - sequence
+                  type: object
+                maxItems: 64
+                type: array
+              rollbacks:
+                description: Digests of the newest tiergate.dev/rollback values that were used up.
+                items:
+                  type: string
+                maxItems: 16
+                type: array
+              failover:
+                description: Set while a Failover covers the applied placement.
+                properties:
+                  name:
+                    description: The Failover's name.
+                    type: string
+                  reason:
+                    description: Its reason.
+                    maxLength: 253
+                    type: string
+                  placement:
+                    description: What is published in place of the applied placement. Unset if nothing can be.
+                    properties:
+                      catalog:
+                        description: The TierCatalog that it came from.
+                        type: string
+                      tier:
+                        description: The tier.
+                        maxLength: 63
+                        pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
+                        type: string
+                      endpoint:
+                        description: The endpoint's name in that catalog.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      model:
+                        description: The model.
+                        maxLength: 253
+                        pattern: ^[!-~]([ -~]*[!-~])?$
+                        type: string
+                      parameters:
+                        description: The tier's request parameters.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    required:
+                    - catalog
+                    - tier
+                    - endpoint
+                    - model
+                    type: object
+                  baseUrl:
+                    type: string
+                    description: That placement's URL.
+                  api:
+                    type: string
+                    description: Its protocol.
+                required:
+                - name
+                - reason
+                type: object
+              failoverEndedAt:
+                format: date-time
+                type: string
+                description: When one last ended on this placement.
+              reroutedIn:
+                type: integer
+                description: The number of the last record that changed where this placement's requests go.
+              stale:
+                description: Set while the applied placement's pass is not current.
+                properties:
+                  reason:
+                    description: EvidenceStale or EvidenceExpired.
+                    type: string
+                  message:
+                    description: The cause, for people.
+                    maxLength: 1000
+                    type: string
+                  since:
+                    description: When it was first recorded.
+                    format: date-time
+                    type: string
+                required:
+                - reason
+                - message
+                - since
+                type: object
+              failedSets:
+                description: The sets that models did not pass, oldest first. Later sets are compared with them.
+                items:
+                  description: An EvalSet that a model did not pass, in fingerprints. It holds no text of a case.
+                  properties:
+                    of:
+                      description: The model.
+                      properties:
+                        model:
+                          description: The model's name.
+                          type: string
+                        catalog:
+                          description: The TierCatalog that it came from.
+                          type: string
+                        tier:
+                          description: The tier or standby that it had there.
+                          type: string
+                        parameters:
+                          description: A digest of that tier's request parameters.
+                          type: string
+                      required:
+                      - model
+                      - catalog
+                      - tier
+                      - parameters
+                      type: object
+                    run:
+                      description: The EvalRun.
+                      type: string
+                    id:
+                      description: That run's id.
+                      type: string
+                    at:
+                      description: When it ended.
+                      format: date-time
+                      type: string
+                    digest:
+                      description: The digest of the set's content.
+                      type: string
+                    gate:
+                      description: Its pass rule. Unset if nothing is known of the set.
+                      properties:
+                        rule:
+                          description: How case outcomes become a verdict.
+                          enum:
+                          - AllPass
+                          - Wilson
+                          - NonInferiority
+                          type: string
+                        margin:
+                          description: 'NonInferiority: the drop in pass rate to rule out.'
+                          exclusiveMinimum: true
+                          type: number
+                          minimum: 0
+                          x-kubernetes-validations:
+                          - rule: self <= 0.5
+                            message: must be at most 0.5
+                        minPassRate:
+                          description: A lower pass rate fails under every rule.
+                          maximum: 1
+                          minimum: 0
+                          type: number
+                        repeats:
+                          description: How often each case is asked. It passes only if all do.
+                          maximum: 10
+                          minimum: 1
+                          type: integer
+                        stopEarly:
+                          description: Stop once no remaining answer could avoid Failed.
+                          type: boolean
+                        drift:
+                          description: Also fail when tool use differs too much from the baseline's.
+                          properties:
+                            metric:
+                              description: How the divergence is measured.
+                              enum:
+                              - PSI
+                              - JensenShannon
+                              type: string
+                            threshold:
+                              description: The run fails when the divergence is above this.
+                              exclusiveMinimum: true
+                              type: number
+                              minimum: 0
+                          type: object
+                        sequential:
+                          description: Lets NonInferiority end early, either way, at a few planned sizes.
+                          type: boolean
+                        maxP95Seconds:
+                          exclusiveMinimum: true
+                          maximum: 3600
+                          type: number
+                          minimum: 0
+                          description: Fail when the 95th percentile of the candidate's seconds for one answer is
+                            above this.
+                      type: object
+                    target:
+                      enum:
+                      - Model
+                      - Service
+                      - Harness
+                      type: string
+                      description: What it asked.
+                    readsExpected:
+                      description: Digests of the names of the expected values that its request read already.
+                      items:
+                        type: string
+                      maxItems: 32
+                      type: array
+                    allCases:
+                      type: string
+                      description: A digest of its cases, whatever their ids and order.
+                    failed:
+                      type: string
+                      description: Eight bytes for each case that the model failed, in base64. Unset if too many.
+                    cases:
+                      type: string
+                      description: Four bytes for each case, in base64. Unset if too many.
+                  required:
+                  - of
+                  - run
+                  - id
+                  - at
+                  - digest
+                  type: object
+                maxItems: 64
+                type: array
+              trialsNoted:
+                description: The ids of the failed trial runs that were added to failedSets.
+                items:
+                  type: string
+                maxItems: 128
+                type: array
+              lastLaunch:
+                description: The newest run since the placement changed.
+                properties:
+                  tier:
+                    description: The candidate's tier.
+                    type: string
+                  candidate:
+                    description: A digest of the candidate.
+                    type: string
+                  content:
+                    description: A digest of the EvalSet's content.
+                    type: string
+                  agent:
+                    description: A digest of the AgentTier's uid and generation.
+                    type: string
+                  rerun:
+                    type: string
+                    description: The digest of the tiergate.dev/rerun value.
+                  cause:
+                    description: The edit that started the run.
+                    properties:
+                      kind:
+                        description: Its kind.
+                        type: string
+                      name:
+                        description: Its name.
+                        type: string
+                      annotations:
+                        description: Those of its annotations that policy.auditAnnotations lists.
+                        type: object
+                        additionalProperties:
+                          maxLength: 253
+                          type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                  wish:
+                    description: The edit that asked for the candidate.
+                    properties:
+                      kind:
+                        description: Its kind.
+                        type: string
+                      name:
+                        description: Its name.
+                        type: string
+                      annotations:
+                        description: Those of its annotations that policy.auditAnnotations lists.
+                        type: object
+                        additionalProperties:
+                          maxLength: 253
+                          type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                required:
+                - tier
+                - candidate
+                - content
+                - agent
+                type: object
             required:
             - agent
             - sequence
@@ -1692,7 +2195,6 @@ spec:
             x-kubernetes-validations:
             - message: a TierDecision is immutable
               rule: self == oldSelf
-            description: What was decided, and all the state that must last.
         required:
         - spec
         type: object

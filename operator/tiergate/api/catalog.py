@@ -15,17 +15,23 @@ from tiergate.api.base import (
     ModelName,
     TierName,
     Time,
+    canonical_json,
     cel,
     digest_of,
     keyed_by,
 )
 from tiergate.api.endpoint import Endpoint
+from tiergate.api.fields import UserTime, optional_list
 from tiergate.api.litellm import LiteLLM
 from tiergate.api.meta import Resource, Status
 from tiergate.api.programs import PYTHON, Harness, Language
+from tiergate.api.watch import Watch
 
 Rule = Literal["AllPass", "Wilson", "NonInferiority"]
 NamePattern = Annotated[str, Field(max_length=63, pattern=r"^[-.a-z0-9*?]+$")]
+AnnotationKey = Annotated[str, Field(max_length=317, pattern=r"^([-.a-z0-9]+/)?[-._A-Za-z0-9]+$")]
+
+_PARAMETERS_LIMIT = 64 * 1024  # One record may repeat them 17 times, and must stay writable.
 
 
 def matches_any(name: str, patterns: list[str]) -> bool:
@@ -33,11 +39,15 @@ def matches_any(name: str, patterns: list[str]) -> bool:
 
 
 class Price(Model):
+    """What a model's tokens cost."""
+
     input: float = Field(ge=0, description="The price of a million input tokens.")
     output: float = Field(ge=0, description="The price of a million output tokens.")
 
 
 class Tier(Model):
+    """A model at an endpoint, under the name that agents ask for."""
+
     name: TierName = Field(description="The name that AgentTiers ask for.")
     endpoint: Label = Field(description="The endpoint that serves the model.")
     model: ModelName = Field(description="The model's name at that endpoint.")
@@ -46,6 +56,12 @@ class Tier(Model):
         description="Request parameters. They override an EvalSet's, and null removes one.",
     )
     price: Price | None = Field(None, description="What tokens cost, in one currency of your choice.")
+    answers_as: list[ModelName] = optional_list(
+        "Other names that the endpoint gives this model in its replies.", max_length=16
+    )
+    fallback: TierName | None = Field(
+        None, description="The tier or standby that serves this tier's agents under a Failover."
+    )
 
 
 class Placement(Model):
@@ -64,6 +80,8 @@ class Placement(Model):
 
 
 class Exemption(Model):
+    """Lets the changes of some agents through without an eval, for a time."""
+
     namespaces: list[NamePattern] = Field(
         min_length=1, max_length=100, description="The namespaces that it covers; * and ? are wildcards."
     )
@@ -79,6 +97,8 @@ class Exemption(Model):
 
 
 class Reverify(Model):
+    """When an applied placement is evaluated again, and what a failure does."""
+
     on_eval_set_change: bool = Field(
         True, description="Run the eval again when the EvalSet's content changes."
     )
@@ -91,7 +111,29 @@ class Reverify(Model):
     )
 
 
+class Approval(Model):
+    """Lets one agent be evaluated on a weakened EvalSet."""
+
+    namespace: Label = Field(description="The agent's namespace.")
+    agent: str = Field(min_length=1, max_length=63, description="The AgentTier's name.")
+    digest: str = Field(
+        max_length=71,
+        pattern=r"^sha256:[0-9a-f]{64}$",
+        description="The digest of the content that is approved.",
+    )
+    reason: str = Field(min_length=1, max_length=253, description="Why; copied into the record of the pass.")
+
+
+class Retirement(Model):
+    """The day on which a provider stops serving a model."""
+
+    model: ModelName = Field(description="The model's name, at any endpoint.")
+    at: UserTime = Field(description="When it is no longer served.")
+
+
 class Policy(Model):
+    """What the gate asks of a catalog's agents."""
+
     safe_tier: TierName | None = Field(
         None, description="The lowest tier that needs no evidence. Default: the first tier."
     )
@@ -148,6 +190,27 @@ class Policy(Model):
         default_factory=list, max_length=50, description="Agents whose changes are applied without an eval."
     )
     reverify: Reverify | None = Field(None, description="Keeps the evidence of applied placements fresh.")
+    min_pass_rate: float | None = Field(
+        None, ge=0, le=1, description="A floor under every EvalSet's own gate.minPassRate."
+    )
+    allow_trials: bool = Field(False, description="Whether TierTrials run.")
+    max_tokens_per_day: int | None = Field(
+        None,
+        ge=1,
+        description="Tokens that one namespace's evals may use in 24 hours. Further runs wait, except "
+        "re-verification.",
+    )
+    on_weakened_eval_set: Literal["Report", "Hold"] = Field(
+        "Report", description="Hold keeps a model from passing on a set that was eased after it had failed."
+    )
+    approvals: list[Approval] = optional_list("Weakened EvalSets that Hold lets through.", max_length=200)
+    audit_annotations: list[AnnotationKey] = optional_list(
+        "Annotations that a record copies from the object whose edit caused it, such as a commit's id.",
+        max_length=8,
+    )
+    watch: Watch | None = Field(
+        None, description="Checks on live traffic after a gated change. One that fails rolls it back."
+    )
 
     def harness(self, name: str | None) -> Harness | None:
         return next((harness for harness in self.harnesses if harness.name == name), None)
@@ -166,6 +229,8 @@ def _names_a_tier(field: str) -> tuple[str, str]:
 
 
 class TierCatalogSpec(Model):
+    """The endpoints, the tiers that they serve, and the policy."""
+
     model_config = cel(
         (
             "self.tiers.all(t, self.endpoints.exists(e, e.name == t.endpoint))",
@@ -173,6 +238,24 @@ class TierCatalogSpec(Model):
         ),
         # A list map would refuse duplicates too, but server-side apply may then reorder the tiers.
         ("self.tiers.all(t, self.tiers.exists_one(u, u.name == t.name))", "tier names must be unique"),
+        (
+            "!has(self.standbys) || self.standbys.all(s, self.endpoints.exists(e, e.name == s.endpoint))",
+            "each standby's endpoint must name one of the endpoints",
+        ),
+        (
+            "!has(self.standbys) || self.standbys.all(s, !self.tiers.exists(t, t.name == s.name))",
+            "a standby must not have the name of a tier",
+        ),
+        (
+            "!has(self.standbys) || self.standbys.all(s, !has(s.fallback))",
+            "a standby has no fallback, since no agent is placed on it",
+        ),
+        (
+            "self.tiers.all(t, !has(t.fallback) || t.fallback != t.name"
+            " && (self.tiers.exists(u, u.name == t.fallback)"
+            " || has(self.standbys) && self.standbys.exists(s, s.name == t.fallback)))",
+            "each tier's fallback must name another tier or a standby",
+        ),
         _names_a_tier("safeTier"),
         _names_a_tier("judgeTier"),
     )
@@ -184,6 +267,14 @@ class TierCatalogSpec(Model):
         description="Where models are served.",
     )
     tiers: list[Tier] = Field(min_length=1, max_length=32, description="The tiers, best first.")
+    standbys: list[Tier] = optional_list(
+        "Successors and fallbacks. They have no rank, and no AgentTier can ask for one.",
+        max_length=32,
+        json_schema_extra=keyed_by("name"),
+    )
+    retirements: list[Retirement] = optional_list(
+        "Models that their providers will stop serving.", max_length=64, json_schema_extra=keyed_by("model")
+    )
     namespaces: list[NamePattern] = Field(
         default_factory=lambda: ["*"],
         max_length=500,
@@ -209,6 +300,32 @@ class TierCatalogSpec(Model):
                 raise ValueError(f"policy.{field} names the unknown tier {name}")
         return self
 
+    @model_validator(mode="after")
+    def _standbys_resolve(self) -> Self:
+        names = [tier.name for tier in (*self.tiers, *self.standbys)]
+        if len(set(names)) < len(names):
+            raise ValueError("a standby must not have the name of a tier or of another standby")
+        if len({retirement.model for retirement in self.retirements}) < len(self.retirements):
+            raise ValueError("a model may have only one retirement")
+        for standby in self.standbys:
+            if all(endpoint.name != standby.endpoint for endpoint in self.endpoints):
+                raise ValueError(f"standby {standby.name} names the unknown endpoint {standby.endpoint}")
+            if standby.fallback is not None:
+                raise ValueError(f"standby {standby.name} has a fallback, but no agent is placed on it")
+        for tier in self.tiers:
+            if tier.fallback is not None and (tier.fallback == tier.name or tier.fallback not in names):
+                raise ValueError(f"the fallback of tier {tier.name} must name another tier or a standby")
+        return self
+
+    @model_validator(mode="after")
+    def _parameters_fit_a_record(self) -> Self:
+        for tier in (*self.tiers, *self.standbys):
+            if tier.parameters and len(canonical_json(tier.parameters)) > _PARAMETERS_LIMIT:
+                raise ValueError(
+                    f"the parameters of {tier.name} take more than {_PARAMETERS_LIMIT // 1024} KiB"
+                )
+        return self
+
 
 class TierCatalog(Resource):
     """The model tiers that agents may use, best first, with their endpoints and the gate's policy."""
@@ -227,6 +344,16 @@ class TierCatalog(Resource):
     def tier(self, name: str) -> Tier | None:
         return next((tier for tier in self.spec.tiers if tier.name == name), None)
 
+    @property
+    def tiers_and_standbys(self) -> list[Tier]:
+        return [*self.spec.tiers, *self.spec.standbys]
+
+    def tier_or_standby(self, name: str) -> Tier | None:
+        return next((tier for tier in self.tiers_and_standbys if tier.name == name), None)
+
+    def retires_at(self, model: str) -> datetime | None:
+        return next((entry.at for entry in self.spec.retirements if entry.model == model), None)
+
     def endpoint(self, name: str) -> Endpoint | None:
         return next((endpoint for endpoint in self.spec.endpoints if endpoint.name == name), None)
 
@@ -235,8 +362,10 @@ class TierCatalog(Resource):
         return [known.name for known in self.spec.tiers].index(tier)
 
     def placement(self, name: str) -> Placement:
-        """The tier must exist."""
-        tier = self.spec.tiers[self.rank(name)]
+        """The tier or standby must exist."""
+        tier = self.tier_or_standby(name)
+        if tier is None:
+            raise ValueError(f"the catalog {self.metadata.name} has no tier or standby {name}")
         return Placement(
             catalog=self.metadata.name,
             tier=tier.name,

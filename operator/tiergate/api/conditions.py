@@ -19,6 +19,10 @@ class ConditionType(StrEnum):
     DOWNGRADE_BLOCKED = "DowngradeBlocked"
     VERIFIED = "Verified"
     IN_USE = "InUse"
+    WATCHED = "Watched"
+    REACHABLE = "Reachable"
+    RETIRING = "Retiring"
+    WEAKENED = "Weakened"
 
 
 @dataclass(frozen=True)

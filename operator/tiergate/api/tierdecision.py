@@ -8,13 +8,21 @@ from pydantic import Field
 from tiergate.api.base import Message, Model, Time, cel
 from tiergate.api.catalog import Placement
 from tiergate.api.evalrun import Purpose, Run
+from tiergate.api.fields import optional_list
 from tiergate.api.meta import Resource
+from tiergate.api.record_parts import Block, Cause, Diversion, FailedSet, Launch, ModelRef, Stale, Weakened
 from tiergate.api.verdict import Phase, Verdict
 
 REFUSALS_KEPT = 64
+BLOCKS_KEPT = 64
+FAILED_SETS_KEPT = 64
+ROLLBACKS_KEPT = 16
+TRIALS_NOTED = 128
 
 
 class Action(StrEnum):
+    """What a record is about."""
+
     ADMITTED = "Admitted"
     UPGRADED = "Upgraded"
     DOWNGRADED = "Downgraded"
@@ -28,31 +36,57 @@ class Action(StrEnum):
     RERUN_REFUSED = "RerunRefused"
     DELETED = "Deleted"
     RECREATED = "Recreated"
+    ROLLBACK_REFUSED = "RollbackRefused"
+    UNBLOCKED = "Unblocked"
+    FAILOVER_STARTED = "FailoverStarted"
+    FAILOVER_ENDED = "FailoverEnded"
+    ENDPOINT_CHANGED = "EndpointChanged"
+    EVIDENCE_STALE = "EvidenceStale"
+    EVIDENCE_CURRENT = "EvidenceCurrent"
+    TRIAL_FAILED = "TrialFailed"
 
     @property
     def changes_placement(self) -> bool:
-        return self not in _BOOKKEEPING
+        return self in _MOVES
+
+    @property
+    def reroutes(self) -> bool:
+        """Whether it changes where requests go, and leaves the placement as it is."""
+        return self in (Action.FAILOVER_STARTED, Action.FAILOVER_ENDED, Action.ENDPOINT_CHANGED)
+
+    @property
+    def changes_service(self) -> bool:
+        return self.changes_placement or self.reroutes
 
 
-_BOOKKEEPING = {
-    Action.EVAL_STARTED,
-    Action.EVAL_ENDED,
-    Action.RERUN_REFUSED,
-    Action.DELETED,
-    Action.RECREATED,
+_MOVES = {
+    Action.ADMITTED,
+    Action.UPGRADED,
+    Action.DOWNGRADED,
+    Action.REMAPPED,
+    Action.ROLLED_BACK,
+    Action.REHOMED,
+    Action.CATALOG_CHANGED,
+    Action.REVERTED,
 }
 
 
 class EndedRun(Model):
+    """A run with its verdict."""
+
     run: Run = Field(description="The run.")
     verdict: Verdict = Field(description="How it ended.")
     at: Time = Field(description="When the verdict was recorded.")
     report_digest: str | None = Field(
         None, description="The digest of the report in the ConfigMap <run>-report."
     )
+    input_digest: str | None = Field(None, description="The digest of the run's frozen input.")
+    weakened: Weakened | None = Field(None, description="Set if it passed on a weakened EvalSet.")
 
 
 class Applied(Model):
+    """The agent's placement, and the grounds for it."""
+
     placement: Placement = Field(description="What is in service.")
     since: Time = Field(description="When it was applied.")
     basis: Literal["NotGated", "Pass", "Exemption"] = Field(description="What allowed it.")
@@ -60,10 +94,12 @@ class Applied(Model):
     evidence: EndedRun | None = Field(
         None, description="The newest verdict on this placement while in service."
     )
-    base_url: str = Field(
-        description="The endpoint's URL then; used only once the catalog lacks the endpoint."
+    base_url: str = Field(description="The endpoint's URL. Each change of it is a record.")
+    api: str = Field(description="The endpoint's protocol.")
+    gated: bool | None = Field(None, description="Whether a gated change applied it, so that it is watched.")
+    known_failure: Message | None = Field(
+        None, description="How the agent had failed this model, if it was applied in spite of that."
     )
-    api: str = Field(description="The endpoint's protocol then; used like baseUrl.")
 
     @property
     def is_unproven(self) -> bool:
@@ -74,24 +110,38 @@ class Applied(Model):
 
 
 class FinalVerdict(Model):
+    """The verdict that binds one candidate on one EvalSet content."""
+
     candidate: str = Field(description="The digest of the candidate's endpoint name, model and parameters.")
     digest: str = Field(description="The digest of the EvalSet's content.")
     attempts: int = Field(description="How many runs of this pair ended as Failed or Inconclusive.")
     phase: Phase = Field(description="The newest verdict on the pair. Passed lifts the refusal.")
     message: Message = Field(description="Its cause.")
     run: str = Field(description="The EvalRun that gave it.")
+    of: ModelRef | None = Field(None, description="The candidate's model.")
+    outdated: bool | None = Field(
+        None, description="The model has had a later verdict, other than Failed, on other content."
+    )
+    weakened: Message | None = Field(None, description="Why a pass did not count: the set was weakened.")
 
 
 class Errors(Model):
+    """The runs in a row that ended without a verdict."""
+
     purpose: Purpose = Field(description="What the runs were for.")
     attempt: str = Field(description="The digest of the inputs that the errors belong to.")
     count: int = Field(description="How many runs in a row ended as Error.")
     reason: str = Field(description="The last one's cause, as one word.")
     message: Message = Field(description="The last one's cause, for people.")
     retry_at: Time | None = Field(None, description="When the next run is due. Unset when none will follow.")
+    candidate_answered: bool | None = Field(
+        None, description="Whether the candidate answered every case of the last one."
+    )
 
 
 class TierDecisionSpec(Model):
+    """What happened, followed by all the state that the next decision needs."""
+
     model_config = cel(("self == oldSelf", "a TierDecision is immutable"))
 
     format: Literal[1] = Field(1, description="The version of this record's format.")
@@ -108,6 +158,7 @@ class TierDecisionSpec(Model):
         None, description="The placement that this record took out of service."
     )
     result: EndedRun | None = Field(None, description="The run that this record ends.")
+    cause: Cause | None = Field(None, description="The object whose edit caused this record, if one did.")
 
     applied: Applied = Field(description="What is in service, and on what grounds.")
     before_remap: Applied | None = Field(None, description="What a rollback of the last remap returns to.")
@@ -122,6 +173,37 @@ class TierDecisionSpec(Model):
         default_factory=list, max_length=2, description="Runs that ended without a verdict, by purpose."
     )
     rerun: str = Field("", description="The digest of the last tiergate.dev/rerun value that was used up.")
+    before_downgrade: Placement | None = Field(
+        None, description="What a rollback of the last downgrade returns to."
+    )
+    blocks: list[Block] = optional_list("Models that are not applied, oldest first.", max_length=BLOCKS_KEPT)
+    rollbacks: list[str] = optional_list(
+        "Digests of the newest tiergate.dev/rollback values that were used up.", max_length=ROLLBACKS_KEPT
+    )
+    failover: Diversion | None = Field(None, description="Set while a Failover covers the applied placement.")
+    failover_ended_at: Time | None = Field(None, description="When one last ended on this placement.")
+    rerouted_in: int | None = Field(
+        None, description="The number of the last record that changed where this placement's requests go."
+    )
+    stale: Stale | None = Field(None, description="Set while the applied placement's pass is not current.")
+    failed_sets: list[FailedSet] = optional_list(
+        "The sets that models did not pass, oldest first. Later sets are compared with them.",
+        max_length=FAILED_SETS_KEPT,
+    )
+    trials_noted: list[str] = optional_list(
+        "The ids of the failed trial runs that were added to failedSets.", max_length=TRIALS_NOTED
+    )
+    last_launch: Launch | None = Field(None, description="The newest run since the placement changed.")
+
+    @property
+    def served(self) -> Placement:
+        """What is published: the applied placement, or what stands in for it under a Failover."""
+        return (self.failover and self.failover.placement) or self.applied.placement
+
+    @property
+    def new_block(self) -> Block | None:
+        """The block that this record sets, if it is a rollback from a model."""
+        return next((block for block in self.blocks if block.sequence == self.sequence), None)
 
 
 class TierDecision(Resource):
