@@ -7,6 +7,7 @@ from tiergate.api.base import Json
 from tiergate.api.catalog import TierCatalog
 from tiergate.api.evalrun import EvalRun
 from tiergate.api.evalset import EvalSet
+from tiergate.api.failover import Failover
 from tiergate.api.meta import Resource
 from tiergate.api.names import GROUP, VERSION
 from tiergate.api.reservation import NameReservation
@@ -107,6 +108,17 @@ _DEFINITIONS = [
             _AGE,
             _MESSAGE,
         ],
+    ),
+    _Definition(
+        Failover,
+        [
+            _column("Catalog", ".spec.catalog"),
+            _column("Endpoint", ".spec.endpoint"),
+            _column("Until", ".spec.until"),
+            _AGE,
+            _column("Reason", ".spec.reason"),
+        ],
+        "Cluster",
     ),
 ]
 
