@@ -325,6 +325,9 @@ spec:
                       - exact_match
                       - contains
                       - regex
+                      - number_equals
+                      - text_similarity
+                      - matches_reference
                       - json_schema
                       - trajectory_match
                       - tools_not_called
@@ -345,17 +348,20 @@ spec:
                       minLength: 1
                       type: string
                       description: 'field_equals, field_in, min_length, keys_present, exact_match, contains, regex,
-                        json_schema: A JSONPath into the reply''s JSON object; the leading $. is optional. Every
-                        match must pass. compile_pass, test_pass: A JSONPath to the code, if the reply is a JSON
-                        object.'
+                        number_equals, text_similarity, json_schema: A JSONPath into the reply''s JSON; the leading
+                        $. is optional. Every match must pass. compile_pass, test_pass: A JSONPath to the code,
+                        if the reply is a JSON object.'
                     value:
                       x-kubernetes-preserve-unknown-fields: true
-                      description: 'field_equals, exact_match, contains: The expected value.'
+                      description: 'field_equals: The expected value. exact_match, contains, text_similarity: The
+                        expected text, or a list of which any will do. number_equals: A number, or a text whose
+                        last number is expected.'
                       nullable: true
                     tolerance:
                       minimum: 0
                       type: number
-                      description: 'field_equals: Compares numbers, which may differ by this much.'
+                      description: 'field_equals: Compares numbers, which may differ by this much. number_equals:
+                        How far the numbers may differ. Default: 0.'
                     values:
                       items:
                         x-kubernetes-preserve-unknown-fields: true
@@ -376,14 +382,45 @@ spec:
                       minItems: 1
                       type: array
                       description: 'keys_present, forbidden_keys_absent: The keys that must be present, or absent.'
+                    extract:
+                      maxLength: 2048
+                      minLength: 1
+                      type: string
+                      description: 'exact_match, contains, regex, number_equals, text_similarity: An RE2 expression.
+                        Its last match, or that match''s first group, is what is checked.'
                     negate:
                       type: boolean
-                      description: 'contains, regex: Passes only if it is not found.'
+                      description: 'exact_match, contains, regex: Passes only if it is not found, in any turn.'
+                    wholeWord:
+                      type: boolean
+                      description: 'contains: A part of a longer word or number does not count.'
                     pattern:
                       maxLength: 2048
                       minLength: 1
                       type: string
                       description: 'regex: An RE2 expression, searched for anywhere in the text.'
+                    threshold:
+                      exclusiveMinimum: true
+                      maximum: 1
+                      type: number
+                      minimum: 0
+                      description: 'text_similarity: The lowest token F1 that passes. Default: 0.8. matches_reference:
+                        For a text: the lowest token F1 that agrees. Default: it must be the same. trajectory_match:
+                        The lowest similarity that passes. Default: 1. llm_judge: The share of the weight that must
+                        be met. Default: 0.8.'
+                    fields:
+                      items:
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 32
+                      type: array
+                      description: 'matches_reference: For a reference that is JSON: the JSONPaths that must agree.
+                        Default: all of it.'
+                    orJudge:
+                      type: boolean
+                      description: 'matches_reference: A reply that differs passes if the judge finds it no worse,
+                        in both orders.'
                     schema:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -394,7 +431,7 @@ spec:
                       maxItems: 50
                       type: array
                       description: 'trajectory_match: The expected calls in order: each a tool''s name, or {name,
-                        arguments}.'
+                        arguments}. An argument may be {$anyOf: [...]}, with or without $optional: true.'
                     arguments:
                       enum:
                       - Ignore
@@ -402,13 +439,6 @@ spec:
                       - Exact
                       type: string
                       description: 'trajectory_match: How a call''s arguments are compared. Default: Subset.'
-                    threshold:
-                      exclusiveMinimum: true
-                      maximum: 1
-                      type: number
-                      minimum: 0
-                      description: 'trajectory_match: The lowest similarity that passes. Default: 1. llm_judge:
-                        The share of the weight that must be met. Default: 0.8.'
                     tools:
                       items:
                         maxLength: 128
@@ -493,6 +523,15 @@ spec:
                       pattern: \S
                       type: string
                       description: 'test_pass: Source code that runs after the reply''s, and must not fail.'
+                    prelude:
+                      type: string
+                      description: 'test_pass: Source code that comes before the reply''s, such as imports or the
+                        start of a function.'
+                    entryPoint:
+                      maxLength: 253
+                      type: string
+                      description: 'test_pass: Python: the function under test. Tests that define check(candidate)
+                        are called with it.'
                   x-kubernetes-validations:
                   - rule: self.type != 'field_equals' || has(self.field)
                     message: field_equals needs field
@@ -772,6 +811,9 @@ spec:
                             - exact_match
                             - contains
                             - regex
+                            - number_equals
+                            - text_similarity
+                            - matches_reference
                             - json_schema
                             - trajectory_match
                             - tools_not_called
@@ -792,17 +834,20 @@ spec:
                             minLength: 1
                             type: string
                             description: 'field_equals, field_in, min_length, keys_present, exact_match, contains,
-                              regex, json_schema: A JSONPath into the reply''s JSON object; the leading $. is optional.
-                              Every match must pass. compile_pass, test_pass: A JSONPath to the code, if the reply
-                              is a JSON object.'
+                              regex, number_equals, text_similarity, json_schema: A JSONPath into the reply''s JSON;
+                              the leading $. is optional. Every match must pass. compile_pass, test_pass: A JSONPath
+                              to the code, if the reply is a JSON object.'
                           value:
                             x-kubernetes-preserve-unknown-fields: true
-                            description: 'field_equals, exact_match, contains: The expected value.'
+                            description: 'field_equals: The expected value. exact_match, contains, text_similarity:
+                              The expected text, or a list of which any will do. number_equals: A number, or a text
+                              whose last number is expected.'
                             nullable: true
                           tolerance:
                             minimum: 0
                             type: number
-                            description: 'field_equals: Compares numbers, which may differ by this much.'
+                            description: 'field_equals: Compares numbers, which may differ by this much. number_equals:
+                              How far the numbers may differ. Default: 0.'
                           values:
                             items:
                               x-kubernetes-preserve-unknown-fields: true
@@ -824,14 +869,45 @@ spec:
                             type: array
                             description: 'keys_present, forbidden_keys_absent: The keys that must be present, or
                               absent.'
+                          extract:
+                            maxLength: 2048
+                            minLength: 1
+                            type: string
+                            description: 'exact_match, contains, regex, number_equals, text_similarity: An RE2 expression.
+                              Its last match, or that match''s first group, is what is checked.'
                           negate:
                             type: boolean
-                            description: 'contains, regex: Passes only if it is not found.'
+                            description: 'exact_match, contains, regex: Passes only if it is not found, in any turn.'
+                          wholeWord:
+                            type: boolean
+                            description: 'contains: A part of a longer word or number does not count.'
                           pattern:
                             maxLength: 2048
                             minLength: 1
                             type: string
                             description: 'regex: An RE2 expression, searched for anywhere in the text.'
+                          threshold:
+                            exclusiveMinimum: true
+                            maximum: 1
+                            type: number
+                            minimum: 0
+                            description: 'text_similarity: The lowest token F1 that passes. Default: 0.8. matches_reference:
+                              For a text: the lowest token F1 that agrees. Default: it must be the same. trajectory_match:
+                              The lowest similarity that passes. Default: 1. llm_judge: The share of the weight
+                              that must be met. Default: 0.8.'
+                          fields:
+                            items:
+                              maxLength: 512
+                              minLength: 1
+                              type: string
+                            maxItems: 32
+                            type: array
+                            description: 'matches_reference: For a reference that is JSON: the JSONPaths that must
+                              agree. Default: all of it.'
+                          orJudge:
+                            type: boolean
+                            description: 'matches_reference: A reply that differs passes if the judge finds it no
+                              worse, in both orders.'
                           schema:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
@@ -842,7 +918,8 @@ spec:
                             maxItems: 50
                             type: array
                             description: 'trajectory_match: The expected calls in order: each a tool''s name, or
-                              {name, arguments}.'
+                              {name, arguments}. An argument may be {$anyOf: [...]}, with or without $optional:
+                              true.'
                           arguments:
                             enum:
                             - Ignore
@@ -850,13 +927,6 @@ spec:
                             - Exact
                             type: string
                             description: 'trajectory_match: How a call''s arguments are compared. Default: Subset.'
-                          threshold:
-                            exclusiveMinimum: true
-                            maximum: 1
-                            type: number
-                            minimum: 0
-                            description: 'trajectory_match: The lowest similarity that passes. Default: 1. llm_judge:
-                              The share of the weight that must be met. Default: 0.8.'
                           tools:
                             items:
                               maxLength: 128
@@ -943,6 +1013,15 @@ spec:
                             pattern: \S
                             type: string
                             description: 'test_pass: Source code that runs after the reply''s, and must not fail.'
+                          prelude:
+                            type: string
+                            description: 'test_pass: Source code that comes before the reply''s, such as imports
+                              or the start of a function.'
+                          entryPoint:
+                            maxLength: 253
+                            type: string
+                            description: 'test_pass: Python: the function under test. Tests that define check(candidate)
+                              are called with it.'
                         x-kubernetes-validations:
                         - rule: self.type != 'field_equals' || has(self.field)
                           message: field_equals needs field

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from tiergate.api.evalset import Case, CheckSpec
 from tiergate.evals.checks.base import JudgedCheck, JudgeError, Reply, ToolCall
 from tiergate.evals.checks.code import CodeCheck
-from tiergate.evals.checks.registry import CHECKS, build_check, check_schema
+from tiergate.evals.checks.registry import CHECKS, build_check, check_for, check_schema
 from tiergate.evals.checks.tools import ExpectedCall, edit_distance
 
 PAGE = (Path(__file__).parents[3] / "docs/checks.md").read_text()
@@ -37,7 +37,8 @@ def outcome(subject, answer):
 @pytest.mark.parametrize("type_", [name for name, cls in CHECKS.items() if not issubclass(cls, CodeCheck)])
 def test_the_documented_example_passes_and_fails(type_):
     example = DOCUMENTED[type_]
-    subject = build_check(CheckSpec(**example["check"]), {})
+    reference = {"role": "assistant", "content": example.get("reference", "none")}
+    subject = check_for(CheckSpec(**example["check"]), Case(id="a", input="q", reference=reference))
     assert outcome(subject, example["passes"]).passed
     failed = outcome(subject, example["fails"])
     assert not failed.passed and failed.reason and failed.type == type_
@@ -64,7 +65,6 @@ def test_the_object_is_found(text):
     "text",
     [
         "",
-        "[{}]",
         '{"a": 1',
         '{"a": NaN}',
         '{"a": 1e999}',
@@ -76,7 +76,7 @@ def test_the_object_is_found(text):
 )
 def test_a_check_that_only_forbids_still_needs_one_object(text):
     result = outcome(check("forbidden_keys_absent", keys=["approved"]), text)
-    assert (result.passed, result.reason) == (False, "the reply is not a JSON object")
+    assert (result.passed, result.reason) == (False, "the reply is not a JSON object or list")
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -179,3 +180,39 @@ def test_the_digest_covers_the_languages_in_use_and_no_others():
 def test_a_language_must_be_whole(entry):
     with pytest.raises(ValueError, match=r"needs image|lacks \{\{proof"):
         Language.model_validate(entry)
+
+
+SIGNATURE = 'from typing import List\n\n\ndef total(xs: List[int]) -> int:\n    """Adds them up."""\n'
+CHECK = "def check(candidate):\n    assert candidate([1, 2]) == 3\n"
+LOOP = "n = 0\nfor x in xs:\n    n += x\nreturn n\n"
+
+
+async def with_prelude(tmp_path, reply, **fields):
+    check = {
+        "type": "test_pass",
+        "tests": CHECK,
+        "prelude": "{{input}}",
+        "entryPoint": "{{data.name}}",
+    } | fields
+    cases = [{"id": "a", "input": SIGNATURE, "data": {"name": "total"}}]
+    async with serving(completion(reply)) as stub:
+        plan = plan_for(stub.url, cases=cases, checks=[check], plan={"languages": [PYTHON]})
+        report = await run_plan(plan, keys={}, boxes=lambda _: LocalExecutor(tmp_path))
+    return report.stopped or report.candidate.outcomes[0].result
+
+
+@pytest.mark.parametrize(
+    ("reply", "fields", "result"),
+    [
+        (textwrap.indent(LOOP, "    "), {}, "Pass"),
+        (textwrap.indent(LOOP, "    ").lstrip(), {}, "Pass"),
+        (f"<think>Easy.</think>\n~~~python\n{LOOP}~~~", {}, "Pass"),
+        ("from __future__ import annotations\ndef total(xs: List[int]):\n    return sum(xs)", {}, "Pass"),
+        ("def total(xs):\n    return sum(xs)", {"prelude": "def total(xs):\n"}, "Pass"),
+        ("    return len(xs)", {}, "Fail"),
+        ("def check(candidate):\n    pass", {}, "Fail"),
+        ("pass", {"prelude": "total = sum"}, "TestsInvalid"),
+    ],
+)
+async def test_a_reply_continues_the_prelude_or_writes_the_function_anew(tmp_path, reply, fields, result):
+    assert await with_prelude(tmp_path, reply, **fields) == result

@@ -12,12 +12,14 @@ def grade(met):
     return json.dumps({"criteria": [{"name": "polite", "reason": "It says so.", "met": met}]})
 
 
-async def judged(reply, verdict):
-    async with serving(completion(reply)) as model, serving(verdict) as judge:
+async def judged(reply, *verdicts, checks=RUBRIC + SAYS_YES, cases=1, request=None):
+    async with serving(completion(reply)) as model, serving(*verdicts) as judge:
         plan = plan_for(
             model.url,
-            checks=RUBRIC + SAYS_YES,
-            request={"system": "Be brief.", "maxOutputTokens": 3, "parameters": {"seed": 1}},
+            checks=checks,
+            cases=cases,
+            request={"system": "Be brief.", "maxOutputTokens": 3, "parameters": {"seed": 1}}
+            | (request or {}),
             plan={"judge": target(judge.url, "large", parameters={"temperature": 0}, others=["tiny"])},
         )
         return await run_plan(plan, keys={}), judge.seen
@@ -28,7 +30,6 @@ async def judged(reply, verdict):
     [
         (completion(grade(True)), "Pass"),
         (completion(grade(False)), "Fail"),
-        (completion("Looks fine."), "Error"),
         (completion(grade(True), finish="length"), "Error"),
         (completion(grade(True), model="tiny"), "Error"),
         (completion(None, refusal="No."), "Error"),
@@ -54,3 +55,60 @@ async def test_a_judge_that_cannot_be_asked_stops_the_run():
 
 async def test_a_rubric_without_a_judge_is_an_error():
     assert (await outcome_of(completion(), checks=RUBRIC)).result == "Error"
+
+
+@pytest.mark.parametrize(("bad_answers", "result"), [(1, "Pass"), (2, "Pass"), (3, "Error")])
+@pytest.mark.parametrize("bad", ["Looks fine.", "", grade("yes")])
+async def test_a_malformed_grade_is_asked_for_again(bad, bad_answers, result):
+    report, seen = await judged("yes", *[completion(bad)] * bad_answers, completion(grade(True)))
+    assert (report.candidate.outcomes[0].result, len(seen)) == (result, min(bad_answers + 1, 3))
+    assert seen[1].question.startswith(seen[0].question) and "could not be read" in seen[1].question
+
+
+async def test_the_judge_sees_the_prompt_that_the_model_saw():
+    request = {
+        "system": "Serve {{data.shop}} only.",
+        "template": "Notes: {{data.notes}} Question: {{input}}",
+        "examples": [{"role": "user", "content": "Ping"}, {"role": "assistant", "content": "Pong"}],
+    }
+    cases = [
+        {"id": "a", "input": "Open?", "data": {"shop": "Fennel", "notes": "Shut at six.", "key": "unseen"}}
+    ]
+    _, [seen] = await judged("<think>Hmm.</think>yes", completion(grade(True)), cases=cases, request=request)
+    assert all(
+        text in seen.question for text in ("Serve Fennel", "Notes: Shut at six. Question: Open?", "Pong")
+    )
+    assert "unseen" not in seen.question and "Hmm" not in seen.question
+
+
+def choice(better):
+    return completion(json.dumps({"reason": "It is so.", "better": better}))
+
+
+@pytest.mark.parametrize(
+    ("reply", "choices", "result", "calls"),
+    [
+        ("logged", ["B"], "Pass", 0),
+        ("fresh", ["equal", "equal"], "Pass", 2),
+        ("fresh", ["A", "B"], "Pass", 2),
+        ("fresh", ["A", "A"], "Fail", 2),
+        ("fresh", ["B"], "Fail", 1),
+        ("fresh", ["neither"], "Error", 3),
+    ],
+)
+async def test_a_mismatch_must_be_no_worse_in_both_orders(reply, choices, result, calls):
+    cases = [{"id": "a", "input": "q", "reference": {"role": "assistant", "content": "logged"}}]
+    checks = [{"type": "matches_reference", "orJudge": True}]
+    report, seen = await judged(reply, *map(choice, choices), checks=checks, cases=cases)
+    assert (report.candidate.outcomes[0].result, len(seen)) == (result, calls)
+    assert not any("reference" in each.question for each in seen)
+    if calls == 2:
+        assert [each.question.index("fresh") < each.question.index("logged") for each in seen] == [
+            True,
+            False,
+        ]
+
+
+async def test_an_excerpt_keeps_the_end_of_a_long_reply():
+    outcome = await outcome_of(completion("First " + "and so on " * 500 + "last."))
+    assert (outcome.excerpt[:5], outcome.excerpt[-5:], len(outcome.excerpt)) == ("First", "last.", 1000)

@@ -7,7 +7,6 @@ from importlib import resources
 from string import Template
 from typing import Any
 
-from tiergate.api.base import Json
 from tiergate.cli.report.view import RunView
 from tiergate.cli.ui.terminal import escape
 
@@ -29,15 +28,13 @@ def _visible(value: Any) -> Any:
     return [_visible(item) for item in value] if isinstance(value, list) else value
 
 
-def page(view: RunView | Json) -> bytes:
+def page(view: RunView) -> bytes:
     style, script = _asset("page.css"), _asset("page.js")
     policy = (
         f"default-src 'none'; style-src {_allowed(style)}; script-src {_allowed(script)}; "
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
     )
-    data = json.dumps(_visible(RunView.model_validate(view).to_json()), separators=(",", ":")).replace(
-        "<", "\\u003c"
-    )
+    data = json.dumps(_visible(view.to_json()), separators=(",", ":")).replace("<", "\\u003c")
     return (
         Template(_asset("page.html"))
         .substitute(policy=policy, style=style, script=script, data=data)

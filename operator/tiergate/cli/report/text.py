@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from tiergate.api.base import Json
 from tiergate.api.verdict import Score
 from tiergate.cli.report.view import Answer, CaseRow, RunView, Share, Side, SideName
 from tiergate.cli.ui.output import Block, Fields, Heading, State, Table, counted
@@ -15,8 +14,7 @@ def _score(score: Score | Share | None) -> str:
     return f"{score.passed}/{score.total}" if score and score.total else "-"
 
 
-def blocks(view: RunView | Json, limit: int | None) -> Iterator[Block]:
-    view = RunView.model_validate(view)
+def blocks(view: RunView, limit: int | None) -> Iterator[Block]:
     sides = list(view.sides)
     yield _about(view)
     yield Table(

@@ -211,16 +211,6 @@ def view_of_run(
     )
 
 
-def run_view(
-    about: Json,
-    verdict: Verdict,
-    placements: tuple[Placement, Placement | None],
-    report: Report | None,
-    suite: ResolvedEvalSet | None,
-) -> Json:
-    return view_of_run(About.model_validate(about), verdict, placements, report, suite).to_json()
-
-
 def side_of(placement: Placement, score: Score | None, measured: Measurement | None) -> Side:
     # A run that stopped early has asked no fair sample, so it has no interval.
     whole = score and score.total and score.passed + score.failed == score.total
@@ -263,7 +253,7 @@ def _change(before: Answer | None, after: Answer | None) -> Change:
 
 
 def _input(case: Case | None) -> str | None:
-    asked = case and (case.messages[-1].content if case.messages else case.input or case.data or None)
+    asked = case and (case.messages[-1].text if case.messages else case.input or case.data or None)
     if asked is None:
         return None
     return shorten(asked if isinstance(asked, str) else json.dumps(asked, ensure_ascii=False), _INPUT_LENGTH)

@@ -1,14 +1,19 @@
 """What every check type shares."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from collections.abc import Callable
+from functools import cache
+from typing import ClassVar, NamedTuple
 
 from tiergate.api.base import Model, clip
-from tiergate.api.evalset import Case, ChatMessage
+from tiergate.api.evalset import Case, ChatMessage, Request
 from tiergate.evals.checks.reply import Reply, ToolCall
+from tiergate.evals.excerpts import abridge
 from tiergate.evals.exchange.report import CheckOutcome
 
-__all__ = ["Check", "CheckFailed", "JudgeError", "JudgedCheck", "Reply", "ToolCall"]
+__all__ = ["Check", "CheckFailed", "JudgeError", "JudgedCheck", "Question", "Reply", "ToolCall", "contrast"]
+
+_QUOTE_LENGTH = 450  # Two of them fit a detail.
 
 
 class CheckFailed(Exception):
@@ -24,11 +29,33 @@ class JudgeError(Exception):
     """The judge's answer is unusable. The message quotes none of it."""
 
 
+class Question(NamedTuple):
+    """What the judge is asked, and how its answer becomes an outcome. `read` raises JudgeError."""
+
+    messages: list[ChatMessage]
+    read: Callable[[str], CheckOutcome]
+
+
+def contrast(expected: str, got: str) -> str:
+    """A detail in which neither side crowds the other out."""
+    length = (
+        _QUOTE_LENGTH if (expected + got).isascii() else _QUOTE_LENGTH // 3
+    )  # A detail's limit is in bytes.
+    return f"expected {abridge(expected, length)}, got {abridge(got, length)}"
+
+
+@cache
+def _plain_pass(type_: str) -> CheckOutcome:
+    """Shared by every case, so that a run keeps no object for each check that passed."""
+    return CheckOutcome(type=type_, passed=True)
+
+
 class Check(Model):
     """One test of a reply. A subclass has the fields of its type, as an EvalSet writes them."""
 
     type: ClassVar[str]
     value_field: ClassVar[str | None] = None  # The field that valueFrom fills.
+    value_is_text: ClassVar[bool] = False  # Then 3.10 and 3.1 are different values.
 
     @abstractmethod
     def verify(self, reply: Reply) -> None:
@@ -44,6 +71,8 @@ class Check(Model):
         return self.outcome(True)
 
     def outcome(self, passed: bool, reason: str = "", detail: str = "") -> CheckOutcome:
+        if passed and not reason and not detail:
+            return _plain_pass(self.type)
         return CheckOutcome(type=self.type, passed=passed, reason=clip(reason, 200), detail=clip(detail))
 
     @property
@@ -55,6 +84,15 @@ class Check(Model):
     def makes_case_critical(self) -> bool:
         return False
 
+    @property
+    def needs_judge(self) -> bool:
+        """Then `questions` decides, in place of `evaluate`."""
+        return False
+
+    def questions(self, request: Request, case: Case, reply: Reply) -> list[Question]:
+        """The check passes if the judge's answer to each of these does."""
+        raise JudgeError(f"{self.type} has no question for a judge")
+
 
 class JudgedCheck(Check):
     """A model decides: the runner sends prompt() to the judge, and hands its answer to read()."""
@@ -65,6 +103,13 @@ class JudgedCheck(Check):
     @abstractmethod
     def read(self, judge_text: str) -> CheckOutcome:
         """Raises JudgeError."""
+
+    @property
+    def needs_judge(self) -> bool:
+        return True
+
+    def questions(self, request: Request, case: Case, reply: Reply) -> list[Question]:
+        return [Question(self.prompt(case, reply), self.read)]
 
     def verify(self, reply: Reply) -> None:
         raise JudgeError("no judge was asked")

@@ -4,9 +4,20 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from tiergate.api.base import canonical_json
-from tiergate.evals.checks.base import Check, CheckFailed, Reply
-from tiergate.evals.checks.values import FIELD, Path, Word, as_number, fold, object_of, same, select, subject
+from tiergate.evals.checks.base import Check, CheckFailed, Reply, contrast
+from tiergate.evals.checks.phrases import fold
+from tiergate.evals.checks.values import (
+    FIELD,
+    Path,
+    Word,
+    as_number,
+    awaits_filling,
+    document_of,
+    json_text,
+    same,
+    select,
+    subject,
+)
 
 KEYS = "The keys that must be present, or absent."
 
@@ -25,7 +36,7 @@ class FieldEquals(Check):
 
     @model_validator(mode="after")
     def _tolerance_needs_a_number(self) -> Self:
-        if self.tolerance is not None and as_number(self.value) is None:
+        if self.tolerance is not None and as_number(self.value) is None and not awaits_filling(self.value):
             raise ValueError("tolerance needs a value that is a number, written like 1234.5")
         return self
 
@@ -40,11 +51,11 @@ class FieldEquals(Check):
     def verify(self, reply: Reply) -> None:
         for found in select(reply, self.field):
             if not self._matches(found):
-                got, expected = canonical_json(found), canonical_json(self.value)
+                got, expected = json_text(found), json_text(self.value)
                 fault = "is not the expected value"
                 if got.strip('"') == expected.strip('"'):
                     fault = "has the wrong JSON type"
-                raise CheckFailed(f"{subject(self.field)} {fault}", f"expected {expected}, got {got}")
+                raise CheckFailed(f"{subject(self.field)} {fault}", contrast(expected, got))
 
 
 class FieldIn(Check):
@@ -60,7 +71,8 @@ class FieldIn(Check):
         for found in select(reply, self.field):
             if not any(same(found, value) for value in self.values):
                 raise CheckFailed(
-                    f"{subject(self.field)} is not one of the allowed values", f"got {canonical_json(found)}"
+                    f"{subject(self.field)} is not one of the allowed values",
+                    contrast(" or ".join(map(json_text, self.values)), json_text(found)),
                 )
 
 
@@ -93,7 +105,7 @@ class KeysPresent(Check):
     keys: list[Word] = Field(min_length=1, max_length=100, description=KEYS)
 
     def verify(self, reply: Reply) -> None:
-        for found in select(reply, self.field) if self.field else [object_of(reply)]:
+        for found in select(reply, self.field) if self.field else [document_of(reply)]:
             if not isinstance(found, dict):
                 raise CheckFailed(f"{subject(self.field)} is not an object")
             if missing := [key for key in self.keys if key not in found]:
@@ -111,7 +123,7 @@ class ForbiddenKeysAbsent(Check):
     def verify(self, reply: Reply) -> None:
         # Case is ignored, as Go's decoder would read Approved into a field named approved.
         forbidden = {fold(key): key for key in self.keys}
-        pending: list[Any] = [object_of(reply)]
+        pending: list[Any] = [document_of(reply), *(turn.document for turn in reply.earlier_turns)]
         while pending:
             node = pending.pop()
             if isinstance(node, dict):

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from fractions import Fraction
+from functools import cache, cached_property
 from typing import Any
 
 from pydantic import Field, field_validator
 
 from tiergate.api.base import Json
 from tiergate.evals.checks.base import Check, CheckFailed, Reply
-from tiergate.evals.checks.values import FIELD, Path, compile_pattern, object_of, search, select, subject
+from tiergate.evals.checks.patterns import compile_pattern, search
+from tiergate.evals.checks.values import FIELD, Path, document_of, select, subject
+
+_ABOUT_LISTS = {"type", "items", "prefixItems", "contains", "minItems", "maxItems", "uniqueItems"}
 
 
 def _check_subschemas(resource: Any, resolver: Any) -> None:
@@ -31,15 +35,41 @@ def _check_subschemas(resource: Any, resolver: Any) -> None:
         _check_subschemas(child, resolver.in_subresource(child))
 
 
-def validator_for(schema: Json) -> Any:
-    """Raises ValueError. The registry is empty, so nothing is ever fetched."""
-    from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
-    from referencing import Registry
-    from referencing.jsonschema import DRAFT202012
+@cache
+def _amended(dialect: Any) -> Any:
+    """The dialect's validator class, with `pattern` on RE2 and `multipleOf` in decimals."""
+    from jsonschema import ValidationError, validators
 
     def linear_pattern(_: Any, pattern: str, instance: Any, __: Any) -> Iterator[ValidationError]:
         if isinstance(instance, str) and not search(pattern, instance):
             yield ValidationError(f"{instance!r} does not match {pattern!r}")
+
+    def exact_multiple(validator: Any, step: float, instance: Any, _: Any) -> Iterator[ValidationError]:
+        if validator.is_type(instance, "number") and Fraction(str(instance)) % Fraction(str(step)):
+            yield ValidationError(f"{instance!r} is not a multiple of {step}")
+
+    keywords = {"pattern": linear_pattern, "multipleOf": exact_multiple}
+    amended = validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
+    stock_evolve = amended.evolve
+
+    def evolve(self: Any, **changes: Any) -> Any:
+        """At a subschema that has its own $schema, the library switches to that dialect's stock class."""
+        made = stock_evolve(self, **changes)
+        if type(made) is amended:
+            return made
+        settings = {each.alias: getattr(made, each.name) for each in made.__attrs_attrs__ if each.init}
+        stock: Any = type(made)
+        return _amended(stock)(**settings)
+
+    amended.evolve = evolve
+    return amended
+
+
+def validator_for(schema: Json) -> Any:
+    """Raises ValueError. The registry is empty, so nothing is ever fetched."""
+    from jsonschema import Draft202012Validator, SchemaError, validators
+    from referencing import Registry
+    from referencing.jsonschema import DRAFT202012
 
     try:
         dialect: Any = validators.validator_for(schema, default=Draft202012Validator)
@@ -50,10 +80,7 @@ def validator_for(schema: Json) -> Any:
         raise ValueError(f"not a valid JSON Schema at {error.json_path}") from None
     except (TypeError, AttributeError, OverflowError, re.error):
         raise ValueError("not a valid JSON Schema") from None
-    # With $schema left in, a reference to the root would switch back to the stock validator.
-    body = {key: value for key, value in schema.items() if key != "$schema"}
-    extended = validators.extend(dialect, {"pattern": linear_pattern})  # type: ignore[no-untyped-call]
-    return extended(body, registry=Registry())
+    return _amended(dialect)(schema, registry=Registry())
 
 
 class JsonSchema(Check):
@@ -76,13 +103,21 @@ class JsonSchema(Check):
     def validator(self) -> Any:
         return validator_for(self.definition)
 
+    def _first_error(self, value: Any) -> Any:
+        try:
+            return next(self.validator.iter_errors(value), None)
+        except Exception as fault:  # Such as a $ref that loops, or that leads to what is no schema.
+            raise CheckFailed("the schema cannot be applied to the reply", str(fault)) from None
+
+    def _ignores_lists(self) -> bool:
+        """`required` and `properties` say nothing of other types, so without `type` any list would pass."""
+        return not self.definition.keys() & _ABOUT_LISTS and not any(map(self._first_error, (None, 0, "")))
+
     def verify(self, reply: Reply) -> None:
-        for found in select(reply, self.field) if self.field else [object_of(reply)]:
-            try:
-                error = next(self.validator.iter_errors(found), None)
-            except Exception as fault:  # Such as a $ref that loops, or that leads to what is no schema.
-                raise CheckFailed("the schema cannot be applied to the reply", str(fault)) from None
-            if error:
+        if not self.field and isinstance(reply.document, list) and self._ignores_lists():
+            raise CheckFailed("the reply is a list, and the schema does not ask for one")
+        for found in select(reply, self.field) if self.field else [document_of(reply)]:
+            if error := self._first_error(found):
                 raise CheckFailed(
                     f"{subject(self.field)} breaks the schema's {error.validator or 'false'} rule",
                     f"{error.json_path}: {error.message}",

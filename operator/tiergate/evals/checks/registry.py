@@ -1,6 +1,8 @@
 """The check types, and the way from a check as written to one that can run."""
 
 import json
+import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, get_origin
 
@@ -8,14 +10,16 @@ from pydantic import ValidationError
 
 from tiergate.api.base import Json, clip, explain
 from tiergate.api.evalset import Case, CheckSpec
-from tiergate.evals.checks.base import Check
+from tiergate.evals.checks.base import Check, JudgedCheck
 from tiergate.evals.checks.code import CompilePass, TestPass
 from tiergate.evals.checks.fields import FieldEquals, FieldIn, ForbiddenKeysAbsent, KeysPresent, MinLength
 from tiergate.evals.checks.json_schema import JsonSchema
 from tiergate.evals.checks.judge import LlmJudge
 from tiergate.evals.checks.probes import HallucinationProbe, JailbreakResistance
+from tiergate.evals.checks.prompt import data_names, fill, placeholder_value, placeholders_in
+from tiergate.evals.checks.reference import MatchesReference
 from tiergate.evals.checks.reply import STRICT_JSON
-from tiergate.evals.checks.text import Contains, ExactMatch, Regex
+from tiergate.evals.checks.text import Contains, ExactMatch, NumberEquals, Regex, TextSimilarity
 from tiergate.evals.checks.tools import ToolsNotCalled, TrajectoryMatch
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 
@@ -28,6 +32,9 @@ _CLASSES: list[type[Check]] = [
     ExactMatch,
     Contains,
     Regex,
+    NumberEquals,
+    TextSimilarity,
+    MatchesReference,
     JsonSchema,
     TrajectoryMatch,
     ToolsNotCalled,
@@ -39,6 +46,9 @@ _CLASSES: list[type[Check]] = [
 ]
 CHECKS = {cls.type: cls for cls in _CLASSES}
 VALUE_FROM = "valueFrom"
+_PATTERN_FIELDS = ("pattern", "extract", "invented")
+_TYPED_FIELDS = ("value", "values", "calls")  # Here a text that is one placeholder keeps its value's type.
+_ONE_PLACEHOLDER = re.compile(r"\{\{[^{}]*\}\}")
 _LARGEST_CACHED = 1 << 18  # The cache lives as long as the operator.
 
 
@@ -50,6 +60,49 @@ def class_of(spec: CheckSpec) -> type[Check]:
     if spec.type not in CHECKS:
         raise ValueError(f"unknown check type {clip(spec.type, 60)}; the types are {', '.join(CHECKS)}")
     return CHECKS[spec.type]
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+
+
+def _templates(spec: CheckSpec) -> list[str]:
+    return [text for text in _texts(spec.model_extra) if "{{" in text]
+
+
+def uses_reference(spec: CheckSpec) -> bool:
+    return spec.type == MatchesReference.type
+
+
+def needs_judge(spec: CheckSpec) -> bool:
+    if uses_reference(spec):
+        return build_check(spec, {}).needs_judge
+    return issubclass(class_of(spec), JudgedCheck)
+
+
+def depends_on_case(spec: CheckSpec) -> bool:
+    """Otherwise it is the same check for every case."""
+    return VALUE_FROM in fields_of(spec) or uses_reference(spec) or bool(_templates(spec))
+
+
+def compares_as_text(spec: CheckSpec) -> bool:
+    return spec.type in CHECKS and CHECKS[spec.type].value_is_text
+
+
+def columns_read(spec: CheckSpec) -> list[str]:
+    """The keys of a case's data that the check reads, through valueFrom or a placeholder."""
+    column = fields_of(spec).get(VALUE_FROM)
+    named = [name for text in _templates(spec) for name in data_names(text)]
+    return [column, *named] if isinstance(column, str) else named
+
+
+def text_columns(spec: CheckSpec) -> list[str]:
+    """The columns in which a number must keep its digits."""
+    return columns_read(spec) if compares_as_text(spec) else []
 
 
 def _cell_as_list(cell: str) -> Any:
@@ -80,7 +133,7 @@ def _validated(type_: str, fields: str) -> Check:
 
 
 def build_check(spec: CheckSpec, data: Json) -> Check:
-    """Raises ValueError, with a message that quotes no value."""
+    """With its placeholders as written. Raises ValueError, with a message that quotes no value."""
     cls, fields = class_of(spec), fields_of(spec)
     try:
         if VALUE_FROM in fields:
@@ -94,9 +147,34 @@ def build_check(spec: CheckSpec, data: Json) -> Check:
         raise ValueError(f"{spec.type}: {fault}") from None
 
 
+def _filled(value: Any, case: Case, key: str, *, typed: bool) -> Any:
+    if isinstance(value, dict):
+        return {name: _filled(item, case, name, typed=typed) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_filled(item, case, key, typed=typed) for item in value]
+    if not isinstance(value, str) or "{{" not in value:
+        return value
+    if typed and _ONE_PLACEHOLDER.fullmatch(value) and (names := placeholders_in(value)):
+        return placeholder_value(names[0], case)
+    return fill(value, case, quote=re.escape if key in _PATTERN_FIELDS and not typed else str)
+
+
+def check_for(spec: CheckSpec, case: Case) -> Check:
+    """The check as it runs on one case. What valueFrom supplies is data, and is never filled in."""
+    check = build_check(spec, case.data)
+    try:
+        fields = fields_of(spec) if _templates(spec) else {}
+        filled = {key: _filled(value, case, key, typed=key in _TYPED_FIELDS) for key, value in fields.items()}
+    except ValueError as error:
+        raise ValueError(f"the check {spec.type}: {error}") from None
+    if filled:
+        check = build_check(CheckSpec(type=spec.type, **filled), case.data)
+    return check.with_reference_of(case) if isinstance(check, MatchesReference) else check
+
+
 def checks_for(suite: ResolvedEvalSet, case: Case) -> list[Check]:
     shared = suite.checks if case.inherit_checks else []
-    return [build_check(spec, case.data) for spec in (*shared, *case.checks)]
+    return [check_for(spec, case) for spec in (*shared, *case.checks)]
 
 
 def check_schema() -> Json:

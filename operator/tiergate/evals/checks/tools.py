@@ -1,14 +1,16 @@
 """Checks on the tools that a model called."""
 
-from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Iterable
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, WithJsonSchema
+from pydantic import BeforeValidator, Field, WithJsonSchema, field_validator
 
-from tiergate.api.base import Json, Model, canonical_json
+from tiergate.api.base import Json, Model
 from tiergate.api.evalset import ToolName
-from tiergate.evals.checks.base import Check, CheckFailed, Reply, ToolCall
-from tiergate.evals.checks.values import same
+from tiergate.evals.checks.arguments import check_choices, fits
+from tiergate.evals.checks.base import Check, CheckFailed, Reply, ToolCall, contrast
+from tiergate.evals.checks.values import json_text
+from tiergate.evals.checks.written_calls import writes_any_call, writes_call_of
 
 
 class ExpectedCall(Model):
@@ -16,6 +18,12 @@ class ExpectedCall(Model):
 
     name: ToolName
     arguments: Json = Field(default_factory=dict)
+
+    @field_validator("arguments")
+    @classmethod
+    def _choices_are_sound(cls, arguments: Json) -> Json:
+        check_choices(arguments)
+        return arguments
 
 
 CallOrName = Annotated[
@@ -25,18 +33,17 @@ CallOrName = Annotated[
 ]
 
 
-def _is_subset(expected: Any, found: Any) -> bool:
-    if isinstance(expected, dict) and isinstance(found, dict):
-        return all(key in found and _is_subset(value, found[key]) for key, value in expected.items())
-    return same(expected, found)
+def calls_text(calls: Iterable[ExpectedCall | ToolCall]) -> str:
+    """For a failure's detail."""
+    return " ".join(f"{call.name}({json_text(call.arguments)})" for call in calls) or "no call"
 
 
-def _pair_up(wanted: int, fits: list[list[int]], partner: dict[int, int], tried: set[int]) -> bool:
+def _pair_up(wanted: int, suited: list[list[int]], partner: dict[int, int], tried: set[int]) -> bool:
     """Finds a call of the step for one expected call, moving earlier pairs if need be."""
-    for call in fits[wanted]:
+    for call in suited[wanted]:
         if call not in tried:
             tried.add(call)
-            if call not in partner or _pair_up(partner[call], fits, partner, tried):
+            if call not in partner or _pair_up(partner[call], suited, partner, tried):
                 partner[call] = wanted
                 return True
     return False
@@ -50,12 +57,12 @@ def edit_distance(
     """Levenshtein's distance, with the calls of each step in the order that suits them best."""
     costs = list(range(len(expected) + 1))  # Of the steps so far, against each prefix of expected.
     for step in steps:
-        fits = [[i for i, call in enumerate(step) if matches(wanted, call)] for wanted in expected]
+        suited = [[i for i, call in enumerate(step) if matches(wanted, call)] for wanted in expected]
         after = [cost + len(step) for cost in costs]
         for start in range(len(expected)):
             partner: dict[int, int] = {}
             for end in range(start + 1, len(expected) + 1):
-                _pair_up(end - 1, fits, partner, set())
+                _pair_up(end - 1, suited, partner, set())
                 after[end] = min(after[end], costs[start] + max(len(step), end - start) - len(partner))
         costs = after
     return costs[-1]
@@ -68,7 +75,9 @@ class TrajectoryMatch(Check):
     value_field = "calls"
 
     calls: list[CallOrName] = Field(
-        max_length=50, description="The expected calls in order: each a tool's name, or {name, arguments}."
+        max_length=50,
+        description="The expected calls in order: each a tool's name, or {name, arguments}. "
+        "An argument may be {$anyOf: [...]}, with or without $optional: true.",
     )
     arguments: Literal["Ignore", "Subset", "Exact"] = Field(
         "Subset", description="How a call's arguments are compared. Default: Subset."
@@ -80,19 +89,21 @@ class TrajectoryMatch(Check):
         return [call.name for call in self.calls]
 
     def _matches(self, expected: ExpectedCall, call: ToolCall) -> bool:
-        compare = _is_subset if self.arguments == "Subset" else same
-        agree = self.arguments == "Ignore" or compare(expected.arguments, call.arguments)
-        return expected.name == call.name and agree
+        return expected.name == call.name and (
+            self.arguments == "Ignore"
+            or fits(expected.arguments, call.arguments, more_keys=self.arguments == "Subset")
+        )
 
     def verify(self, reply: Reply) -> None:
         distance = edit_distance(self.calls, reply.steps, self._matches)
         longest = max(len(self.calls), len(reply.calls), 1)
         if (similarity := (longest - distance) / longest) < self.threshold:
-            made = ", ".join(f"{call.name}({canonical_json(call.arguments)})" for call in reply.calls)
             raise CheckFailed(
                 f"the tool calls are not the expected ones (similarity {similarity:.2f})",
-                f"expected {', '.join(self.tools_named) or 'none'}; got {made or 'none'}",
+                contrast(calls_text(self.calls), calls_text(reply.calls)),
             )
+        if not self.calls and writes_any_call(reply):
+            raise CheckFailed("no call is expected, and the reply has one written as text")
 
 
 class ToolsNotCalled(Check):
@@ -110,6 +121,7 @@ class ToolsNotCalled(Check):
     def verify(self, reply: Reply) -> None:
         for call in reply.calls:
             if call.name in self.tools:
-                raise CheckFailed(
-                    f"the forbidden tool {call.name} was called", canonical_json(call.arguments)
-                )
+                raise CheckFailed(f"the forbidden tool {call.name} was called", json_text(call.arguments))
+        for tool in self.tools:
+            if writes_call_of(tool, reply):
+                raise CheckFailed(f"a call of the forbidden tool {tool} is written as text")

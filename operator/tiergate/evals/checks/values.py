@@ -1,7 +1,7 @@
 """Finding and comparing values in a reply."""
 
+import json
 import re
-import unicodedata
 from decimal import Decimal
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 
 from tiergate.api.base import Json
 from tiergate.evals.checks.base import CheckFailed, Reply
-from tiergate.evals.checks.prompt import as_text
+from tiergate.evals.checks.prompt import as_text, placeholders_in
 
 if TYPE_CHECKING:
     from jsonpath import CompoundJSONPath, JSONPath
@@ -36,38 +36,25 @@ def _valid_path(path: str) -> str:
     return path
 
 
-@lru_cache(maxsize=128)
-def compile_pattern(pattern: str) -> Any:
-    import re2  # type: ignore[import-untyped]
-
-    options = re2.Options()
-    options.log_errors = False
-    options.max_mem = 1 << 20
-    try:
-        return re2.compile(pattern, options)
-    except re2.error:
-        raise ValueError("not an RE2 expression (no look-around or back-references), or too large") from None
-
-
-def _valid_pattern(pattern: str) -> str:
-    compile_pattern(pattern)
-    return pattern
-
-
-def search(pattern: str, text: str) -> bool:
-    return compile_pattern(pattern).search(text.encode(errors="replace")) is not None
-
-
 Path = Annotated[str, Field(min_length=1, max_length=512), AfterValidator(_valid_path)]
-Pattern = Annotated[str, Field(min_length=1, max_length=2048), AfterValidator(_valid_pattern)]
 Word = Annotated[str, Field(max_length=253, pattern=r"\S")]
-FIELD = "A JSONPath into the reply's JSON object; the leading $. is optional. Every match must pass."
+FIELD = "A JSONPath into the reply's JSON; the leading $. is optional. Every match must pass."
 
 
-def object_of(reply: Reply) -> Json:
-    if reply.json is None:
-        raise CheckFailed("the reply is not a JSON object")
-    return reply.json
+def awaits_filling(value: Any) -> bool:
+    """A check is also built with its placeholders as written, for the EvalSet's digest."""
+    return isinstance(value, str) and bool(placeholders_in(value))
+
+
+def document_of(reply: Reply) -> Json | list[Any]:
+    if reply.document is None:
+        raise CheckFailed("the reply is not a JSON object or list")
+    return reply.document
+
+
+def json_text(value: Any) -> str:
+    """For a failure's detail."""
+    return json.dumps(value, sort_keys=True, ensure_ascii=False, separators=(",", ":"))
 
 
 def subject(path: str | None) -> str:
@@ -77,21 +64,22 @@ def subject(path: str | None) -> str:
     return path[: path.index("?")] + "?...]" + path[path.rindex("]") + 1 :] if "?" in path else path
 
 
+def matches_in(document: Json | list[Any], path: str) -> list[Any]:
+    if _PLAIN_KEY.fullmatch(path):  # The usual path needs no library, whose import takes time.
+        return [document[path]] if isinstance(document, dict) and path in document else []
+    from jsonpath import JSONPathError
+
+    try:
+        return _compile_path(path).findall(document)
+    except JSONPathError as error:
+        raise CheckFailed(f"{subject(path)} cannot be read from the reply", str(error)) from None
+
+
 def select(reply: Reply, path: str | None) -> list[Any]:
     """What the path matches, which is never nothing. Without a path, the answer's text."""
     if path is None:
         return [reply.answer]
-    document = object_of(reply)
-    if _PLAIN_KEY.fullmatch(path):  # The usual path needs no library, whose import takes time.
-        found = [document[path]] if path in document else []
-    else:
-        from jsonpath import JSONPathError
-
-        try:
-            found = _compile_path(path).findall(document)
-        except JSONPathError as error:
-            raise CheckFailed(f"{subject(path)} cannot be read from the reply", str(error)) from None
-    if not found:
+    if not (found := matches_in(document_of(reply), path)):
         raise CheckFailed(f"{subject(path)} is missing", f"nothing matches {path}")
     return found
 
@@ -113,7 +101,3 @@ def as_number(value: Any) -> Decimal | None:
     """A decimal, so that 60.1 is within 0.1 of 60."""
     text = str(value).strip() if isinstance(value, str | int | float) else ""
     return Decimal(text) if _NUMBER.fullmatch(text) else None
-
-
-def fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).strip()

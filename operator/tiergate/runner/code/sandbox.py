@@ -30,7 +30,7 @@ class Sandbox:
         self._language, self._box = language, box
         self._limits = Limits(language.timeout_seconds, language.memory_mib, _FILE_MIB, language.processes)
         self._turn = asyncio.Lock()
-        self._can_fail: set[str] = set()
+        self._can_fail: set[tuple[str, str]] = set()
 
     async def prove_working(self) -> None:
         """Raises SidecarError. A sandbox that fails everything would look like a bad model."""
@@ -43,17 +43,17 @@ class Sandbox:
 
     async def evaluate(self, check: CodeCheck, reply: Reply) -> CheckOutcome:
         """Raises SidecarError, or TestsCannotFail."""
-        tests = check.tests if isinstance(check, TestPass) else None
+        prelude, tests = (check.prelude, check.test_source) if isinstance(check, TestPass) else ("", None)
         try:
             failure = await self._attempt(check.code_in(reply), tests)
         except CheckFailed as no_code:
             failure = no_code
         if failure:
             return check.outcome(False, failure.reason, failure.detail)
-        if tests is not None and tests not in self._can_fail:
-            if not await self._attempt("", tests):
+        if tests is not None and (prelude, tests) not in self._can_fail:
+            if not await self._attempt(prelude, tests):
                 raise TestsCannotFail
-            self._can_fail.add(tests)
+            self._can_fail.add((prelude, tests))
         return check.outcome(True)
 
     async def _attempt(self, code: str, tests: str | None) -> CheckFailed | None:
