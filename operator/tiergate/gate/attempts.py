@@ -12,8 +12,10 @@ from tiergate.api.tierdecision import FinalVerdict, TierDecisionSpec
 from tiergate.api.verdict import Phase
 from tiergate.evals.evalset.policy import unmet_policy
 from tiergate.gate.facts import EvalSetVersion, Facts, Loading
+from tiergate.gate.failover import failover_of
 from tiergate.gate.steps import Evaluate, Hold
 from tiergate.gate.targets import baseline_for
+from tiergate.gate.weakening import approval_of, earlier_sets, has_added_cases, weakening
 
 _FIRST_RETRY = timedelta(seconds=5)
 _LONGEST_RETRY = timedelta(minutes=10)
@@ -28,7 +30,7 @@ def run_or_hold(
 ) -> Evaluate | Hold:
     content = facts.eval_set
     if isinstance(content, Loading):
-        return Hold(Reason.EVAL_SET_LOADING, "the EvalSet is still being read")
+        return Hold(Reason.EVAL_SET_LOADING, content.note or "the EvalSet is still being read")
     if isinstance(content, Problem):
         missing = content.reason == Reason.EVAL_SET_NOT_FOUND
         return Hold(
@@ -36,10 +38,18 @@ def run_or_hold(
         )
     if problem := unmet_policy(content.suite, facts.catalogs[candidate.catalog].policy):
         return Hold(problem.reason, problem.message, "Change the EvalSet to meet the catalog's policy.")
-    run = _new_run(facts, record, content, candidate, purpose=purpose, rerun=rerun)
+    run = new_run(facts, record, content, candidate, purpose=purpose, rerun=rerun)
     if record.run is not None and not record.run_overtaken and _inputs(record.run) == _inputs(run):
-        return Evaluate(record.run)
-    return _refused_before(facts, record, run) or _backing_off(facts, record, run) or Evaluate(run)
+        has_verdict = facts.run.verdict is not None and facts.run.verdict.phase != Phase.ERROR
+        return (None if has_verdict else failed_over(facts, run)) or Evaluate(record.run)
+    return (
+        _refused_before(facts, record, run)
+        or _weakened(facts, record, content, run)
+        or _backing_off(facts, record, run)
+        or failed_over(facts, run)
+        or _out_of_tokens(facts, run)
+        or Evaluate(_with_terms(facts, record, content, run))
+    )
 
 
 def refusal_of(record: TierDecisionSpec, candidate: Placement, digest: str) -> FinalVerdict | None:
@@ -62,10 +72,11 @@ def _inputs(run: Run) -> tuple[object, ...]:
         eval_set.generation,
         eval_set.digest,
         eval_set.min_samples,
+        eval_set.min_pass_rate,
     )
 
 
-def _new_run(
+def new_run(
     facts: Facts,
     record: TierDecisionSpec,
     content: EvalSetVersion,
@@ -83,6 +94,8 @@ def _new_run(
     sequence = record.sequence + 1
     digest = suite.digest_under(catalog.policy)
     min_samples = catalog.policy.min_cases if suite.harness else None
+    floor = catalog.policy.min_pass_rate or 0
+    binds = suite.gate.rule != "AllPass" and floor > suite.gate.min_pass_rate
     return Run(
         name=f"{facts.name}-{sequence}-{facts.nonce[:5]}",
         id=facts.nonce,
@@ -101,6 +114,7 @@ def _new_run(
             rule=suite.gate.rule,
             cases=suite.cases,
             min_samples=min_samples,
+            min_pass_rate=floor if binds else None,
         ),
         rerun=rerun,
         attempt=digest_of(
@@ -116,6 +130,13 @@ def _new_run(
             ]
         ),
     )
+
+
+def _with_terms(facts: Facts, record: TierDecisionSpec, content: EvalSetVersion, run: Run) -> Run:
+    refusal = refusal_of(record, run.candidate, run.eval_set.digest)
+    number = refusal.attempts + 1 if refusal and refusal.phase.is_refusal else None
+    whole_set = has_added_cases(earlier_sets(record, run.candidate, facts.catalogs), content.suite)
+    return run.model_copy(update={"attempt_number": number, "whole_set": whole_set or None})
 
 
 def _refused_before(facts: Facts, record: TierDecisionSpec, run: Run) -> Hold | None:
@@ -134,6 +155,42 @@ def _refused_before(facts: Facts, record: TierDecisionSpec, run: Run) -> Hold | 
         rerun_refused=asked_again,
         run=refusal.run,
     )
+
+
+def _weakened(facts: Facts, record: TierDecisionSpec, content: EvalSetVersion, run: Run) -> Hold | None:
+    policy, digest = facts.catalogs[run.candidate.catalog].policy, run.eval_set.digest
+    if policy.on_weakened_eval_set != "Hold" or approval_of(
+        policy, facts.namespace, facts.name, content.suite
+    ):
+        return None
+    advice = f"Undo that edit, or ask the platform team to list {digest} in policy.approvals."
+    passed = refusal_of(record, run.candidate, digest)
+    if passed and passed.weakened:
+        return Hold(Reason.EVAL_SET_WEAKENED, passed.weakened, advice, run=passed.run)
+    found = weakening(earlier_sets(record, run.candidate, facts.catalogs), content.suite, digest)
+    return Hold(Reason.EVAL_SET_WEAKENED, found.message, advice) if found else None
+
+
+def failed_over(facts: Facts, run: Run) -> Hold | None:
+    for placement in (run.candidate, run.baseline, run.judge):
+        if placement and (failover := failover_of(facts, placement)):
+            cause = (
+                f"its eval would ask {placement.model} at the endpoint {placement.endpoint}, "
+                f"which the Failover {failover.metadata.name} covers"
+            )
+            until = failover.spec.until
+            return Hold(
+                Reason.ENDPOINT_FAILED_OVER, cause, f"It waits until {format_time(until)}.", until=until
+            )
+    return None
+
+
+def _out_of_tokens(facts: Facts, run: Run) -> Hold | None:
+    until = facts.tokens_spent_until.get(run.candidate.catalog)
+    if until is None or until <= facts.now or run.purpose == "Reverify":
+        return None
+    cause = f"the evals of the namespace {facts.namespace} have used up policy.maxTokensPerDay"
+    return Hold(Reason.DAILY_TOKENS_SPENT, cause, f"It waits until {format_time(until)}.", until=until)
 
 
 def _backing_off(facts: Facts, record: TierDecisionSpec, run: Run) -> Hold | None:

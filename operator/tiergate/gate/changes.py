@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.catalog import Exemption, Placement, TierCatalog, matches_any
+from tiergate.api.names import record_name
 from tiergate.api.reasons import Reason
-from tiergate.api.tierdecision import Action, TierDecisionSpec
+from tiergate.api.tierdecision import Action, Applied, TierDecisionSpec
 from tiergate.gate.facts import Facts
+from tiergate.gate.known_failures import block_of
 from tiergate.gate.steps import Hold, Idle, Move
 
 
@@ -27,6 +29,8 @@ def wanted_change(facts: Facts, agent: AgentTier) -> Idle | Move | Gated | Hold:
         return _first_placement(facts, catalog, wanted)
     if record.applied.placement == wanted:
         return Idle()
+    if hold := _blocked(facts, record, wanted):
+        return hold
     if move := _free_move(facts, record, catalog, wanted):
         return move
     if exemption := exemption_for(facts, catalog):
@@ -61,6 +65,30 @@ def exemption_for(facts: Facts, catalog: TierCatalog) -> Exemption | None:
 def is_below_safe(catalog: TierCatalog, tier: str) -> bool:
     """A tier that has left the catalog has no rank, so it counts as below."""
     return catalog.tier(tier) is None or catalog.rank(tier) > catalog.rank(catalog.safe_tier)
+
+
+def move_up(move: Move, record: TierDecisionSpec, catalog: TierCatalog) -> Move:
+    """A step up from an exemption is no better proven than where it started, unless it reaches safeTier."""
+    if record.applied.is_unproven and is_below_safe(catalog, move.placement.tier):
+        return replace(move, basis="Exemption", exemption=record.applied.exemption)
+    return move
+
+
+def before_remap_in_window(facts: Facts, record: TierDecisionSpec, catalog: TierCatalog) -> Applied | None:
+    in_window = facts.now < record.applied.since + catalog.policy.rollback_window
+    return record.before_remap if in_window else None
+
+
+def _blocked(facts: Facts, record: TierDecisionSpec, wanted: Placement) -> Hold | None:
+    block = block_of(record, wanted, facts.catalogs)
+    if block is None:
+        return None
+    rollback = record_name(facts.name, block.sequence)
+    return Hold(
+        Reason.MODEL_BLOCKED,
+        f"{wanted.model} is blocked since the rollback {rollback} ({block.reason})",
+        f"Choose another tier, or lift the block: kubectl tiergate unblock {facts.name} -n {facts.namespace}",
+    )
 
 
 def _foreign_config_map(facts: Facts) -> Hold | None:
@@ -118,13 +146,11 @@ def _free_move(
             Action.REHOMED, wanted, f"{applied.tier} has left the catalog, and this is safeTier or above"
         )
     if catalog.rank(wanted.tier) < catalog.rank(applied.tier):
-        move = Move(Action.UPGRADED, wanted, "a move up needs no eval")
-        if record.applied.is_unproven and is_below_safe(catalog, wanted.tier):
-            return replace(move, basis="Exemption", exemption=record.applied.exemption)
-        return move
-    in_window = facts.now < record.applied.since + catalog.policy.rollback_window
-    if record.before_remap and record.before_remap.placement == wanted and in_window:
-        return Move(Action.ROLLED_BACK, wanted, "the remap was undone within policy.rollbackWindow")
+        return move_up(Move(Action.UPGRADED, wanted, "a move up needs no eval"), record, catalog)
+    earlier = before_remap_in_window(facts, record, catalog)
+    if earlier and earlier.placement == wanted:
+        why = "the remap was undone within policy.rollbackWindow"
+        return Move(Action.ROLLED_BACK, wanted, why, restores=earlier)
     return None
 
 

@@ -5,14 +5,17 @@ from datetime import datetime
 
 from tiergate.api.agenttier import AgentTier, AgentTierStatus
 from tiergate.api.published import MODEL_API, MODEL_BASE_URL, Published, placement_data
-from tiergate.api.reasons import AWAITING_DELIVERY
+from tiergate.api.reasons import AWAITING_DELIVERY, Reason
 from tiergate.api.tierdecision import Action, TierDecisionSpec
+from tiergate.gate.drafts import without_failover
 from tiergate.gate.evidence import evidence_status
 from tiergate.gate.facts import Facts, Loading, RunState
+from tiergate.gate.failover import diversion_for
 from tiergate.gate.next_steps import NextSteps, next_steps, state_in_doubt
 from tiergate.gate.records import ABSENCE_BEFORE_DELETED, next_record
 from tiergate.gate.status import DELIVERY_GRACE, agent_status, frozen_status
 from tiergate.gate.steps import Hold, Idle
+from tiergate.gate.watch import watched_until
 from tiergate.serving.rollout import revision_of
 
 
@@ -22,77 +25,107 @@ class Writes:
 
     record: TierDecisionSpec | None = None
     publish: Published | None = None
+    regardless: Published | None = None  # What to publish in its place if the API server refuses the record.
     status: AgentTierStatus | None = None
     frozen: bool = False  # The agent's state is in doubt, so nothing may be launched or cleaned up.
-    loading: bool = False  # The EvalSet is being read, and all else waits until it is.
+    loading: bool = False  # The EvalSet is being read, and runs wait until it is.
     wake_at: datetime | None = None  # When the same facts would give another plan.
 
 
 def decide(facts: Facts) -> Writes:
     agent = facts.agent
-    if agent is not None and isinstance(facts.eval_set, Loading):
-        return _while_loading(facts, agent)
+    loading = agent is not None and isinstance(facts.eval_set, Loading)
     if hold := state_in_doubt(facts):
         status = _if_changed(frozen_status(facts, agent, hold), agent) if agent else None
-        return Writes(status=status, frozen=True, wake_at=hold.until)
-    record = next_record(facts)
+        return Writes(status=status, frozen=True, loading=loading, wake_at=hold.until)
+    record, regardless = next_record(facts), None
     if record is not None:
+        regardless = _without_a_record(facts)
         same_run = facts.record is not None and facts.record.run == record.run
         facts = replace(facts, record=record, run=facts.run if same_run else RunState())
+    publish = _publication(facts, facts.record) if facts.record else None
     if agent is None:
-        noted = facts.record is None or facts.record.action == Action.DELETED
-        due = None if noted else (facts.absent_since or facts.now) + ABSENCE_BEFORE_DELETED
-        return Writes(record=record, wake_at=due)
+        return Writes(record=record, publish=publish, regardless=regardless, wake_at=_wake_at(facts, []))
     view = next_steps(facts, agent)
-    publish = _publication(facts, agent)
     status = agent_status(replace(facts, published=publish) if publish else facts, agent, view)
+    is_shown = not loading or _is_worth_showing_while_loading(facts, agent, view)
     return Writes(
         record=record,
         publish=publish,
-        status=_if_changed(status, agent),
-        wake_at=_wake_at(facts, view, status),
+        regardless=regardless,
+        status=_if_changed(status, agent) if is_shown else None,
+        loading=loading,
+        wake_at=_wake_at(facts, _timers_of(facts, view, status)),
     )
-
-
-def _while_loading(facts: Facts, agent: AgentTier) -> Writes:
-    """A move that needs no eval does not wait for the EvalSet to be read. All else does."""
-    if state_in_doubt(facts):
-        return Writes(frozen=True, loading=True)
-    record = next_record(facts)
-    if record is not None and not record.action.changes_placement:
-        record = None
-    publish = _publication(replace(facts, record=record or facts.record), agent)
-    return Writes(record=record, publish=publish, loading=True)
 
 
 def _if_changed(status: AgentTierStatus, agent: AgentTier) -> AgentTierStatus | None:
     return None if status == agent.status else status
 
 
-def _publication(facts: Facts, agent: AgentTier) -> Published | None:
-    if facts.record is None or facts.foreign_config_map:
+def _is_worth_showing_while_loading(facts: Facts, agent: AgentTier, view: NextSteps) -> bool:
+    """Most reads take a moment, and each restart has them. So the status stays unless it would mislead."""
+    status, record = agent.status, facts.record
+    is_behind = status.observed_generation != agent.metadata.generation
+    if not (isinstance(view.change, Hold) and view.change.reason == Reason.EVAL_SET_LOADING):
+        return is_behind or status.sequence != (record.sequence if record else None)
+    if record and record.action.changes_service and status.sequence not in (None, record.sequence):
+        return True
+    unexplained = status.hold is None or status.hold.reason in (*AWAITING_DELIVERY, Reason.EVAL_SET_LOADING)
+    return isinstance(facts.eval_set, Loading) and bool(facts.eval_set.note) and (is_behind or unexplained)
+
+
+def _without_a_record(facts: Facts) -> Published | None:
+    """A team can make records unwritable, as with a quota. It must not keep a fallback or a URL that way."""
+    record = facts.record
+    if record is None:
         return None
-    applied, current = facts.record.applied, facts.published
-    placement = applied.placement
+    if record.failover is not None:
+        wanted = diversion_for(facts, record)
+        if wanted is None or wanted.placement != record.failover.placement:
+            record = record.model_copy(update=without_failover(facts, record))
+    return _publication(facts, record)
+
+
+def _publication(facts: Facts, record: TierDecisionSpec) -> Published | None:
+    placement, current = record.served, facts.published
+    if facts.foreign_config_map:
+        return None
+    # A ConfigMap can outlive its AgentTier. It is then only kept from showing what is no longer served.
+    if facts.agent is None and (current is None or current.shows(placement)):
+        return None
+    diversion = record.failover
+    url, api = record.applied.base_url, record.applied.api
+    if diversion and diversion.base_url and diversion.api:
+        url, api = diversion.base_url, diversion.api
     catalog = facts.catalogs.get(placement.catalog)
-    url, api = applied.base_url, applied.api
     if endpoint := catalog and catalog.endpoint(placement.endpoint):
         url, api = endpoint.url, endpoint.api
     elif current and current.shows(placement):
-        # The endpoint has left the catalog. What was published last is newer than the record's copy.
+        # The endpoint has left the catalog. What was published last may be newer than the record's copy.
         url, api = current.data.get(MODEL_BASE_URL, url), current.data.get(MODEL_API, api)
     data = placement_data(placement) | {MODEL_BASE_URL: url, MODEL_API: api}
-    revision = revision_of(data, facts.record, current)
-    wanted = Published(facts.record.sequence, data, agent.metadata.uid, revision)
+    owner = facts.agent.metadata.uid if facts.agent else None
+    wanted = Published(record.sequence, data, owner, revision_of(data, record, current))
     return None if wanted == current else wanted
 
 
-def _wake_at(facts: Facts, view: NextSteps, status: AgentTierStatus) -> datetime | None:
+def _timers_of(facts: Facts, view: NextSteps, status: AgentTierStatus) -> list[datetime | None]:
     times = [step.until for step in (view.change, view.upkeep) if isinstance(step, Hold | Idle)]
     if facts.record is not None:
-        times.append(evidence_status(facts, facts.record).until)
+        times += [evidence_status(facts, facts.record).until, watched_until(facts.record, facts.catalogs)]
         if catalog := facts.catalogs.get(facts.record.applied.placement.catalog):
             times += [exemption.until for exemption in catalog.policy.exemptions]  # They put off a revert.
+            times += [retirement.at for retirement in catalog.spec.retirements]
     if status.hold and status.hold.reason in AWAITING_DELIVERY:
         times.append(status.hold.since + DELIVERY_GRACE)
+    return times
+
+
+def _wake_at(facts: Facts, timers: list[datetime | None]) -> datetime | None:
+    times, record = list(timers), facts.record
+    if record is not None and record.failover is not None:
+        times += [failover.spec.until for failover in facts.failovers]
+    if facts.agent is None and record is not None and record.action != Action.DELETED:
+        times.append((facts.absent_since or facts.now) + ABSENCE_BEFORE_DELETED)
     return min((time for time in times if time is not None and time > facts.now), default=None)

@@ -13,6 +13,16 @@ from tiergate.api.verdict import Phase
 
 # Shorter than the hour for which clusters keep Events, or an expired one would be posted again.
 EVENT_WINDOW = timedelta(minutes=20)
+# The other actions that have an Event. Its reason is the action's name.
+_IS_A_WARNING = {
+    Action.EVAL_STARTED: False,
+    Action.RERUN_REFUSED: True,
+    Action.ROLLBACK_REFUSED: True,
+    Action.UNBLOCKED: False,
+    Action.FAILOVER_STARTED: True,
+    Action.FAILOVER_ENDED: False,
+    Action.ENDPOINT_CHANGED: False,
+}
 
 
 @dataclass(frozen=True)
@@ -49,12 +59,15 @@ def _of_record(agent: AgentTier, record: TierDecisionSpec) -> Iterator[Event]:
         phase = result.verdict.phase
         message = f"The EvalRun {result.run.name} of {result.run.candidate.model}: {result.verdict.message}."
         yield event(Reason(f"Eval{phase}"), message, warning=phase not in (Phase.PASSED, Phase.SUPERSEDED))
+        if result.weakened:
+            message = f"The EvalRun {result.run.name} passed, but {result.weakened.message}."
+            yield event(Reason.EVAL_SET_WEAKENED, message, warning=True)
+    if record.new_block:
+        yield event(Reason.ROLLED_BACK, warning=True)
     if record.action.changes_placement:
         yield event(Reason.TIER_APPLIED, warning=record.action == Action.REVERTED)
-    elif record.action == Action.EVAL_STARTED:
-        yield event(Reason.EVAL_STARTED)
-    elif record.action == Action.RERUN_REFUSED:
-        yield event(Reason.RERUN_REFUSED, warning=True)
+    elif record.action in _IS_A_WARNING:
+        yield event(Reason(record.action), warning=_IS_A_WARNING[record.action])
 
 
 def _of_status(agent: AgentTier, status: AgentTierStatus) -> Iterator[Event]:
@@ -63,6 +76,7 @@ def _of_status(agent: AgentTier, status: AgentTierStatus) -> Iterator[Event]:
         return
     # A run that is queued, starts, errs and is tried again is one hold, not one for each turn.
     evaluating = hold.reason in (
+        Reason.EVAL_SET_LOADING,
         Reason.EVAL_PENDING,
         Reason.EVAL_RUNNING,
         Reason.EVAL_ERROR,

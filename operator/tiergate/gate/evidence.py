@@ -7,11 +7,14 @@ from datetime import datetime
 from tiergate.api.catalog import Policy, Reverify, matches_any
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
+from tiergate.api.record_parts import Stale
 from tiergate.api.tierdecision import Action, EndedRun, TierDecisionSpec
 from tiergate.api.verdict import Phase
 from tiergate.gate.attempts import refusal_of, report_advice, run_or_hold
 from tiergate.gate.changes import exemption_for, is_below_safe
 from tiergate.gate.facts import EvalSetVersion, Facts
+from tiergate.gate.failover import tiers_above
+from tiergate.gate.known_failures import block_of
 from tiergate.gate.steps import Evaluate, Hold, Idle, Move
 
 
@@ -26,11 +29,14 @@ class EvidenceStatus:
 
 
 def evidence_status(facts: Facts, record: TierDecisionSpec) -> EvidenceStatus:
-    applied, content = record.applied, facts.eval_set
+    applied = record.applied
     model, evidence = applied.placement.model, applied.evidence
     if refusal := _newer_refusal(facts, record):
-        message = f"{model} did not pass when checked again: {refusal[1]}. {report_advice(facts)}"
+        message = f"{model} did not pass {_occasion(record)}: {refusal[1]}. {report_advice(facts)}"
         return EvidenceStatus(False, Reason(f"Reverify{refusal[0]}"), message)
+    if applied.known_failure:
+        message = f"{model} is applied although {applied.known_failure}. {report_advice(facts)}"
+        return EvidenceStatus(False, Reason.KNOWN_FAILURE, message)
     if evidence is None:
         if applied.basis == "NotGated":
             return EvidenceStatus(
@@ -39,6 +45,30 @@ def evidence_status(facts: Facts, record: TierDecisionSpec) -> EvidenceStatus:
         return EvidenceStatus(
             False, Reason.EXEMPT, f"{model} was applied under an exemption, and has passed no eval."
         )
+    return _status_of_pass(facts, record, evidence)
+
+
+def staleness(facts: Facts, record: TierDecisionSpec) -> Stale | None:
+    """What the record's `stale` should be. It is the recorded one for as long as the reason is the same."""
+    evidence = record.applied.evidence
+    if evidence is None or evidence.verdict.phase != Phase.PASSED:
+        return None
+    status = _status_of_pass(facts, record, evidence)
+    if status.verified:
+        return None
+    if record.stale and record.stale.reason == status.reason:
+        return record.stale
+    return Stale(reason=status.reason, message=status.message, since=facts.now)
+
+
+def _occasion(record: TierDecisionSpec) -> str:
+    if record.applied.basis == "Pass":
+        return "when checked again"
+    return "when checked in service" if record.applied.evidence else "before it was applied"
+
+
+def _status_of_pass(facts: Facts, record: TierDecisionSpec, evidence: EndedRun) -> EvidenceStatus:
+    model, content = record.applied.placement.model, facts.eval_set
     if not isinstance(content, EvalSetVersion):
         cause = content.message if isinstance(content, Problem) else "the EvalSet is still being read"
         message = f"The pass of {model} cannot be confirmed: {cause}."
@@ -67,8 +97,14 @@ def revert(facts: Facts, record: TierDecisionSpec) -> Move | None:
     # Under an exemption the way down is free, so a revert would be undone at once.
     if not is_below_safe(catalog, applied.tier) or exemption_for(facts, catalog):
         return None
-    why = f"{applied.model} failed when checked again ({refusal[1]})"
-    return Move(Action.REVERTED, catalog.placement(catalog.safe_tier), why)
+    why = f"{applied.model} failed {_occasion(record)} ({refusal[1]})"
+    safe = [catalog.placement(name) for name in (catalog.safe_tier, *tiers_above(catalog, catalog.safe_tier))]
+    if placement := next((each for each in safe if not block_of(record, each, facts.catalogs)), None):
+        return Move(Action.REVERTED, placement, why)
+    # Otherwise a team could keep a failing model by blocking all the safe ones.
+    return Move(
+        Action.REVERTED, safe[0], f"{why}; every safe tier was blocked, so this one's block is lifted"
+    )
 
 
 def reverification(facts: Facts, record: TierDecisionSpec, *, rerun: str) -> Idle | Evaluate | Hold:

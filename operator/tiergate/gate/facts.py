@@ -6,12 +6,25 @@ from datetime import datetime
 
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.catalog import Catalogs
+from tiergate.api.failover import Failover
 from tiergate.api.problem import Problem
 from tiergate.api.published import Published
+from tiergate.api.record_parts import FailedSet
 from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.api.verdict import Phase, Verdict
+from tiergate.api.watch import Finding
 from tiergate.evals.evalset.policy import EvalSetSummary
+from tiergate.gate.failed_cases import CaseResults
 from tiergate.serving.workloads import Workload
+
+
+@dataclass(frozen=True)
+class Edited:
+    """An object as it was after an edit, as far as a record names it."""
+
+    kind: str
+    name: str
+    annotations: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -22,11 +35,14 @@ class EvalSetVersion:
     generation: int
     version: str | None
     suite: EvalSetSummary
+    edited: Edited | None = field(default=None, compare=False)  # The EvalSet, or the file that changed last.
 
 
 @dataclass(frozen=True)
 class Loading:
     """The EvalSet exists, and has not been read yet. Only a move that needs no eval can be decided."""
+
+    note: str = ""  # Set once it has had to wait for its turn.
 
 
 EvalSetState = EvalSetVersion | Problem | Loading
@@ -41,6 +57,10 @@ class RunState:
     verdict: Verdict | None = None
     report_digest: str | None = None
     judging: bool = False  # Its Job is over, and the verdict is still being worked out.
+    input_digest: str | None = None
+    cases: CaseResults | None = None  # With a pass or a refusal.
+    tokens: int | None = None  # What it has spent so far, while it has no verdict.
+    cost: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,3 +85,7 @@ class Facts:
     restore_settles_at: datetime | None = None
     absent_since: datetime | None = None  # Of the AgentTier.
     runner_settings: str = ""  # A digest. A new image or new resources may cure an Error.
+    failovers: Sequence[Failover] = ()  # All in the cluster.
+    watch: Finding | None = None  # None until Prometheus has been asked.
+    trial_failures: Sequence[FailedSet] = ()
+    tokens_spent_until: Mapping[str, datetime] = field(default_factory=dict)  # By catalog, while they are.

@@ -9,7 +9,10 @@ from tiergate.gate.attempts import run_or_hold
 from tiergate.gate.changes import Gated, wanted_change
 from tiergate.gate.evidence import reverification, revert
 from tiergate.gate.facts import EvalSetVersion, Facts
+from tiergate.gate.rollback import rollback_move, wanted_rollback
 from tiergate.gate.steps import Hold, Idle, Move, Step
+
+_LONG_WAITS = (Reason.DAILY_TOKENS_SPENT, Reason.ENDPOINT_FAILED_OVER)
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,11 @@ class NextSteps:
 
 
 def next_steps(facts: Facts, agent: AgentTier) -> NextSteps:
-    change, record = wanted_change(facts, agent), facts.record
+    record = facts.record
+    rollback = wanted_rollback(facts, agent, record) if record else None
+    if record and rollback and (back := rollback_move(facts, record, rollback)):
+        return NextSteps(back)
+    change = wanted_change(facts, agent)
     if isinstance(change, Move):
         return NextSteps(change)
     if record is None:
@@ -45,7 +52,11 @@ def next_steps(facts: Facts, agent: AgentTier) -> NextSteps:
     if isinstance(step, Idle):
         return NextSteps(step, reverification(facts, record, rerun=agent.rerun))
     # Parking a change that is stuck must not be a way to dodge re-verification.
-    if isinstance(step, Hold) and step.until is None and not step.rerun_refused:
+    if (
+        isinstance(step, Hold)
+        and (step.until is None or step.reason in _LONG_WAITS)
+        and not step.rerun_refused
+    ):
         return NextSteps(step, reverification(facts, record, rerun=record.rerun), gated)
     return NextSteps(step, gated=gated)
 

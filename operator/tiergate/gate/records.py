@@ -1,33 +1,26 @@
-"""The next TierDecision. This is the only place where an agent's placement changes."""
+"""Which TierDecision is due next. What changes the model in service comes first."""
 
+from dataclasses import replace
 from datetime import timedelta
-from typing import Any
 
 from tiergate.api.agenttier import AgentTier
-from tiergate.api.base import clip
-from tiergate.api.catalog import Placement
 from tiergate.api.evalrun import Run
 from tiergate.api.reasons import Reason
-from tiergate.api.tierdecision import (
-    REFUSALS_KEPT,
-    Action,
-    Applied,
-    EndedRun,
-    Errors,
-    FinalVerdict,
-    TierDecisionSpec,
-)
-from tiergate.api.verdict import Phase, Verdict
-from tiergate.gate.attempts import refusal_of, retry_delay
+from tiergate.api.tierdecision import Action, TierDecisionSpec
+from tiergate.gate import drafts
+from tiergate.gate.causes import by_eval_set, caused_by, first_wish, launch_of
 from tiergate.gate.changes import describe_change, gated_action
-from tiergate.gate.facts import Facts
+from tiergate.gate.drafts import successor
+from tiergate.gate.evidence import staleness
+from tiergate.gate.facts import Facts, Loading
+from tiergate.gate.failed_cases import is_noted, trial_failures_to_note, with_failed_set
 from tiergate.gate.next_steps import next_steps
+from tiergate.gate.results import counts_as_pass, ended, unwanted
+from tiergate.gate.rollback import lifted_blocks, rollback_move, wanted_rollback
 from tiergate.gate.steps import Evaluate, Hold, Move, Step
-from tiergate.gate.targets import target_for
 
 # A GitOps tool may delete and create an AgentTier in one sync. That is not worth two records.
 ABSENCE_BEFORE_DELETED = timedelta(minutes=10)
-_RETRY_AFTER_OUTAGE = timedelta(hours=24)
 
 
 def next_record(facts: Facts) -> TierDecisionSpec | None:
@@ -36,91 +29,138 @@ def next_record(facts: Facts) -> TierDecisionSpec | None:
         return _after_deletion(facts, record) if record else None
     step = next_steps(facts, agent).step
     if record is None:
-        return _first(facts, agent, step) if isinstance(step, Move) else None
+        return drafts.first_record(facts, step) if isinstance(step, Move) else None
     if record.action == Action.DELETED:
-        return _successor(facts, record, Action.RECREATED, "The AgentTier exists again, and continues.")
+        message = "The AgentTier exists again, and continues."
+        return successor(facts, record, Action.RECREATED, message, caused_by(facts, agent))
+    if refused := _rollback_refused(facts, agent, record):
+        return refused
+    if isinstance(step, Move):
+        return _moved(facts, record, step)
+    due = drafts.rerouted(facts, record) or _unblocked(facts, agent, record) or _trial_failed(facts, record)
+    if due or isinstance(facts.eval_set, Loading):
+        return due
+    due = (
+        _after_run(facts, record, record.run, step)
+        if record.run
+        else _without_run(facts, agent, record, step)
+    )
+    if due is not None:
+        return due.model_copy(update={"stale": staleness(replace(facts, record=due), due)})
+    return _evidence_changed(facts, record)
+
+
+def _moved(facts: Facts, record: TierDecisionSpec, move: Move) -> TierDecisionSpec:
+    if record.run is None or facts.run.judging:
+        # Ending the run now would drop a refusal. A move does not wait, and leaves the run to a later record.
+        draft = successor(facts, record, move.action, "", run_overtaken=bool(record.run) or None)
+    else:
+        draft = ended(facts, record, record.run, unwanted(facts, _why_superseded(record.run, move)))
+    return drafts.moved(facts, draft, move)
+
+
+def _after_deletion(facts: Facts, record: TierDecisionSpec) -> TierDecisionSpec | None:
+    if record.failover is not None and (due := drafts.rerouted(facts, record)):
+        return due
     if record.run is not None:
-        return _after_run(facts, record, record.run, step)
+        if facts.run.judging:
+            return None
+        return ended(facts, record, record.run, unwanted(facts, "the AgentTier was deleted"))
+    if record.action == Action.DELETED:
+        return None
+    if due := _trial_failed(facts, record):
+        return due
+    if facts.now - (facts.absent_since or facts.now) < ABSENCE_BEFORE_DELETED:
+        return None
+    message = "The AgentTier was deleted."
+    return successor(facts, record, Action.DELETED, message, **drafts.without_failover(facts, record))
+
+
+def _rollback_refused(facts: Facts, agent: AgentTier, record: TierDecisionSpec) -> TierDecisionSpec | None:
+    rollback = wanted_rollback(facts, agent, record)
+    if rollback is None or rollback.by != "Request" or rollback_move(facts, record, rollback):
+        return None
+    message = (
+        f"A rollback from {record.applied.placement.model} was refused: there is no earlier placement or "
+        "higher tier to go to, other than models that this agent is known to fail. Nothing is blocked."
+    )
+    used = drafts.with_rollback_used(facts, record)
+    return successor(facts, record, Action.ROLLBACK_REFUSED, message, caused_by(facts, agent), rollbacks=used)
+
+
+def _unblocked(facts: Facts, agent: AgentTier, record: TierDecisionSpec) -> TierDecisionSpec | None:
+    lifted = lifted_blocks(agent, record)
+    if not lifted:
+        return None
+    message = f"Unblocked {', '.join(block.of.model for block in lifted)}. The way down needs a new pass."
+    blocks = [block for block in record.blocks if block not in lifted]
+    return successor(facts, record, Action.UNBLOCKED, message, caused_by(facts, agent), blocks=blocks)
+
+
+def _trial_failed(facts: Facts, record: TierDecisionSpec) -> TierDecisionSpec | None:
+    failures = trial_failures_to_note(facts.trial_failures)
+    new, sets = [failed for failed in failures if not is_noted(record, failed)], record.failed_sets
+    if not new:
+        return None
+    for failed in new:
+        sets = with_failed_set(sets, failed)
+    message = f"A trial of {', '.join(sorted({failed.of.model for failed in new}))} failed. Nothing changes."
+    noted = [failed.id for failed in failures]
+    return successor(facts, record, Action.TRIAL_FAILED, message, failed_sets=sets, trials_noted=noted)
+
+
+def _without_run(
+    facts: Facts, agent: AgentTier, record: TierDecisionSpec, step: Step
+) -> TierDecisionSpec | None:
     match step:
-        case Move():
-            return _moved(facts, _successor(facts, record, step.action, ""), step)
         case Evaluate(run):
-            return _successor(facts, record, Action.EVAL_STARTED, _launch_message(run), run=run)
+            launch, message = launch_of(facts, record, run), _launch_message(run)
+            return successor(
+                facts, record, Action.EVAL_STARTED, message, launch.cause, run=run, last_launch=launch
+            )
         case Hold(rerun_refused=True):
             message = "A rerun was refused: policy.maxAttempts is used up."
-            return _successor(facts, record, Action.RERUN_REFUSED, message, rerun=agent.rerun)
+            cause = caused_by(facts, agent)
+            return successor(facts, record, Action.RERUN_REFUSED, message, cause, rerun=agent.rerun)
         case _:
             return None
 
 
-def _stamp(facts: Facts) -> dict[str, Any]:
-    agent = facts.agent
-    return {
-        "at": facts.now,
-        "agent_uid": agent.metadata.uid if agent else None,
-        "agent_generation": agent.metadata.generation if agent else None,
-        "wanted_tier": agent.spec.tier if agent else None,
-        "requested_by": facts.requested_by,
-    }
-
-
-def _first(facts: Facts, agent: AgentTier, move: Move) -> TierDecisionSpec:
-    return TierDecisionSpec(
-        agent=facts.name,
-        sequence=1,
-        action=move.action,
-        message=_applied_message(move.placement, None, move.why),
-        applied=_in_service(facts, move.placement, basis=move.basis, exemption=move.exemption),
-        rerun=agent.rerun,
-        **_stamp(facts),
-    )
-
-
-def _successor(
-    facts: Facts, record: TierDecisionSpec, action: Action, message: str, **changes: Any
-) -> TierDecisionSpec:
-    fresh = {"sequence": record.sequence + 1, "action": action, "message": clip(message)}
-    return record.model_copy(update={**fresh, "replaced": None, "result": None, **_stamp(facts), **changes})
-
-
-def _after_deletion(facts: Facts, record: TierDecisionSpec) -> TierDecisionSpec | None:
-    if record.run is not None:
-        if facts.run.judging:
-            return None
-        return _ended(facts, record, record.run, _unwanted(facts, "the AgentTier was deleted"))
-    gone_for = facts.now - (facts.absent_since or facts.now)
-    if record.action == Action.DELETED or gone_for < ABSENCE_BEFORE_DELETED:
-        return None
-    return _successor(facts, record, Action.DELETED, "The AgentTier was deleted.")
-
-
 def _after_run(facts: Facts, record: TierDecisionSpec, run: Run, step: Step) -> TierDecisionSpec | None:
     if facts.run.judging:
-        # Ending the run now would drop a refusal. A move does not wait, and leaves the run to a later record.
-        if isinstance(step, Move):
-            return _moved(facts, _successor(facts, record, step.action, "", run_overtaken=True), step)
         return None
     if step != Evaluate(run):
-        ended = _ended(facts, record, run, _unwanted(facts, _why_superseded(run, step)))
-        return _moved(facts, ended, step) if isinstance(step, Move) else ended
+        return ended(facts, record, run, unwanted(facts, _why_superseded(run, step)))
     verdict = facts.run.verdict
     if verdict is None:
         return None
-    ended = _ended(facts, record, run, verdict)
-    if verdict.phase != Phase.PASSED or run.purpose != "Change":
-        return ended
-    applied = _in_service(facts, run.candidate, basis="Pass", evidence=ended.result)
+    draft = ended(facts, record, run, verdict)
+    result = draft.result
+    assert result is not None
+    if not counts_as_pass(result) or run.purpose != "Change":
+        return draft
     why = f"the EvalRun {run.name} passed ({verdict.message})"
-    return _put_in_service(ended, gated_action(run.applied, run.candidate), applied, why)
+    if result.weakened:
+        why = f"the EvalRun {run.name} passed, but {result.weakened.message}"
+    return drafts.put_in_service(
+        facts,
+        draft,
+        gated_action(run.applied, run.candidate),
+        drafts.in_service(facts, run.candidate, basis="Pass", evidence=result),
+        why=why,
+        cause=record.last_launch.wish if record.last_launch else first_wish(facts, run),
+    )
 
 
-def _unwanted(facts: Facts, why: str) -> Verdict:
-    """A refusal binds even if nobody wants the run any more. Otherwise a quick edit would discard it."""
-    verdict = facts.run.verdict
-    if verdict is not None and verdict.phase.is_refusal:
-        return verdict
-    spent = {"tokens": verdict.tokens, "cost": verdict.cost} if verdict else {}
-    return Verdict(phase=Phase.SUPERSEDED, reason=Reason.SUPERSEDED, message=why).model_copy(update=spent)
+def _evidence_changed(facts: Facts, record: TierDecisionSpec) -> TierDecisionSpec | None:
+    stale = staleness(facts, record)
+    if stale == record.stale:
+        return None
+    if stale is None:
+        message = f"The pass of {record.applied.placement.model} is current again."
+        return successor(facts, record, Action.EVIDENCE_CURRENT, message, by_eval_set(facts), stale=None)
+    cause = by_eval_set(facts) if stale.reason == Reason.EVIDENCE_STALE else None
+    return successor(facts, record, Action.EVIDENCE_STALE, stale.message, cause, stale=stale)
 
 
 def _why_superseded(run: Run, step: Step) -> str:
@@ -129,82 +169,6 @@ def _why_superseded(run: Run, step: Step) -> str:
     if isinstance(step, Evaluate) and step.run.candidate == run.candidate:
         return "the EvalSet changed" if step.run.eval_set != run.eval_set else "the catalog changed"
     return f"{run.candidate.model} on {run.candidate.tier} no longer waits for it"
-
-
-def _ended(facts: Facts, record: TierDecisionSpec, run: Run, verdict: Verdict) -> TierDecisionSpec:
-    result = EndedRun(run=run, verdict=verdict, at=facts.now, report_digest=facts.run.report_digest)
-    changes: dict[str, Any] = {"run": None, "run_overtaken": None, "result": result}
-    other_errors = [errors for errors in record.errors if errors.purpose != run.purpose]
-    if verdict.phase == Phase.ERROR:
-        changes["errors"] = [*other_errors, _errors(facts, record, run, verdict)]
-    elif verdict.phase != Phase.SUPERSEDED:
-        changes |= {"errors": other_errors, "refusals": _refusals(record, run, verdict)}
-        changes["rerun"] = run.rerun or record.rerun
-        if run.purpose == "Reverify" and not record.run_overtaken:
-            changes["applied"] = record.applied.model_copy(update={"evidence": result})
-    message = f"The EvalRun {run.name} of {run.candidate.model} ended as {verdict.phase}: {verdict.message}."
-    return _successor(facts, record, Action.EVAL_ENDED, message, **changes)
-
-
-def _errors(facts: Facts, record: TierDecisionSpec, run: Run, verdict: Verdict) -> Errors:
-    count = 1 + sum(e.count for e in record.errors if (e.purpose, e.attempt) == (run.purpose, run.attempt))
-    spent = count > facts.catalogs[run.candidate.catalog].policy.max_error_retries
-    # Nobody waits for a re-verification, so one outage would otherwise end it unnoticed.
-    retry = verdict.retryable and (not spent or run.purpose == "Reverify")
-    return Errors(
-        purpose=run.purpose,
-        attempt=run.attempt,
-        count=count,
-        reason=verdict.reason,
-        message=verdict.message,
-        retry_at=facts.now + (_RETRY_AFTER_OUTAGE if spent else retry_delay(count)) if retry else None,
-    )
-
-
-def _refusals(record: TierDecisionSpec, run: Run, verdict: Verdict) -> list[FinalVerdict]:
-    earlier = refusal_of(record, run.candidate, run.eval_set.digest)
-    if earlier is None and not verdict.phase.is_refusal:
-        return record.refusals
-    newest = FinalVerdict(
-        candidate=run.candidate.fingerprint,
-        digest=run.eval_set.digest,
-        attempts=(earlier.attempts if earlier else 0) + verdict.phase.is_refusal,
-        phase=verdict.phase,
-        message=verdict.message,
-        run=run.name,
-    )
-    return [*(refusal for refusal in record.refusals if refusal is not earlier), newest][-REFUSALS_KEPT:]
-
-
-def _moved(facts: Facts, draft: TierDecisionSpec, move: Move) -> TierDecisionSpec:
-    applied = _in_service(facts, move.placement, basis=move.basis, exemption=move.exemption)
-    if move.action == Action.ROLLED_BACK and draft.before_remap is not None:
-        applied = draft.before_remap.model_copy(update={"since": facts.now})
-    return _put_in_service(draft, move.action, applied, move.why)
-
-
-def _in_service(facts: Facts, placement: Placement, **grounds: Any) -> Applied:
-    endpoint = target_for(placement, facts.catalogs).endpoint
-    return Applied(placement=placement, since=facts.now, base_url=endpoint.url, api=endpoint.api, **grounds)
-
-
-def _put_in_service(draft: TierDecisionSpec, action: Action, applied: Applied, why: str) -> TierDecisionSpec:
-    replaced = draft.applied
-    return draft.model_copy(
-        update={
-            "action": action,
-            "message": _applied_message(applied.placement, replaced.placement, why),
-            "applied": applied,
-            "replaced": replaced.placement,
-            "before_remap": replaced if action == Action.REMAPPED else None,
-            "errors": [],
-        }
-    )
-
-
-def _applied_message(placement: Placement, replaced: Placement | None, why: str) -> str:
-    instead = f" in place of {replaced.tier} ({replaced.model})" if replaced else ""
-    return clip(f"Applied {placement.tier} ({placement.model}){instead}: {why}.")
 
 
 def _launch_message(run: Run) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 from tiergate.api.tierdecision import Action, TierDecisionSpec
 
@@ -29,9 +30,14 @@ def kept_sequences(records: Sequence[TierDecisionSpec], retention: Retention) ->
         for applied in (newest.applied, newest.before_remap)
         if applied and applied.evidence
     }
+    blocking = {block.sequence for block in newest.blocks}
+    staleness = [b for a, b in pairwise(records) if bool(a.stale) != bool(b.stale)]
     kept = [
         *records[-retention.records :],
         *[record for record in records if record.action.changes_placement][-retention.changes :],
+        *[record for record in records if record.action.reroutes][-retention.records :],
+        *staleness[-retention.records :],
+        *[record for record in records if record.sequence in blocking],
         *[record for record in records if record.result and record.result.verdict.phase.is_refusal][-1:],
         *[record for record in records if record.result and record.result.run.id in evidence],
     ]

@@ -11,7 +11,15 @@ from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.api.verdict import Phase
 from tiergate.gate.changes import describe_change
 from tiergate.gate.evidence import evidence_status
-from tiergate.gate.facts import Facts
+from tiergate.gate.facts import Facts, Loading
+from tiergate.gate.failover import describe_diversion
+from tiergate.gate.incident_status import (
+    block_statuses,
+    failover_status,
+    incident_conditions,
+    retirement_status,
+    shown_before,
+)
 from tiergate.gate.next_steps import NextSteps
 from tiergate.gate.steps import Evaluate, Hold, Idle, Move
 from tiergate.serving.rollout import usage
@@ -22,7 +30,9 @@ DELIVERY_GRACE = timedelta(seconds=30)  # How long a hold in AWAITING_DELIVERY i
 def agent_status(facts: Facts, agent: AgentTier, view: NextSteps) -> AgentTierStatus:
     record = facts.record
     claims, hold = _progress(facts, agent, view)
-    claims += [_verified(facts, view), *_in_use(facts)]
+    claims += [_verified(facts, agent, view), *_in_use(facts)]
+    if record is not None:
+        claims += incident_conditions(facts, agent, record, view.upkeep)
     return AgentTierStatus(
         observed_generation=agent.metadata.generation,
         conditions=conditions(claims, agent.status, agent.metadata.generation, facts.now),
@@ -30,6 +40,9 @@ def agent_status(facts: Facts, agent: AgentTier, view: NextSteps) -> AgentTierSt
         applied=_applied(record) if record else None,
         hold=hold,
         last_run=_last_run(facts, agent, record) if record else None,
+        blocked=block_statuses(record) if record else [],
+        failover=failover_status(facts, record) if record else None,
+        retirement=retirement_status(facts, record) if record else None,
     )
 
 
@@ -57,10 +70,12 @@ def _progress(
     facts: Facts, agent: AgentTier, view: NextSteps
 ) -> tuple[list[ConditionSpec], HoldStatus | None]:
     applied = facts.record.applied.placement if facts.record else None
+    served = facts.record.served if facts.record else None
     match view.change:
         case Idle():
-            assert applied is not None
-            message = f"{applied.model} is in service on {applied.tier}."
+            assert applied is not None and served is not None
+            standing_in = "" if served == applied else f", in place of {applied.model}, under a Failover"
+            message = f"{served.model} is in service on {applied.tier}{standing_in}."
             return [
                 *readiness(Reason.APPLIED, message, ready=True),
                 ConditionSpec(ConditionType.DOWNGRADE_BLOCKED, False, Reason.APPLIED),
@@ -74,7 +89,10 @@ def _progress(
         case Evaluate():
             hold, stalled = _evaluating(facts, view.change), False
         case Hold():
-            hold, stalled = view.change, view.change.until is None
+            hold, stalled = (
+                view.change,
+                view.change.until is None and view.change.reason != Reason.EVAL_SET_LOADING,
+            )
     status = _hold_status(facts, agent, hold)
     if hold.reason in AWAITING_DELIVERY and facts.now < status.since + DELIVERY_GRACE:
         stalled = False
@@ -83,9 +101,7 @@ def _progress(
         if applied and view.gated
         else f"Tier {agent.spec.tier}"
     )
-    message = _held_message(
-        subject, hold, applied.model if applied and not facts.foreign_config_map else None
-    )
+    message = _held_message(subject, hold, served.model if served and not facts.foreign_config_map else None)
     claims = readiness(hold.reason, message, stalled=stalled)
     return [*claims, ConditionSpec(ConditionType.DOWNGRADE_BLOCKED, True, hold.reason, message)], status
 
@@ -101,11 +117,10 @@ def _evaluating(facts: Facts, step: Evaluate) -> Hold:
             f"{run.candidate.model} must pass the EvalSet {run.eval_set.name} first",
             advice,
         )
-    if facts.run.phase == Phase.RUNNING:
-        return Hold(
-            Reason.EVAL_RUNNING, f"the EvalRun {run.name} is evaluating {run.candidate.model}", advice
-        )
     note = f" ({facts.run.note})" if facts.run.note else ""
+    if facts.run.phase == Phase.RUNNING or facts.run.judging:
+        cause = f"the EvalRun {run.name} is evaluating {run.candidate.model}{note}"
+        return Hold(Reason.EVAL_RUNNING, cause, advice)
     return Hold(Reason.EVAL_PENDING, f"the EvalRun {run.name} has yet to start{note}", advice)
 
 
@@ -120,11 +135,18 @@ def _hold_status(facts: Facts, agent: AgentTier, hold: Hold) -> HoldStatus:
     return HoldStatus(reason=hold.reason, since=since, run=hold.run)
 
 
-def _verified(facts: Facts, view: NextSteps) -> ConditionSpec:
+def _verified(facts: Facts, agent: AgentTier, view: NextSteps) -> ConditionSpec:
     if facts.record is None:
         return ConditionSpec(
             ConditionType.VERIFIED, False, Reason.NOTHING_APPLIED, "No placement is applied."
         )
+    if diversion := facts.record.failover:
+        reason = Reason.FAILED_OVER if diversion.placement else Reason.NO_FALLBACK
+        message = describe_diversion(facts.record.applied.placement, diversion)
+        return ConditionSpec(ConditionType.VERIFIED, False, reason, message)
+    before = None if agent.status.failover else shown_before(agent, facts.record, ConditionType.VERIFIED)
+    if isinstance(facts.eval_set, Loading) and before:
+        return before
     evidence = evidence_status(facts, facts.record)
     message = evidence.message
     if isinstance(view.upkeep, Evaluate):
@@ -149,7 +171,10 @@ def _applied(record: TierDecisionSpec) -> AppliedStatus:
 
 def _last_run(facts: Facts, agent: AgentTier, record: TierDecisionSpec) -> RunStatus | None:
     if record.run is not None:
-        return RunStatus(name=record.run.name, phase=facts.run.phase)
+        candidate = record.run.candidate
+        return RunStatus(
+            name=record.run.name, phase=facts.run.phase, tier=candidate.tier, model=candidate.model
+        )
     if record.result is None:
         return agent.status.last_run
     verdict = record.result.verdict
@@ -158,4 +183,6 @@ def _last_run(facts: Facts, agent: AgentTier, record: TierDecisionSpec) -> RunSt
         phase=verdict.phase,
         candidate=verdict.candidate,
         baseline=verdict.baseline,
+        tier=record.result.run.candidate.tier,
+        model=record.result.run.candidate.model,
     )

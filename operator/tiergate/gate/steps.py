@@ -7,7 +7,7 @@ from typing import Literal
 from tiergate.api.catalog import Placement
 from tiergate.api.evalrun import Run
 from tiergate.api.reasons import Reason
-from tiergate.api.tierdecision import Action
+from tiergate.api.tierdecision import Action, Applied
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,14 @@ class Idle:
     """There is nothing to do, at least until the given time."""
 
     until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Rollback:
+    """Who wants the applied model taken out of service and blocked, and why."""
+
+    by: Literal["Request", "Watch"]
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,8 @@ class Move:
     why: str
     basis: Literal["NotGated", "Exemption"] = "NotGated"
     exemption: str | None = None
+    restores: Applied | None = None  # The earlier grounds, if it returns to what a remap replaced.
+    rollback: Rollback | None = None
 
 
 @dataclass(frozen=True)

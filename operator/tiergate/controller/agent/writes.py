@@ -1,20 +1,38 @@
 """The writes that carry an agent's state: its record, its ConfigMap and its status."""
 
 import logging
+from collections.abc import Callable
 
 from tiergate.api import names
 from tiergate.api.agenttier import AgentTierStatus
-from tiergate.api.base import format_time
 from tiergate.api.meta import ObjectKey
 from tiergate.api.published import Published
 from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.controller.agent.gather import Snapshot
 from tiergate.controller.cache.store import Store
+from tiergate.gate.decide import Writes
 from tiergate.kube import clock
-from tiergate.kube.client import AGENT_TIER, CONFIG_MAP, TIER_DECISION
+from tiergate.kube.client import TIER_DECISION, Rejected
 from tiergate.stored.labels import labels_for
+from tiergate.stored.model_config_map import config_map_for
 
 audit = logging.getLogger("tiergate.audit")
+
+
+async def put_in_force(
+    store: Store, snapshot: Snapshot, plan: Writes, committed: Callable[[TierDecisionSpec], None]
+) -> None:
+    """The record, then the ConfigMap. `committed` is told of the record in between."""
+    if plan.record:
+        try:
+            await commit(store, snapshot.key, plan.record)
+        except Rejected:
+            if plan.regardless:
+                await publish(store, snapshot, plan.regardless)
+            raise
+        committed(plan.record)
+    if plan.publish:
+        await publish(store, snapshot, plan.publish)
 
 
 async def commit(store: Store, key: ObjectKey, record: TierDecisionSpec) -> None:
@@ -27,22 +45,8 @@ async def commit(store: Store, key: ObjectKey, record: TierDecisionSpec) -> None
 
 
 async def publish(store: Store, snapshot: Snapshot, wanted: Published) -> None:
-    key, current = snapshot.key, snapshot.model_entry
-    # What others added, such as a reloader's annotation, stays. The resourceVersion is the precondition.
-    metadata = current.body()["metadata"] if current else {}
-    metadata |= {
-        "name": names.model_config_map(key.name),
-        "namespace": key.namespace,
-        "labels": metadata.get("labels", {}) | labels_for(key, "model"),
-        "annotations": metadata.get("annotations", {}) | {names.SEQUENCE_ANNOTATION: str(wanted.sequence)},
-        "ownerReferences": AGENT_TIER.owner(key.name, wanted.owner_uid or ""),
-    }
-    if metadata["annotations"].get(names.REVISION_ANNOTATION) != wanted.revision:
-        metadata["annotations"] |= {
-            names.REVISION_ANNOTATION: wanted.revision,
-            names.PUBLISHED_AT_ANNOTATION: format_time(clock.now()),
-        }
-    body = CONFIG_MAP.new(metadata, data=dict(wanted.data))
+    current = snapshot.model_entry  # Its resourceVersion is the precondition.
+    body = config_map_for(snapshot.key, wanted, current.body() if current else None, clock.now())
     await (store.models.replace(body) if current else store.models.create(body))
 
 

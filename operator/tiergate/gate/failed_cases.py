@@ -1,0 +1,150 @@
+"""Remembers which cases a model failed, as fingerprints, in a bounded part of the record."""
+
+import base64
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from tiergate.api.base import digest_bytes
+from tiergate.api.evalrun import Run
+from tiergate.api.evalset import Gate
+from tiergate.api.reasons import Reason
+from tiergate.api.record_parts import FailedSet, ModelRef, short_digest
+from tiergate.api.tierdecision import FAILED_SETS_KEPT, TRIALS_NOTED, TierDecisionSpec
+from tiergate.evals.evalset.policy import EvalSetSummary
+from tiergate.evals.evalset.resolve import summarize
+from tiergate.evals.exchange.report import CaseOutcome, Measurement, Report, is_pass, is_wrong
+from tiergate.evals.exchange.run_input import RunInput
+from tiergate.evals.verdict.compute import baseline_of
+
+FINGERPRINT = 8  # Bytes. Too many to alter a failed case so that it keeps them.
+PREFIX = 4  # Enough for the other cases: a forged one can only take the place of one that had passed.
+FINGERPRINT_BUDGET = 32_000  # Characters in one record, for all its sets together.
+# These verdicts rest on more than which cases passed, so they cannot be repeated on a part of a set.
+_NOT_BY_CASE = (Reason.TOOL_USE_DRIFTED, Reason.TOO_SLOW)
+
+
+@dataclass(frozen=True)
+class CaseResults:
+    """A run's outcomes, one letter for each case in the set's order: P passed, F failed, - no answer."""
+
+    suite: EvalSetSummary
+    candidate: str
+    baseline: str = ""  # A lapse counts as a pass, so that it lowers no bar.
+    critical: frozenset[int] = frozenset()
+
+
+def case_results(plan: RunInput, report: Report) -> CaseResults:
+    cases = plan.suite.cases
+
+    def letters(side: Measurement | None, *, lapse: str) -> str:
+        found = {outcome.id: _letter(outcome, lapse) for outcome in side.outcomes} if side else {}
+        return "".join(found.get(case.id, "-") for case in cases)
+
+    return CaseResults(
+        suite=summarize(plan.suite),
+        candidate=letters(report.candidate, lapse="F"),
+        baseline=letters(baseline_of(plan, report), lapse="P"),
+        critical=frozenset(index for index, case in enumerate(cases) if case.critical),
+    )
+
+
+def failed_set(run: Run, results: CaseResults | None, at: datetime, reason: str = "") -> FailedSet:
+    """`reason` is the verdict's."""
+    bare = FailedSet(
+        of=ModelRef.of(run.candidate), run=run.name, id=run.id, at=at, digest=run.eval_set.digest
+    )
+    if results is None:
+        return bare
+    suite = results.suite
+    known: dict[str, object] = {"gate": suite.gate, "target": target_of(suite)}
+    if not suite.harness:
+        known["reads_expected"] = sorted(map(short_digest, getattr(suite, "reads_expected", ())))[:32]
+        known["all_cases"] = digest_of_cases(suite)
+    if not suite.harness and reason not in _NOT_BY_CASE:
+        prints = fingerprints_of(suite)
+        failed = {each for each, letter in zip(prints, results.candidate, strict=True) if letter == "F"}
+        known |= {"failed": _packed(failed), "cases": _packed(each[:PREFIX] for each in prints)}
+    return _within_budget([bare.model_copy(update=known)])[0]
+
+
+def with_failed_set(sets: Sequence[FailedSet], new: FailedSet) -> list[FailedSet]:
+    """Every earlier set stays, or else a deliberate failure on a padded set would replace the real one."""
+    same = next((each for each in sets if _shape(each) == _shape(new)), None)
+    if same is not None:
+        known = same.failed is not None and new.failed is not None
+        failed = _packed(failed_in(same) | failed_in(new)) if known else None
+        new = new.model_copy(update={"failed": failed})
+    kept = [*(each for each in sets if each is not same), new]
+    return _within_budget(_make_room(kept) if len(kept) > FAILED_SETS_KEPT else kept)
+
+
+def trial_failures_to_note(failures: Sequence[FailedSet]) -> list[FailedSet]:
+    return sorted(failures, key=lambda failed: (failed.at, failed.id))[-TRIALS_NOTED:]
+
+
+def is_noted(record: TierDecisionSpec, failed: FailedSet) -> bool:
+    return failed.id in record.trials_noted
+
+
+def failed_in(earlier: FailedSet) -> set[bytes]:
+    return set(_split(base64.b64decode(earlier.failed or ""), FINGERPRINT))
+
+
+def prefixes_in(earlier: FailedSet) -> Counter[bytes]:
+    return Counter(_split(base64.b64decode(earlier.cases or ""), PREFIX))
+
+
+def fingerprints_of(suite: EvalSetSummary) -> list[bytes]:
+    return _split(getattr(suite, "fingerprints", bytes(8 * (suite.cases or 0))), FINGERPRINT)
+
+
+def digest_of_cases(suite: EvalSetSummary) -> str:
+    return digest_bytes(b"".join(sorted(fingerprints_of(suite))))[-32:]
+
+
+def target_of(suite: EvalSetSummary) -> Literal["Model", "Service", "Harness"]:
+    return "Harness" if suite.harness else "Service" if suite.service else "Model"
+
+
+def _letter(outcome: CaseOutcome, lapse: str) -> str:
+    if is_pass(outcome):
+        return "P"
+    return (lapse if outcome.lapse else "F") if is_wrong(outcome) else "-"
+
+
+def _split(data: bytes, size: int) -> list[bytes]:
+    return [data[start : start + size] for start in range(0, len(data), size)]
+
+
+def _packed(prints: Iterable[bytes]) -> str:
+    return base64.b64encode(b"".join(sorted(prints))).decode()
+
+
+def _shape(each: FailedSet) -> tuple[ModelRef, str, Gate | None, str | None, list[str]]:
+    """Two sets with the same shape differ only in their prompts."""
+    return each.of, each.all_cases or each.digest, each.gate, each.target, each.reads_expected
+
+
+def _make_room(sets: list[FailedSet]) -> list[FailedSet]:
+    """The model with the most sets loses what is known of two, and keeps the fact that it failed."""
+    [(model, count)] = Counter(each.of.model for each in sets).most_common(1)
+    if count == 1:
+        return sets[1:]
+    first, second = [each for each in sets if each.of.model == model][:2]
+    bare = FailedSet(of=first.of, run=first.run, id=first.id, at=first.at, digest=first.digest)
+    return [bare if each is first else each for each in sets if each is not second]
+
+
+def _within_budget(sets: list[FailedSet]) -> list[FailedSet]:
+    """The largest lists go first, and those of failed cases last."""
+    for field in ("cases", "failed"):
+        while sum(len(each.failed or "") + len(each.cases or "") for each in sets) > FINGERPRINT_BUDGET:
+            sizes = [len(getattr(each, field) or "") for each in sets]
+            if not any(sizes):
+                break
+            largest = sizes.index(max(sizes))
+            sets[largest] = sets[largest].model_copy(update={field: None})
+    return sets

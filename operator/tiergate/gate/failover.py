@@ -1,0 +1,74 @@
+"""Where an agent's requests go while a Failover covers its endpoint."""
+
+from tiergate.api.catalog import Placement, TierCatalog
+from tiergate.api.failover import Failover
+from tiergate.api.record_parts import Diversion
+from tiergate.api.tierdecision import TierDecisionSpec
+from tiergate.gate.facts import Facts
+from tiergate.gate.known_failures import is_known_to_fail
+
+
+def failover_of(facts: Facts, placement: Placement) -> Failover | None:
+    """Of those that cover the placement's endpoint, the one that lasts longest."""
+    covering = (f for f in facts.failovers if f.covers(placement.catalog, placement.endpoint, facts.now))
+    return max(covering, key=lambda failover: (failover.spec.until, failover.metadata.name), default=None)
+
+
+def diversion_for(facts: Facts, record: TierDecisionSpec) -> Diversion | None:
+    """What the record's `failover` should be. It is the recorded one for as long as that routes the same."""
+    applied, recorded = record.applied.placement, record.failover
+    failover = failover_of(facts, applied)
+    if failover is None:
+        return None
+    catalog = facts.catalogs.get(applied.catalog)
+    if catalog is None and recorded is not None:
+        return recorded  # A broken catalog must not send agents back into the outage.
+    placement = _stand_in(facts, record, catalog) if catalog else None
+    endpoint = catalog.endpoint(placement.endpoint) if catalog and placement else None
+    url, api = (endpoint.url, endpoint.api) if endpoint else (None, None)
+    if recorded and (recorded.placement, recorded.base_url, recorded.api) == (placement, url, api):
+        return recorded
+    name, reason = failover.metadata.name, failover.spec.reason
+    return Diversion(name=name, reason=reason, placement=placement, base_url=url, api=api)
+
+
+def describe_diversion(applied: Placement, diversion: Diversion) -> str:
+    covers = f"The Failover {diversion.name} covers the endpoint {applied.endpoint} ({diversion.reason})"
+    if (served := diversion.placement) is None:
+        return (
+            f"{covers}, and no fallback or higher tier can serve this agent, so it stays on {applied.model}."
+        )
+    return f"{covers}, so {served.tier} ({served.model} at {served.endpoint}) stands in for {applied.model}."
+
+
+def tiers_above(catalog: TierCatalog, tier: str) -> list[str]:
+    """Nearest first. For a tier that has left the catalog, safeTier and above."""
+    end = catalog.rank(tier) if catalog.tier(tier) else catalog.rank(catalog.safe_tier) + 1
+    return [each.name for each in reversed(catalog.spec.tiers[:end])]
+
+
+def is_retired(facts: Facts, catalog: TierCatalog, model: str) -> bool:
+    at = catalog.retires_at(model)
+    return at is not None and at <= facts.now
+
+
+def _stand_in(facts: Facts, record: TierDecisionSpec, catalog: TierCatalog) -> Placement | None:
+    own = record.applied.placement.tier
+    for name in (own, *tiers_above(catalog, own)):
+        tier = catalog.tier(name)
+        for option in (None if name == own else name, tier.fallback if tier else None):
+            if option and _can_serve(facts, record, catalog, catalog.placement(option), name):
+                return catalog.placement(option)
+    return None
+
+
+def _can_serve(
+    facts: Facts, record: TierDecisionSpec, catalog: TierCatalog, placement: Placement, for_tier: str
+) -> bool:
+    # A standby has no rank of its own, so it takes that of the tier for which it stands in.
+    ranked = placement if catalog.tier(placement.tier) else placement.model_copy(update={"tier": for_tier})
+    return not (
+        failover_of(facts, placement)
+        or is_retired(facts, catalog, placement.model)
+        or is_known_to_fail(record, ranked, facts.catalogs)
+    )

@@ -1,0 +1,29 @@
+"""What the watch's findings on live traffic mean for an agent."""
+
+from datetime import datetime
+
+from tiergate.api.catalog import Catalogs
+from tiergate.api.tierdecision import TierDecisionSpec
+from tiergate.api.watch import Finding
+from tiergate.gate.facts import Facts
+from tiergate.gate.failover import failover_of
+
+
+def watched_since(record: TierDecisionSpec) -> datetime:
+    """Earlier samples are of another model, or of an outage."""
+    return max(record.applied.since, record.failover_ended_at or record.applied.since)
+
+
+def watched_until(record: TierDecisionSpec, catalogs: Catalogs) -> datetime | None:
+    """None unless a gated change applied the placement, and its catalog has a watch."""
+    catalog = catalogs.get(record.applied.placement.catalog)
+    watch = catalog.policy.watch if catalog else None
+    return record.applied.since + watch.duration if watch and record.applied.gated else None
+
+
+def current_finding(facts: Facts, record: TierDecisionSpec) -> Finding | None:
+    """The finding, if it is about this placement, the watch is still on, and no Failover covers it."""
+    until, finding = watched_until(record, facts.catalogs), facts.watch
+    if finding is None or until is None or until <= facts.now or finding.since != watched_since(record):
+        return None
+    return None if record.failover or failover_of(facts, record.applied.placement) else finding
