@@ -1,6 +1,7 @@
 {{- /*
 Deleting an AgentTier deletes its ConfigMap, and a team could then create one of its own under that name.
-Records outlive their agent, so each record in the namespace is a parameter that reserves the name.
+Records outlive their agent, and the operator lists the agents that have any in one NameReservation.
+The API server runs a policy once for each parameter, so there must be no more than that one.
 */}}
 {{- if and .Values.admissionPolicy.enabled .Values.admissionPolicy.reserveNames }}
 {{- $name := printf "%s.names" (include "tiergate.clusterName" .) }}
@@ -13,7 +14,7 @@ metadata:
 spec:
   # With Fail, no ConfigMap could be created anywhere while the API server does not know the CRD.
   failurePolicy: Ignore
-  paramKind: {apiVersion: tiergate.dev/v1alpha1, kind: TierDecision}
+  paramKind: {apiVersion: tiergate.dev/v1alpha1, kind: NameReservation}
   matchConstraints:
     resourceRules:
       - apiGroups: [""]
@@ -21,17 +22,21 @@ spec:
         operations: [CREATE]
         resources: [configmaps]
   matchConditions:
-    - name: reserved
-      expression: >-
-        object.metadata.name == params.spec.agent + "-model" ||
-        has(params.spec.run) && object.metadata.name == params.spec.run.name + "-report"
     - name: served
       expression: {{ include "tiergate.cel.isServed" . | quote }}
+  variables:
+    # What follows the agent's name. A run's name adds its record's number and five random characters.
+    - name: suffix
+      expression: object.metadata.name.find("-(model|[0-9]+-[0-9a-z]{5}-(report|input-[0-9]+))$")
+    - name: agent
+      expression: object.metadata.name.substring(0, size(object.metadata.name) - size(variables.suffix))
   validations:
-    - expression: {{ printf "%s || %s" (include "tiergate.cel.isOperator" .) (include "tiergate.cel.isRestorer" .) | quote }}
+    - expression: >-
+        variables.suffix == "" || !(variables.agent in params.spec.agents)
+        || {{ include "tiergate.cel.isOperator" . }} || {{ include "tiergate.cel.isRestorer" . }}
       reason: Forbidden
       messageExpression: >-
-        "this name is reserved for the tiergate operator, which has records of the agent " + params.spec.agent
+        "this name is reserved for the tiergate operator, which has records of the agent " + variables.agent
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
