@@ -40,19 +40,30 @@ spec:
     - name: parts
       expression: >-
         [
-          [dyn(variables.metadata), dyn(["annotations", "generation", "managedFields"])],
-          [dyn(variables.metadata.map(m, m.?annotations.orValue({}))), dyn(variables.annotations)],
+          [dyn(variables.metadata), dyn(["labels", "annotations", "generation", "managedFields"])],
           [dyn(variables.versions.map(o, o.spec)), dyn(["template"])],
           [dyn(variables.versions.map(o, o.spec.template)), dyn(["metadata"])],
           [dyn(variables.templates), dyn(["annotations"])],
           [dyn(variables.templates.map(m, m.?annotations.orValue({}))), dyn(variables.annotations)]
         ]
+    - name: ownMaps
+      expression: >-
+        [variables.metadata.map(m, m.?labels.orValue({})), variables.metadata.map(m, m.?annotations.orValue({}))]
   validations:
+    # A policy engine may change a workload's own labels and annotations at any update. They reach no pod.
+    - expression: >-
+        size(variables.annotations) > 0 && variables.ownMaps.all(pair, pair.all(side, side.all(key,
+          key in variables.annotations || !key.contains("tiergate.dev/")
+          || key in pair[0] && key in pair[1] && pair[0][key] == pair[1][key])))
+      reason: Forbidden
+      message: the tiergate operator may change only its own annotation, on the workloads that it rolls.
     - expression: >-
         variables.parts.all(p, p[0].all(side, side.all(key,
           key in p[1] || key in p[0][0] && key in p[0][1] && p[0][0][key] == p[0][1][key])))
       reason: Forbidden
-      message: the tiergate operator may change only its own annotation, on the workloads that it rolls.
+      message: >-
+        the tiergate operator may change only its own annotation, and a mutating webhook or policy changed more.
+        Exclude the operator's service account from that policy, or run kubectl rollout restart on this workload.
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
