@@ -122,6 +122,7 @@ class ControlPlane(Cluster):
             "--tls-private-key-file=serving.pem",
             "--token-auth-file=tokens.csv",
             "--authorization-mode=RBAC",
+            "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",  # As on OpenShift.
             "--service-cluster-ip-range=10.96.0.0/24",
             "--service-account-issuer=https://kubernetes.default.svc",
             "--service-account-key-file=service-accounts.key",
