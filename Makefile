@@ -5,8 +5,10 @@ BIN := .venv/bin
 TOOL := $(BIN)/python -m dev.testbed.run_tool
 # Each test worker starts a control plane. One more than two cores fills the time that tests spend waiting.
 WORKERS ?= 3
+# A file's tests share fixtures, so they stay together. Files start in their order, with the slow ones first.
+PARALLEL = --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder
 
-.PHONY: help chaos bench test lint e2e demo dist crds constraints error-rates
+.PHONY: help chaos bench test lint e2e compat demo dist crds constraints error-rates
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -15,12 +17,14 @@ help: ## List the targets
 demo: .venv/.has-test $(if $(filter 1,$(LIVE)),.venv/.has-live) ## Watch the gate work; KEEP=1 stays up, LIVE=1 uses real models
 	@KEEP="$(KEEP)" LIVE="$(LIVE)" $(BIN)/python -m dev.demo
 
-# A file's tests share fixtures, so they stay together. The slow files go first, so that the workers end together.
 test: .venv/.has-test ## Unit tests, and integration tests on a real control plane; WORKERS=0 for one process
-	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder tests/integration tests/unit $(ARGS)
+	$(BIN)/pytest $(PARALLEL) tests/integration tests/unit $(ARGS)
 
 e2e: .venv/.has-test .venv/.has-browser ## The image and the chart on a real kubelet; needs Docker or root
 	$(BIN)/pytest tests/e2e $(ARGS)
+
+compat: .venv/.has-test ## The tests on other versions of Kubernetes, Helm and Python; PARTS=helm-3 runs one
+	@PARTS="$(PARTS)" $(BIN)/python -m dev.compat $(PARALLEL) $(ARGS)
 
 lint: .venv/.has-test .venv/.has-lint ## Style, types, import layers, the chart and the workflow
 	$(BIN)/ruff check .

@@ -41,10 +41,10 @@ def uses_docker() -> bool:
         return False
 
 
-def build_image(source: Path = PROJECT) -> Image:
+def build_image(source: Path = PROJECT, base: Image | None = None) -> Image:
     """Build the Dockerfile. The tag comes from the image's id, so a node never runs a stale one."""
     with locked("images"):
-        return _build_with_docker(source) if uses_docker() else _build_with_buildah(source)
+        return _build_with_docker(source, base) if uses_docker() else _build_with_buildah(source, base)
 
 
 def export_image(image, archive: Path) -> None:
@@ -65,14 +65,15 @@ def pause_archive() -> Path:
     return cached("pause", PAUSE_IMAGE, build) / "image.tar"
 
 
-def _build_with_docker(source):
-    image_id = run(["docker", "build", "--quiet", source], timeout=1800).stdout.strip()
+def _build_with_docker(source, base):
+    options = [f"--build-arg=BASE_IMAGE={base}"] if base else []
+    image_id = run(["docker", "build", "--quiet", *options, source], timeout=1800).stdout.strip()
     image = Image(REPOSITORY, image_id.removeprefix("sha256:")[:12])
     run(["docker", "tag", image_id, image])
     return image
 
 
-def _build_with_buildah(source):
+def _build_with_buildah(source, base):
     image_id = _buildah(
         "build",
         "--quiet",
@@ -80,7 +81,7 @@ def _build_with_buildah(source):
         "--pull-never",
         "--isolation=chroot",
         "--volume=/etc/ssl/certs:/etc/ssl/certs:ro",  # pip trusts what this machine trusts
-        f"--build-arg=BASE_IMAGE={_base_image()}",
+        f"--build-arg=BASE_IMAGE={base or _base_image()}",
         source,
     ).split()[-1]
     image = Image(REPOSITORY, image_id[:12])

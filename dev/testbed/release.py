@@ -8,9 +8,10 @@ from dev.testbed.wait import wait_for
 
 
 class Release:
-    def __init__(self, cluster, image):
+    def __init__(self, cluster, image, chart=CHART):
         self.cluster, self.kube, self.ns = cluster, cluster.kube, RUNS_NAMESPACE
         self.changes = None  # The values of the last upgrade; None while it is not installed.
+        self._chart = chart
         self._values = {
             "image": {"repository": image.repository, "tag": image.tag},
             # The second is kind's administrator.
@@ -22,10 +23,18 @@ class Release:
         """Installs or upgrades with these values alone, and returns when a pod that has them leads."""
         self.changes = None
         text = json.dumps(merged(self._values, values or {}))
-        self._helm("upgrade", "--install", RELEASE, CHART, "--values=-", input=text)
+        self._helm("upgrade", "--install", RELEASE, self._chart, "--values=-", input=text)
         wait_for(self._is_rolled_out, "the operator's pods to be replaced and ready", 300)
         self.leader()
         self.changes = values or {}
+
+    def move_to(self, image):
+        """Upgrades to this checkout's chart, by the command in docs/install.md."""
+        self._chart, self._values["image"] = CHART, {"repository": image.repository, "tag": image.tag}
+        options = ["--reset-then-reuse-values", "--wait", f"--set-string=image.tag={image.tag}"]
+        self._helm("upgrade", RELEASE, CHART, *options)
+        wait_for(self._is_rolled_out, "the operator's pods to be replaced and ready", 300)
+        self.leader()
 
     def uninstall(self):
         self.changes = None

@@ -13,7 +13,9 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-KUBERNETES_VERSION = "1.34.3"
+# `make compat` sets others.
+KUBERNETES_VERSION = os.environ.get("TIERGATE_KUBERNETES", "1.34.3")
+HELM_VERSION = os.environ.get("TIERGATE_HELM", "4.2.0")
 
 _KUBERNETES = (
     "etcd ==3.4.16",  # the newest that conda-forge has
@@ -29,7 +31,7 @@ _PACKAGES = {
     "kube-scheduler": _KUBERNETES,
     "kubectl": _KUBERNETES,
     "kubelet": _KUBERNETES,
-    "helm": ("kubernetes-helm ==4.2.0",),
+    "helm": (f"kubernetes-helm =={HELM_VERSION}",),
     "jq": ("jq ==1.8.1",),
     "kind": ("kubernetes-kind ==0.30.0",),  # its default node is Kubernetes 1.34
     "kustomize": ("kustomize ==5.8.1",),
@@ -66,15 +68,17 @@ def locked(name: str):
 
 
 def tool(name: str) -> Path:
-    specs = _PACKAGES[name]
+    return conda_prefix(_PACKAGES[name]) / "bin" / name
 
+
+def conda_prefix(specs: tuple[str, ...]) -> Path:
     def install(prefix):
         print(f"Installing {', '.join(specs)} into {prefix}", file=sys.stderr)
         # Its own process keeps rattler's event loop and native threads out of the caller.
         with locked("conda"):
             subprocess.run([sys.executable, "-P", __file__, "--install", prefix, *specs], check=True)
 
-    return cached("programs", specs, install) / "bin" / name
+    return cached("programs", specs, install)
 
 
 async def _install(prefix, *specs):
