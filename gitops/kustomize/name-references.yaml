@@ -5,4 +5,6 @@ nameReference:
     fieldSpecs:
       - {group: tiergate.dev, kind: EvalSet, path: spec/casesFrom/configMapKeyRef/name}
       - {group: tiergate.dev, kind: EvalSet, path: spec/request/systemFrom/configMapKeyRef/name}
+      - {group: tiergate.dev, kind: EvalSet, path: spec/request/toolsFrom/configMapKeyRef/name}
+      - {group: tiergate.dev, kind: EvalSet, path: spec/request/responseSchemaFrom/configMapKeyRef/name}
       - {group: tiergate.dev, kind: EvalSet, path: spec/harness/files/configMapKeyRef/name}
