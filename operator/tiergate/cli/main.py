@@ -23,6 +23,7 @@ COMMANDS = {
     "plan": ("plan", "Show what applying manifests would move, gate or hold."),
     "report": ("report", "Show a run case by case, or write it as an HTML page."),
     "rerun": ("rerun", "Ask for one more attempt at an agent's eval."),
+    "savings": ("savings", "Show what agents cost, and what their trials would save."),
     "status": ("status", "Show wanted and applied tiers, holds and runs."),
     "validate": ("validate", "Find the problems in manifests, with no cluster."),
 }

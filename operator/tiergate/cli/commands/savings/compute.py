@@ -1,0 +1,172 @@
+"""One agent's savings, from its records, trials and traffic."""
+
+from collections.abc import Iterator, Sequence
+
+from tiergate.api.catalog import Placement, TierCatalog
+from tiergate.api.meta import ObjectKey
+from tiergate.api.tierdecision import Action, TierDecisionSpec
+from tiergate.api.tiertrial import TierTrial, TrialCandidate
+from tiergate.cli.commands.savings.model import AgentSavings, ModelResult, total
+from tiergate.cli.live.trials import is_finished, is_fresh
+from tiergate.cli.usage.measured import Measured, measured_models, measured_tokens, price_of
+from tiergate.cli.usage.traffic import Traffic
+from tiergate.evals.verdict.statistics import wilson
+
+
+def agent_savings(
+    key: ObjectKey,
+    records: Sequence[TierDecisionSpec],
+    trials: Sequence[TierTrial],
+    catalog: TierCatalog,
+    traffic: Traffic | None,
+) -> AgentSavings:
+    """`records` are oldest first, and there is at least one."""
+    return _Bill(records, trials, catalog, traffic).savings(key)
+
+
+def tier_before_the_gate(records: Sequence[TierDecisionSpec], catalog: TierCatalog) -> str | None:
+    """The tier that gated downgrades took the agent from. None if it owes its tier to none."""
+    origin = None
+    for record in records:
+        if record.replaced is None:
+            continue
+        tier = record.applied.placement.tier
+        if record.action == Action.DOWNGRADED and record.applied.basis == "Pass":
+            origin = origin or record.replaced.tier
+        elif record.action in (Action.DOWNGRADED, Action.CATALOG_CHANGED):
+            origin = None  # An exemption's saving is not the gate's.
+        if origin and catalog.tier(origin) and catalog.tier(tier) and not _is_below(catalog, tier, origin):
+            origin = None
+    return origin
+
+
+def _is_below(catalog: TierCatalog, tier: str, other: str) -> bool:
+    return bool(catalog.tier(tier) and catalog.tier(other)) and catalog.rank(tier) > catalog.rank(other)
+
+
+def _less(before: float | None, after: float | None) -> float | None:
+    return None if before is None or after is None else round(before - after, 6)
+
+
+class _Bill:
+    def __init__(
+        self,
+        records: Sequence[TierDecisionSpec],
+        trials: Sequence[TierTrial],
+        catalog: TierCatalog,
+        traffic: Traffic | None,
+    ) -> None:
+        self._records, self._trials, self._catalog, self._traffic = records, trials, catalog, traffic
+        self._applied = applied = records[-1].applied.placement
+        self._fresh = [trial for trial in trials if is_fresh(trial)]
+        self._tokens = measured_tokens(records[-1], trials)
+        self._in_service = self._tokens.get(applied.fingerprint)
+        self._now = traffic.cost_now(price_of(applied, catalog), self._in_service) if traffic else None
+        self._notes = list(self._why_no_cost())
+
+    def savings(self, key: ObjectKey) -> AgentSavings:
+        trial, best, possible = self._recommendation()
+        saved = self._saved()
+        spent = [record.result.verdict.cost for record in self._records if record.result]
+        return AgentSavings(
+            namespace=key.namespace,
+            agent=key.name,
+            tier=self._applied.tier,
+            model=self._applied.model,
+            requests=self._traffic.requests if self._traffic else None,
+            monthly_cost=total([self._now]),
+            saved=saved,
+            recommended=best.name if best else None,
+            possible_saving=possible,
+            evidence=best.message if best else None,
+            trial=trial.metadata.name if trial else None,
+            eval_cost=total([*spent, *(each.status.cost for each in self._trials)]),
+            notes=tuple(self._notes),
+            models=tuple(map(self._result, measured_models(self._records[-1], self._trials).values())),
+        )
+
+    def _why_no_cost(self) -> Iterator[str]:
+        if self._traffic is None:
+            yield "no traffic is known"
+        if price_of(self._applied, self._catalog) is None:
+            yield f"{self._applied.model} has no price"
+        if self._traffic and not (self._in_service or self._traffic.tokens):
+            yield "its tokens are not measured"
+
+    def _cost(self, placement: Placement) -> float | None:
+        if placement.fingerprint == self._applied.fingerprint:
+            return self._now
+        price, tokens = price_of(placement, self._catalog), self._tokens.get(placement.fingerprint)
+        return self._traffic.cost(price, tokens, self._in_service) if self._traffic else None
+
+    def _saved(self) -> float | None:
+        origin = tier_before_the_gate(self._records, self._catalog)
+        if self._traffic is None or self._now is None:
+            return None
+        if origin is None:
+            return 0.0
+        before = self._catalog.placement(origin) if self._catalog.tier(origin) else None
+        if before is None or (price := price_of(before, self._catalog)) is None:
+            self._notes.append(f"its earlier tier, {origin}, has no price")
+            return None
+        if (cost := self._cost(before)) is None:
+            self._notes.append(f"saved assumes that {origin} took as many tokens")
+            cost = self._traffic.cost_now(price, self._in_service)
+        return _less(cost, self._now)
+
+    def _recommendation(self) -> tuple[TierTrial | None, TrialCandidate | None, float | None]:
+        """Only a lower tier can be asked for, so a standby or a remap is no recommendation."""
+        catalog, applied = self._catalog, self._applied.tier
+        lower = {tier.name for tier in catalog.spec.tiers if _is_below(catalog, tier.name, applied)}
+        tried = {c.name: (t, c) for t in self._fresh for c in t.status.candidates if c.name in lower}
+        passed = [pair for pair in tried.values() if pair[1].phase == "Passed"]
+        if not passed:
+            newest = self._fresh[-1] if self._fresh else None
+            failed = {name for name, (_, candidate) in tried.items() if candidate.phase == "Failed"}
+            settled = catalog.tier(applied) is not None and failed == lower
+            self._notes.append(self._why_no_pass(lower, [c for _, c in tried.values()], settled=settled))
+            return newest, None, 0.0 if settled and self._now is not None else None
+
+        def expense(pair: tuple[TierTrial, TrialCandidate]) -> tuple[bool, float, int]:
+            cost = self._cost(pair[1].placement)
+            return cost is None, cost or 0, -catalog.rank(pair[1].name)
+
+        trial, best = min(passed, key=expense)
+        saving = _less(self._now, self._cost(best.placement))
+        if saving is not None and saving < 0:
+            self._notes.append(f"{best.name} passes, and would cost more")
+            return trial, None, 0.0
+        if price_of(best.placement, catalog) is None:
+            self._notes.append(f"{best.placement.model} has no price")
+        elif saving is None and self._now is not None:
+            self._notes.append("the trial did not measure the tokens of both models")
+        return trial, best, saving
+
+    def _why_no_pass(self, lower: set[str], tried: list[TrialCandidate], *, settled: bool) -> str:
+        if settled:
+            return "every lower tier failed" if lower else "it is on the lowest tier"
+        if open_ended := [each for each in tried if each.phase != "Failed"]:
+            return f"the trial of {open_ended[0].name} ended as {open_ended[0].phase}"
+        if self._fresh:
+            return "not every lower tier was tried"
+        if not self._trials:
+            return "it has no trial"
+        return "its trial is stale" if is_finished(self._trials[-1]) else "its trial has not finished"
+
+    def _result(self, measured: Measured) -> ModelResult:
+        placement, score = measured.placement, measured.score
+        assert score is not None
+        price, asked = price_of(placement, self._catalog), score.passed + score.failed
+        return ModelResult(
+            tier=placement.tier,
+            model=placement.model,
+            phase=measured.phase,
+            in_service=placement.fingerprint == self._applied.fingerprint,
+            passed=score.passed,
+            cases=asked,
+            pass_rate=wilson(score.passed, asked),
+            cost_per_thousand=total([measured.tokens.cost(price, 1000)])
+            if price and measured.tokens
+            else None,
+            monthly_cost=total([self._cost(placement)]),
+        )
