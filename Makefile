@@ -48,8 +48,8 @@ crds: .venv/.has-test ## Regenerate the files that come from the API models
 chaos: .venv/.has-test ## Random edits under kills, API server restarts and two leaders; takes SEED=, AGENTS=, KILLS=, RESTARTS=
 	@$(BIN)/python -m dev.chaos
 
-error-rates: .venv/.has-test ## Simulate how often each pass rule errs
-	@$(BIN)/python -m dev.error_rates
+error-rates: .venv/.has-test ## Simulate how often each pass rule errs; ARGS is a folder of real models' outcomes
+	@$(BIN)/python -m dev.error_rates $(ARGS)
 
 constraints: | $(BIN)/uv ## Pin new dependencies; ARGS=--upgrade moves every pin
 	printf 'hatchling\nuv\n' | $(BIN)/uv pip compile --quiet pyproject.toml - --all-extras --universal \

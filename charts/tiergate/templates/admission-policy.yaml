@@ -22,10 +22,9 @@ spec:
           - evalsets/status
           - tiertrials/status
           - namereservations
-          {{- /* Releases that divide a cluster all write these. RBAC keeps teams from them in any case. */}}
+          {{- /* Releases that divide a cluster all write it. RBAC keeps teams from it in any case. */}}
           {{- if $alone }}
           - tiercatalogs/status
-          - failovers/status
           {{- end }}
       - apiGroups: [""]
         apiVersions: [v1]
@@ -52,7 +51,7 @@ spec:
       expression: request.operation == "UPDATE" && object == oldObject
     - name: isServed
       expression: >-
-        request.resource.resource in ["tiercatalogs", "failovers"] || {{ include "tiergate.cel.isServed" . }}
+        request.resource.resource == "tiercatalogs" || {{ include "tiergate.cel.isServed" . }}
     # Before and after, so that the role label can be neither added nor removed.
     - name: versions
       expression: "[dyn(object), dyn(oldObject)].filter(o, o != null)"

@@ -22,7 +22,6 @@ rules:
   - apiGroups: [tiergate.dev]
     resources:
       - tiercatalogs/status
-      - failovers/status
       - agenttiers/status
       - evalsets/status
       - evalruns/status
