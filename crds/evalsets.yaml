@@ -128,7 +128,6 @@ spec:
                                   name:
                                     description: The tool.
                                     maxLength: 128
-                                    pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                                     type: string
                                   arguments:
                                     description: A JSON object, as text.
@@ -191,7 +190,6 @@ spec:
                         name:
                           description: The name by which the model calls it.
                           maxLength: 128
-                          pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                           type: string
                         description:
                           description: What the model is told about it.
@@ -214,7 +212,6 @@ spec:
                             name:
                               description: The name by which the model calls it.
                               maxLength: 128
-                              pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                               type: string
                             description:
                               description: What the model is told about it.
@@ -442,7 +439,6 @@ spec:
                     tools:
                       items:
                         maxLength: 128
-                        pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                         type: string
                       maxItems: 128
                       minItems: 1
@@ -615,7 +611,6 @@ spec:
                                     name:
                                       description: The tool.
                                       maxLength: 128
-                                      pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                                       type: string
                                     arguments:
                                       description: A JSON object, as text.
@@ -653,7 +648,6 @@ spec:
                           name:
                             description: The name by which the model calls it.
                             maxLength: 128
-                            pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                             type: string
                           description:
                             description: What the model is told about it.
@@ -676,7 +670,6 @@ spec:
                               name:
                                 description: The name by which the model calls it.
                                 maxLength: 128
-                                pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                                 type: string
                               description:
                                 description: What the model is told about it.
@@ -729,7 +722,6 @@ spec:
                                   name:
                                     description: The tool.
                                     maxLength: 128
-                                    pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                                     type: string
                                   arguments:
                                     description: A JSON object, as text.
@@ -778,7 +770,6 @@ spec:
                           tool:
                             description: The tool's name.
                             maxLength: 128
-                            pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                             type: string
                           when:
                             description: Arguments that the call must have, among others.
@@ -930,7 +921,6 @@ spec:
                           tools:
                             items:
                               maxLength: 128
-                              pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                               type: string
                             maxItems: 128
                             minItems: 1

@@ -7,8 +7,15 @@ from pydantic import AfterValidator, ConfigDict, Discriminator, Field, Tag, With
 
 from tiergate.api.base import Json, Model
 
-# Any printable name. The runner maps one that a provider would refuse, there and back.
-ToolName = Annotated[str, Field(max_length=128, pattern=r"^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$")]
+
+def _tool_name(name: str) -> str:
+    if not name or not name.isprintable() or name != name.strip():
+        raise ValueError("expected a printable name with no space around it")
+    return name
+
+
+# The runner maps a name that a provider would refuse, there and back.
+ToolName = Annotated[str, Field(max_length=128), AfterValidator(_tool_name)]
 
 
 def _data_url(media_types: str, kind: str) -> AfterValidator:

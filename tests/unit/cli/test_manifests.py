@@ -116,6 +116,14 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for 
         ("a: .nan", "no JSON number"),
         ("a: &a [*a]", "no anchor before it"),
         (BOMB, "aliases expand"),
+        (BOMB.replace("x", "x" * 1000), "more than 8 MiB"),
+        (HEAD + "spec: {checks: [{type: contains, value: 3.10}]}", "spec.checks[0].value: put the value in"),
+        (HEAD + "spec: {checks: [{type: contains, value: [a, no]}]}", "spec.checks[0].value: put the value"),
+        (
+            HEAD
+            + "spec: {checks: [{type: contains, valueFrom: a}], cases: [{id: a, data: {b: 1.0, a: 0742}}]}",
+            "spec.cases[0].data.a: put the value in quotes",
+        ),
         ("a: " + "[" * 5000, "nest"),
     ],
     ids=lambda value: str(value)[-30:],

@@ -161,6 +161,39 @@ def test_every_problem_is_named_with_its_line(newline):
     assert result.exit_code == 1
 
 
+def starter():
+    return list(yaml.safe_load_all(tiergate("init", "a", "--tier", "value", "--with-catalog").stdout))
+
+
+def validate(*documents):
+    return tiergate("validate", "--strict", "-f", "-", input=yaml.safe_dump_all(documents, sort_keys=False))
+
+
+def test_an_exempt_agent_needs_no_eval_set():
+    catalog, _, agent = starter()
+    assert validate(catalog, agent).exit_code == 1
+    exemption = {"namespaces": ["default"], "reason": "adoption", "until": "2099-01-01T00:00:00Z"}
+    catalog["spec"]["policy"] = {"exemptions": [exemption]}
+    assert validate(catalog, agent).exit_code == 0
+    exemption["until"] = "2020-01-01T00:00:00Z"
+    assert validate(catalog, agent).exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("spec", "warning"),
+    [
+        ({"gate": {"drift": {"metric": "JensenShannon", "threshold": 1}}}, "JensenShannon is at most 1 here"),
+        ({"gate": {"drift": {"threshold": 20}}}, "gate.drift cannot fail"),
+        ({"request": {"responseSchema": {"properties": {"why": {}, "answer": {}}}}}, "in another order"),
+    ],
+)
+def test_a_setting_that_will_not_do_what_it_seems_to_is_warned_of(spec, warning):
+    catalog, eval_set, agent = starter()
+    eval_set["spec"] |= spec
+    first, total = validate(catalog, eval_set, agent).stdout.splitlines()
+    assert warning in first and total.endswith("0 errors, 1 warning.")
+
+
 def test_a_file_that_is_not_yaml_hides_no_other_files_problems(tmp_path):
     (tmp_path / "sub").mkdir()
     (tmp_path / "sub" / "a.yaml").write_text("kind: EvalSet\n\tspec: {}")

@@ -129,7 +129,6 @@ spec:
                                   name:
                                     description: The tool.
                                     maxLength: 128
-                                    pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                                     type: string
                                   arguments:
                                     description: A JSON object, as text.
@@ -192,7 +191,6 @@ spec:
                         name:
                           description: The name by which the model calls it.
                           maxLength: 128
-                          pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                           type: string
                         description:
                           description: What the model is told about it.
@@ -215,7 +213,6 @@ spec:
                             name:
                               description: The name by which the model calls it.
                               maxLength: 128
-                              pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                               type: string
                             description:
                               description: What the model is told about it.
@@ -443,7 +440,6 @@ spec:
                     tools:
                       items:
                         maxLength: 128
-                        pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                         type: string
                       maxItems: 128
                       minItems: 1
@@ -616,7 +612,6 @@ spec:
                                     name:
                                       description: The tool.
                                       maxLength: 128
-                                      pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                                       type: string
                                     arguments:
                                       description: A JSON object, as text.
@@ -654,7 +649,6 @@ spec:
                           name:
                             description: The name by which the model calls it.
                             maxLength: 128
-                            pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                             type: string
                           description:
                             description: What the model is told about it.
@@ -677,7 +671,6 @@ spec:
                               name:
                                 description: The name by which the model calls it.
                                 maxLength: 128
-                                pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                                 type: string
                               description:
                                 description: What the model is told about it.
@@ -730,7 +723,6 @@ spec:
                                   name:
                                     description: The tool.
                                     maxLength: 128
-                                    pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                                     type: string
                                   arguments:
                                     description: A JSON object, as text.
@@ -779,7 +771,6 @@ spec:
                           tool:
                             description: The tool's name.
                             maxLength: 128
-                            pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                             type: string
                           when:
                             description: Arguments that the call must have, among others.
@@ -931,7 +922,6 @@ spec:
                           tools:
                             items:
                               maxLength: 128
-                              pattern: ^[^\p{C}\p{Z}]([^\p{C}]*[^\p{C}\p{Z}])?$
                               type: string
                             maxItems: 128
                             minItems: 1

@@ -4,13 +4,14 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 from tiergate.evals.casefiles.faults import BadLine
 
-MAX_ALIASED_VALUES = 1_000_000
+MAX_ALIASED_VALUES = 1_000_000  # In one file.
+MAX_ALIASED_MIB = 8
 
 _WORDS: dict[str, bool | None] = {
     **dict.fromkeys(["y", "Y", "yes", "Yes", "YES", "true", "True", "TRUE", "on", "On", "ON"], True),
@@ -47,19 +48,43 @@ def _fault(event: Any, problem: str) -> BadLine:
     return BadLine(event.start_mark.line + 1, problem)
 
 
+class WrittenMapping(dict[str, Any]):
+    """A mapping that knows under which keys a value will not reach the cluster as it was typed."""
+
+    altered: frozenset[str] = frozenset()
+
+
+class _Tally(NamedTuple):
+    values: int = 0
+    size: int = 0
+    altered: int = 0  # Scalars such as 3.10, 0742 and no.
+
+    def plus(self, other: "_Tally", sign: int = 1) -> "_Tally":
+        return _Tally(*(mine + sign * theirs for mine, theirs in zip(self, other, strict=True)))
+
+
 class _Builder:
     """Builds values from parser events, which still tell a quoted scalar from a plain one."""
 
     def __init__(self, events: Iterator[Any]) -> None:
         self._events = events
-        self._anchors: dict[str, tuple[Any, int]] = {}
-        self._values = 0
-        self._aliased = 0
+        self._anchors: dict[str, tuple[Any, _Tally]] = {}
+        self._values = self._size = self._altered = 0
+        self._aliased = _Tally()
+
+    def _tally(self) -> _Tally:
+        return _Tally(self._values, self._size, self._altered)
+
+    def document(self) -> Any:
+        self._anchors.clear()
+        return self.value(next(self._events))
 
     def value(self, event: Any) -> Any:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event)
-        start, self._values = self._values, self._values + 1
+        start = self._tally() if event.anchor else None
+        self._values += 1
+        self._size += len(getattr(event, "value", ""))
         value: Any
         if isinstance(event, yaml.MappingStartEvent):
             value = self._mapping()
@@ -69,12 +94,13 @@ class _Builder:
             if _NOT_FINITE.fullmatch(event.value):
                 raise _fault(event, f"{event.value} is no JSON number; put it in quotes")
             value = _plain(event.value)
+            self._altered += isinstance(value, int | float) and str(value).lower() != event.value.lower()
         elif event.tag == "tag:yaml.org,2002:binary":
             raise _fault(event, "!!binary is not read; write the value as text")
         else:
             value = event.value
-        if event.anchor:
-            self._anchors[event.anchor] = value, self._values - start
+        if start is not None:
+            self._anchors[event.anchor] = value, self._tally().plus(start, -1)
         return value
 
     def _members(self) -> Iterator[Any]:
@@ -84,18 +110,21 @@ class _Builder:
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:
             raise _fault(event, f"the alias *{event.anchor} has no anchor before it")
-        value, size = self._anchors[event.anchor]
-        self._values += size
-        self._aliased += size
-        if self._aliased > MAX_ALIASED_VALUES:
+        value, tally = self._anchors[event.anchor]
+        self._values, self._size, self._altered = self._tally().plus(tally)
+        self._aliased = self._aliased.plus(tally)
+        if self._aliased.values > MAX_ALIASED_VALUES:
             raise _fault(event, f"aliases expand to more than {MAX_ALIASED_VALUES} values")
+        if self._aliased.size > MAX_ALIASED_MIB << 20:
+            raise _fault(event, f"aliases expand to more than {MAX_ALIASED_MIB} MiB")
         return value
 
     def _mapping(self) -> dict[str, Any]:
-        mapping: dict[str, Any] = {}
+        mapping = WrittenMapping()
         written = set()
         for event in self._members():
-            key, value = self.value(event), self.value(next(self._events))
+            key, altered = self.value(event), self._altered
+            value = self.value(next(self._events))
             if key == "<<" and not getattr(event, "style", None):
                 sources = value if isinstance(value, list) else [value]
                 if not all(isinstance(source, dict) for source in sources):
@@ -103,6 +132,7 @@ class _Builder:
                 # Unlike the YAML specification, kubectl lets a merge override the keys above it.
                 for source in reversed(sources):
                     mapping.update(source)
+                    mapping.altered = (mapping.altered - source.keys()) | source.altered
                 continue
             if key is None or isinstance(key, dict | list):
                 raise _fault(event, "a key must be text; put it in quotes")
@@ -111,18 +141,17 @@ class _Builder:
                 raise _fault(event, f"the key {name} is there twice")
             written.add(name)
             mapping[name] = value
+            if self._altered > altered or name in mapping.altered:
+                mapping.altered = (mapping.altered - {name}) | ({name} if self._altered > altered else set())
         return mapping
 
 
 def yaml_documents(data: bytes) -> list[Any]:
     """Raises ValueError, which is a BadLine where the line is known."""
     events = yaml.parse(data, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    builder = _Builder(events)
     try:
-        return [
-            _Builder(events).value(next(events))
-            for event in events
-            if isinstance(event, yaml.DocumentStartEvent)
-        ]
+        return [builder.document() for event in events if isinstance(event, yaml.DocumentStartEvent)]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise BadLine(line, f"not valid YAML: {error.problem}") from None

@@ -20,10 +20,12 @@ from tiergate.api.meta import ObjectKey, Resource
 from tiergate.api.names import API_VERSION, GROUP
 from tiergate.api.problem import FieldPath, Place, Problem, dotted
 from tiergate.api.reasons import Reason
-from tiergate.cli.manifests.kubectl_yaml import whole_as_int, yaml_documents
+from tiergate.cli.manifests.altered_values import altered_expectations
+from tiergate.cli.manifests.kubectl_yaml import WrittenMapping, whole_as_int, yaml_documents
 from tiergate.evals.casefiles.faults import BadLine
+from tiergate.evals.casefiles.numbers import WrittenNumber, remembering
 
-MAX_FILE_MIB = 64
+MAX_FILE_MIB = 128
 SUFFIXES = (".yaml", ".yml", ".json")
 _OWN_KINDS = ("TierCatalog", "AgentTier", "EvalSet")
 _OPERATOR_KINDS = ("EvalRun", "TierDecision")
@@ -32,6 +34,9 @@ _METADATA = {
     *("creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "finalizers", "selfLink"),
     *("managedFields", "ownerReferences"),
 }
+_NEEDS_QUOTES = (
+    "put the value in quotes: it is compared as text, and without them 3.10 becomes 3.1, and no becomes false"
+)
 
 R = TypeVar("R", bound=Resource)
 
@@ -108,9 +113,15 @@ def files_in(paths: Iterable[str], *, recursive: bool = False) -> Iterator[tuple
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> Json:
-    if len(mapping := dict(pairs)) < len(pairs):
+    if len(mapping := WrittenMapping(pairs)) < len(pairs):
         raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]} is there twice")
+    mapping.altered = frozenset(key for key, value in pairs if isinstance(value, WrittenNumber))
     return mapping
+
+
+def _decimal(text: str) -> float:
+    number = whole_as_int(float(text))
+    return number if isinstance(number, int) else remembering(number, text)
 
 
 def _not_a_number(word: str) -> None:
@@ -137,7 +148,7 @@ def documents_in(source: str, data: bytes) -> list[Any]:
             json.loads(
                 data,
                 object_pairs_hook=_unique_keys,
-                parse_float=lambda text: whole_as_int(float(text)),
+                parse_float=_decimal,
                 parse_constant=_not_a_number,
             )
         ]
@@ -197,7 +208,9 @@ def add_object(found: Manifests, document: Json, source: str, namespace: str) ->
         elif kind == "AgentTier":
             keep(found.agents, key, _parse(AgentTier, body))
         elif kind == "EvalSet":
-            keep(found.eval_sets, key, _parse(EvalSet, body))
+            eval_set = _parse(EvalSet, body)
+            faults += [(path, _NEEDS_QUOTES) for path in altered_expectations(eval_set.spec, body["spec"])]
+            keep(found.eval_sets, key, eval_set)
         else:
             keep(found.config_maps, key, _parse(_ConfigMap, body).to_json())
     except ValidationError as error:

@@ -11,7 +11,6 @@ from tiergate.api.names import CASES_LABEL
 from tiergate.api.problem import Place, Problem
 from tiergate.api.reasons import Reason
 from tiergate.cli.manifests.load import MAX_FILE_MIB, Manifests
-from tiergate.evals.evalset.files import Files, files_of
 from tiergate.evals.evalset.resolve import resolve
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 
@@ -80,13 +79,3 @@ def config_map_named(found: Manifests, namespace: str, name: str) -> Json:
             Place(config_map=name, field=("metadata",)),
         )
     return found.config_maps[key]
-
-
-def labelled_files(config_maps: Iterable[Json]) -> Files:
-    """The files of those ConfigMaps that the operator would see."""
-    return {
-        (config_map["metadata"]["name"], key): content
-        for config_map in config_maps
-        if CASES_LABEL in config_map["metadata"].get("labels", {})
-        for key, content in files_of(config_map).items()
-    }

@@ -45,25 +45,27 @@ class Budget:
         raise Problem(Reason.CASES_TOO_LARGE, f"the EvalSet is over the limit of {limit}")
 
 
-def plain_json(value: Any, depth: int = 0) -> Any:
+def plain_json(value: Any, depth: int = 0, *, sort: bool = True) -> Any:
     """The value as the API server would hand it back: sorted keys, and 1 for 1.0. Raises ValueError."""
     if depth > MAX_DEPTH:
         raise ValueError(TOO_DEEP)
     if isinstance(value, str):
         try:
-            value.encode()
+            value.isascii() or value.encode()
         except UnicodeEncodeError:
             raise ValueError("a text has half of a surrogate pair, which is no character") from None
     elif isinstance(value, dict):
         if not all(isinstance(key, str) for key in value):
             raise ValueError("a key is not text; put it in quotes")
-        return {plain_json(key): plain_json(value[key], depth + 1) for key in sorted(value)}
+        keys = sorted(value) if sort else value
+        return {plain_json(key): plain_json(value[key], depth + 1, sort=sort) for key in keys}
     elif isinstance(value, list):
-        return [plain_json(item, depth + 1) for item in value]
+        return [plain_json(item, depth + 1, sort=sort) for item in value]
     elif isinstance(value, int | float):
         if not -1e308 < value < 1e308:
             raise ValueError("a number is too large, or not a number")
-        return int(value) if isinstance(value, float) and value.is_integer() else value
+        if isinstance(value, float):
+            return int(value) if value.is_integer() else float(value)
     elif value is not None:
         raise ValueError(f"a value of type {type(value).__name__} is not JSON; put it in quotes")
     return value

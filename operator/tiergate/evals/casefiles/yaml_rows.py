@@ -4,9 +4,9 @@ A stock loader reads 0742 as 482 and NO as false, lets the last of two equal key
 without limit, and in its C form overflows the stack on deep nesting.
 """
 
-import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import yaml
@@ -14,6 +14,7 @@ import yaml
 from tiergate.api.base import Json
 from tiergate.evals.casefiles.faults import BadLine
 from tiergate.evals.casefiles.limits import MAX_DEPTH, TOO_DEEP, Budget, Row
+from tiergate.evals.casefiles.numbers import remembering
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
@@ -30,7 +31,8 @@ def _scalar(event: Any) -> Any:
     if event.style or event.tag:
         return event.value
     if _NUMBER.fullmatch(event.value):
-        return json.loads(event.value)
+        is_decimal = not event.value.lstrip("-").isdigit()
+        return remembering(float(event.value), event.value) if is_decimal else int(event.value)
     return _WORDS.get(event.value.lower(), event.value)
 
 
@@ -95,6 +97,13 @@ class _Reader:
                 raise BadLine(_line(event), "a case must be a mapping, with a plain space after each colon")
             yield Row(_line(event), cells)
 
+    def document(self) -> Any:
+        nodes = (event for event in self._events if isinstance(event, yaml.NodeEvent))
+        values = [value for event in nodes if (value := self._value(event, 0)) is not None]
+        if len(values) > 1:
+            raise BadLine(1, "expected one YAML document")
+        return values[0] if values else None
+
     def rows(self) -> Iterator[Row]:
         for event in self._events:
             if isinstance(event, yaml.MappingStartEvent):
@@ -107,8 +116,19 @@ class _Reader:
 
 
 def yaml_rows(text: str, budget: Budget) -> Iterator[Row]:
-    try:
+    with _faults_by_line(text):
         yield from _Reader(text, budget).rows()
+
+
+def yaml_value(text: str, budget: Budget) -> Any:
+    with _faults_by_line(text):
+        return _Reader(text, budget).document()
+
+
+@contextmanager
+def _faults_by_line(text: str) -> Iterator[None]:
+    try:
+        yield
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise BadLine(line, f"not valid YAML ({error.problem})") from None

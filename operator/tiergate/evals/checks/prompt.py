@@ -46,7 +46,7 @@ def _name_in(found: re.Match[str]) -> str | None:
         return name
     if _MEANT_AS_ONE.search(name):
         raise ValueError(
-            "a placeholder must be a plain path, such as {{input}} or {{data.items[0]}}, with no filter; "
+            "has a placeholder that is no plain path, such as {{input}} or {{data.items[0]}}; "
             f"to send such text as it is, start it with {LITERAL_BRACES}"
         )
     return None
@@ -97,19 +97,14 @@ def _filled(field: str, text: str, case: Case) -> str:
     try:
         return fill(text, case)
     except ValueError as error:
-        joint = " " if text_is_sound(text) else ": "
-        raise ValueError(f"{field}{joint}{error}") from None
+        raise ValueError(f"{field} {error}") from None
 
 
-def text_is_sound(text: str) -> bool:
-    """Whether each placeholder in it is one that a case could fill."""
-    try:
-        for found in _BRACES.finditer(text):
-            if found[1] is not None:
-                _name_in(found)
-    except ValueError:
-        return False
-    return True
+def check_placeholders(text: str) -> None:
+    """Raises ValueError for one that no case could fill."""
+    for found in _BRACES.finditer(text):
+        if found[1] is not None:
+            _name_in(found)
 
 
 def user_text(template: str | None, case: Case) -> str:

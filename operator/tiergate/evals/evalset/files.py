@@ -18,6 +18,8 @@ def references(spec: EvalSetSpec) -> dict[ConfigMapKeyRef, FieldPath]:
     """Each file, with a field that names it."""
     sources: list[tuple[FileSource | None, FieldPath]] = [
         (spec.request.system_from, ("request", "systemFrom")),
+        (spec.request.tools_from, ("request", "toolsFrom")),
+        (spec.request.response_schema_from, ("request", "responseSchemaFrom")),
         *((source, ("casesFrom", index)) for index, source in enumerate(spec.cases_from)),
         *((source, ("harness", "files")) for source in (spec.harness.files if spec.harness else ())),
     ]

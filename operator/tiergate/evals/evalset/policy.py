@@ -9,6 +9,8 @@ from tiergate.api.problem import Problem
 from tiergate.api.programs import Language
 from tiergate.api.reasons import Reason
 
+FINGERPRINT_BYTES = 8
+
 
 @dataclass(frozen=True)
 class EvalSetSummary:
@@ -22,6 +24,8 @@ class EvalSetSummary:
     harness: str | None = None
     languages: tuple[str, ...] = ()  # Of the code checks.
     compiled: tuple[str, ...] = ()  # Those that compile_pass uses.
+    fingerprints: bytes = b""  # FINGERPRINT_BYTES for each case, in the set's order.
+    reads_expected: frozenset[str] = frozenset()  # Placeholders of the request that a check expects too.
 
     def languages_in(self, policy: Policy) -> list[Language]:
         return [language for name in self.languages if (language := policy.language(name))]

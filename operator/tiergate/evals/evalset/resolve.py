@@ -1,44 +1,81 @@
-"""Resolves an EvalSet: reads its files in, checks that it can run, and computes its digest."""
+"""Resolves an EvalSet: reads its files in, checks that it can run, and sums it up."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from importlib import resources
+from typing import Any
 
 from pydantic import ValidationError
 
-from tiergate.api.base import Json, digest_of, explain
-from tiergate.api.evalset import Case, CheckSpec, EvalSetSpec, Request
+from tiergate.api.base import Json, explain
+from tiergate.api.evalset import Case, CheckSpec, EvalSetSpec, Request, Tool
 from tiergate.api.problem import Place, Problem
 from tiergate.api.programs import PYTHON
 from tiergate.api.reasons import Reason
 from tiergate.evals.casefiles.faults import OnFault, invalid, invalid_at, refuse
+from tiergate.evals.casefiles.layout import FIELDS_UNLESS_READ, Layout
 from tiergate.evals.casefiles.limits import Budget, plain_json
-from tiergate.evals.casefiles.reader import Layout, cases_in, read_rows, read_text
-from tiergate.evals.checks.base import Check, JudgedCheck
+from tiergate.evals.casefiles.reader import cases_in, read_document, read_rows, read_text
+from tiergate.evals.casefiles.schemas import flat_tools, in_required_order, schema_in
+from tiergate.evals.checks.base import Check
 from tiergate.evals.checks.code import CodeCheck, CompilePass
-from tiergate.evals.checks.registry import VALUE_FROM, build_check, class_of, fields_of
+from tiergate.evals.checks.prompt import data_names, placeholders_in
+from tiergate.evals.checks.registry import class_of, fields_of, needs_judge
+from tiergate.evals.evalset.digest import digests_of, expected_values_read
 from tiergate.evals.evalset.files import (
     ConfigMaps,
     Files,
     file_in,
     read_files,
 )
-from tiergate.evals.evalset.files import files_of as files_of
-from tiergate.evals.evalset.files import referenced_files as referenced_files
 from tiergate.evals.evalset.harness import harness_suite
 from tiergate.evals.evalset.policy import EvalSetSummary
-from tiergate.evals.evalset.validation import CaseRules, check_request, columns_read, placeholders
+from tiergate.evals.evalset.validation import CaseRules, check_request
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 
 
-def _with_system_prompt(request: Request, files: Files, budget: Budget) -> Request:
-    if request.system_from is None:
-        return request
-    name, content = file_in(files, request.system_from.config_map_key_ref)
-    if not (system := read_text(name, content, budget)).strip():
-        raise invalid(f"{name}, which request.systemFrom names, is empty", name)
-    return request.model_copy(update={"system": system, "system_from": None})
+def _tools_in(document: Any) -> list[Tool]:
+    listed = document.get("tools") if isinstance(document, dict) else document
+    if not (tools := Request.model_validate({"tools": flat_tools(listed)}).tools):
+        raise ValueError("the list of tools is empty")
+    return tools
+
+
+def _with_files(request: Request, files: Files, budget: Budget) -> Request:
+    read: Json = dict.fromkeys(["system_from", "tools_from", "response_schema_from"])
+    if request.system_from:
+        file, content = file_in(files, request.system_from.config_map_key_ref)
+        read["system"] = read_text(file, content, budget)
+        if not read["system"].strip():
+            raise invalid(f"{file}, which request.systemFrom names, is empty", file)
+    for field, source, parse in (
+        ("tools", request.tools_from, _tools_in),
+        ("response_schema", request.response_schema_from, schema_in),
+    ):
+        if source:
+            file, content = file_in(files, source.config_map_key_ref)
+            try:
+                read[field] = parse(plain_json(read_document(file, content, budget), sort=False))
+            except ValueError as error:
+                raise invalid_at(file, _fault(error)) from None
+    return request.model_copy(update=read)
+
+
+def _fault(error: ValueError) -> str:
+    return explain(error) if isinstance(error, ValidationError) else str(error)
+
+
+def _as_stored(spec: EvalSetSpec) -> EvalSetSpec:
+    """As the API server would hand it back, except that a schema's properties are not sorted."""
+    written = spec.model_dump()
+    stored = plain_json(written)
+    pairs = zip([written["request"], *written["cases"]], [stored["request"], *stored["cases"]], strict=True)
+    for source, target in pairs:
+        for field in ("tools", "responseSchema"):
+            if source.get(field):
+                target[field] = in_required_order(plain_json(source[field], sort=False))
+    return EvalSetSpec.model_validate(stored)
 
 
 def _all_cases(
@@ -55,14 +92,16 @@ def _all_cases(
         starter = resources.files("tiergate.evals.checks") / "starters" / f"{included}.yaml"
         sources.append((Place(file=starter.name), starter.read_bytes(), {}))
 
-    wanted = columns_read(spec.checks)
-    wanted += [name.split(".")[1] for name in placeholders(spec.request) if name.startswith("data.")]
+    texts = [text for text in (spec.request.template, spec.request.system) if text]
+    wanted = [name for text in texts for name in data_names(text)]
+    if any("data" in placeholders_in(text) for text in texts):
+        wanted += [name for name in FIELDS_UNLESS_READ.values() if name not in wanted]
     budget.spend(cases=len(spec.cases))
     tables = []  # All files are counted before any case is built, so that too many are refused quickly.
     for name, content, columns in sources:
-        layout = Layout(columns, wanted)
+        layout = Layout(columns, wanted, spec.checks)
         try:
-            tables.append((name, read_rows(name, content, layout.names, budget), layout))
+            tables.append((name, read_rows(name, content, layout.names, budget, layout.positions), layout))
         except Problem as problem:
             if problem.reason == Reason.CASES_TOO_LARGE:
                 raise
@@ -102,23 +141,24 @@ def build_suite(
     If `on_fault` returns, the faulty case or file is passed over, and the suite is unfit to run.
     """
     try:
-        spec = EvalSetSpec.model_validate(plain_json(spec.model_dump()))
+        spec = _as_stored(spec)
     except ValueError as error:
-        raise invalid(explain(error) if isinstance(error, ValidationError) else str(error)) from None
+        raise invalid(_fault(error)) from None
     check_request(spec)
-    rules = CaseRules(spec)
     if spec.harness:
         if cases_override:
             raise invalid("a harness brings its own cases, so it takes no case file")
         harness = harness_suite(spec, spec.harness, lambda ref: file_in(files, ref)[1])
         return ResolvedEvalSet(request=spec.request, checks=[], cases=[], gate=spec.gate, harness=harness)
     budget = Budget()
-    request = _with_system_prompt(spec.request, files, budget)
+    spec = spec.model_copy(update={"request": _with_files(spec.request, files, budget)})
+    check_request(spec)  # Now with what its files hold.
+    rules = CaseRules(spec)
     cases = list(_admitted(_all_cases(spec, files, cases_override, budget, on_fault), rules, on_fault))
     if not (spec.cases or spec.cases_from or spec.include or cases_override):
         raise Problem(Reason.NO_CASES, "the EvalSet has no cases; add cases, casesFrom or include")
     return ResolvedEvalSet(
-        request=request, checks=spec.checks, cases=cases, gate=spec.gate, target=spec.target
+        request=spec.request, checks=spec.checks, cases=cases, gate=spec.gate, target=spec.target
     )
 
 
@@ -128,23 +168,6 @@ def resolve(
     """The one way from an EvalSet to what runs, for the operator and the CLI alike. Raises Problem."""
     needed = spec.model_copy(update={"cases_from": []}) if cases_override else spec
     return build_suite(spec, read_files(needed, config_maps), cases_override=cases_override)
-
-
-def _check_digests(specs: list[CheckSpec], data: Json) -> list[str]:
-    built = (build_check(spec, data) for spec in specs)
-    return sorted({digest_of([check.type, check.model_dump(exclude_defaults=True)]) for check in built})
-
-
-def _suite_digest(suite: ResolvedEvalSet) -> str:
-    """Defaults are left out, so a field that a later release adds changes no digest."""
-    per_case = [spec for spec in suite.checks if VALUE_FROM in fields_of(spec)]
-    cases = {}
-    for case in suite.cases:
-        content = case.model_dump(exclude_defaults=True, exclude={"id", "tags", "checks"})
-        checks = _check_digests([*case.checks, *(per_case if case.inherit_checks else ())], case.data)
-        cases[case.id] = digest_of([content, sorted(set(case.tags)), checks])
-    shared = _check_digests([spec for spec in suite.checks if spec not in per_case], {})
-    return digest_of([suite.model_dump(exclude_defaults=True, exclude={"checks", "cases"}), shared, cases])
 
 
 def _specs(suite: ResolvedEvalSet) -> list[CheckSpec]:
@@ -158,13 +181,16 @@ def languages_of(suite: ResolvedEvalSet, kind: type[Check] = CodeCheck) -> tuple
 
 
 def summarize(suite: ResolvedEvalSet) -> EvalSetSummary:
+    digest, fingerprints = digests_of(suite)
     return EvalSetSummary(
-        digest=_suite_digest(suite),
+        digest=digest,
         cases=None if suite.harness else len(suite.cases),
         gate=suite.gate,
-        uses_judge=any(issubclass(class_of(spec), JudgedCheck) for spec in _specs(suite)),
+        uses_judge=any(map(needs_judge, _specs(suite))),
         service=suite.target.service.name if suite.target else None,
         harness=suite.harness.name if suite.harness else None,
         languages=languages_of(suite),
         compiled=languages_of(suite, CompilePass),
+        fingerprints=fingerprints,
+        reads_expected=expected_values_read(suite),
     )

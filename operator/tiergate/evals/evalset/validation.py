@@ -2,13 +2,30 @@
 
 import re
 
-from tiergate.api.base import clip
-from tiergate.api.evalset import Case, CheckSpec, EvalSetSpec, Request
+from pydantic import ValidationError
+
+from tiergate.api.base import Json, clip, explain
+from tiergate.api.evalset import Case, ChatMessage, CheckSpec, EvalSetSpec, Request, Tool
 from tiergate.api.problem import Place, Problem
 from tiergate.evals.casefiles.faults import invalid
-from tiergate.evals.checks.base import Check, JudgedCheck
-from tiergate.evals.checks.prompt import PLACEHOLDER, user_text
-from tiergate.evals.checks.registry import VALUE_FROM, build_check, class_of, fields_of
+from tiergate.evals.casefiles.messages import (
+    check_arguments,
+    check_history,
+    is_content,
+    is_conversation,
+    sendable_messages,
+)
+from tiergate.evals.checks import registry
+from tiergate.evals.checks.base import Check
+from tiergate.evals.checks.prompt import (
+    PLACEHOLDER,
+    check_placeholders,
+    path_of,
+    placeholders_in,
+    prompt_for,
+    tools_for,
+)
+from tiergate.evals.checks.registry import build_check, check_for, class_of, depends_on_case, uses_reference
 
 # Gateways read these from the request's body, to route it, to replace its answer or to serve a stored one.
 _CHOOSES_WHO_ANSWERS = re.compile(
@@ -32,11 +49,11 @@ def chooses_who_answers(parameter: str) -> bool:
 
 
 def placeholders(request: Request) -> list[str]:
-    return list(dict.fromkeys(PLACEHOLDER.findall(request.template or "")))
+    return placeholders_in(request.template or "")
 
 
 def columns_read(checks: list[CheckSpec]) -> list[str]:
-    return [name for spec in checks if isinstance(name := fields_of(spec).get(VALUE_FROM), str)]
+    return [name for check in checks for name in registry.columns_read(check)]
 
 
 def _invalid(message: str, *field: str) -> Problem:
@@ -54,17 +71,31 @@ def check_request(spec: EvalSetSpec) -> None:
         else:
             continue
         raise _invalid(f"request.parameters may not set {fault}", "request", "parameters")
-    if request.system is not None and request.system_from is not None:
-        raise _invalid("set request.system or request.systemFrom, not both", "request", "system")
+    for name, value, source in (
+        ("system", request.system, request.system_from),
+        ("tools", request.tools or None, request.tools_from),
+        ("responseSchema", request.response_schema, request.response_schema_from),
+    ):
+        if value is not None and source is not None:
+            raise _invalid(f"set request.{name} or request.{name}From, not both", "request", name)
     if len({tool.name for tool in request.tools}) < len(request.tools):
         raise _invalid("request.tools has the same name twice", "request", "tools")
-    if request.template is not None and not placeholders(request):
-        message = "request.template has no placeholder such as {{input}}, so all cases would be alike"
-        raise _invalid(message, "request", "template")
-    for name in placeholders(request):
+    for name, text in (("system", request.system), ("template", request.template)):
+        try:
+            check_placeholders(text or "")
+        except ValueError as error:
+            raise _invalid(f"request.{name} {error}", "request", name) from None
+    for name in PLACEHOLDER.findall(request.template or ""):
         if name.partition(".")[0] not in ("input", "data"):
             message = f"request.template has {{{{{name}}}}}; use input, input.KEY or data.KEY"
             raise _invalid(message, "request", "template")
+    if request.template is not None and not placeholders(request):
+        message = "request.template has no placeholder such as {{input}}, so all cases would be alike"
+        raise _invalid(message, "request", "template")
+    try:
+        check_history(request.examples, field="request.examples")
+    except ValueError as error:
+        raise _invalid(str(error), "request", "examples") from None
     if spec.gate.sequential and spec.gate.rule != "NonInferiority":
         raise _invalid("gate.sequential needs the rule NonInferiority", "gate", "sequential")
     if spec.target and (request.tools or spec.gate.drift):
@@ -72,56 +103,112 @@ def check_request(spec: EvalSetSpec) -> None:
         raise _invalid(message, "target", "service")
 
 
+def _turns(written: list[Json]) -> list[ChatMessage]:
+    try:
+        return Case.model_validate({"id": "-", "messages": sendable_messages(written)}).messages
+    except ValidationError as error:
+        raise ValueError(explain(error)) from None
+
+
+def with_reference_apart(case: Case) -> Case:
+    """A conversation that ends with an answer asks for that turn. Raises ValueError if it cannot be sent."""
+    if case.messages and case.messages[-1].role == "assistant":
+        if case.reference:
+            raise ValueError("messages end with the assistant's turn, and there is a reference too")
+        case = case.model_copy(update={"messages": case.messages[:-1], "reference": case.messages[-1]})
+        if not case.messages:
+            raise ValueError("messages must have the user's turn before the answer")
+    if case.messages and case.messages[-1].role == "assistant":
+        raise ValueError("messages must end with the user's turn or a tool's, or with one answer to it")
+    check_history(case.messages)
+    if case.reference:
+        if case.reference.role != "assistant":
+            raise ValueError("reference must be an assistant's turn")
+        check_arguments(case.reference, field="reference")
+    return case
+
+
+def _check_tools(check: Check, offered: set[str], where: str) -> None:
+    if check.tools_named is not None and not offered:
+        raise ValueError(f"{check.type} needs {where}")
+    for name in check.tools_named or ():
+        if name not in offered:
+            raise ValueError(f"{check.type} names the tool {name}, which {where} lacks")
+
+
 class CaseRules:
     """Checks that a case can be sent and scored. What all cases share is checked once."""
 
     def __init__(self, spec: EvalSetSpec) -> None:
-        self._tools = {tool.name for tool in spec.request.tools}
-        self._placeholders = placeholders(spec.request)
-        self._per_case = [check for check in spec.checks if VALUE_FROM in fields_of(check)]
+        self._request, self._target = spec.request, spec.target
+        self._per_case = [check for check in spec.checks if depends_on_case(check)]
+        self._input_is_text = bool(spec.target) or any(
+            path_of(name)[0] == "input" for name in placeholders(spec.request)
+        )
         self._shared = []
         for index, check in enumerate(spec.checks):
             try:
                 class_of(check)
                 if check not in self._per_case:
-                    self._shared.append(self._build(check, {}))
+                    self._shared.append(build_check(check, {}))
             except ValueError as error:
                 raise invalid(str(error), Place(field=("spec", "checks", index))) from None
 
-    def _build(self, spec: CheckSpec, data: dict[str, object]) -> Check:
-        check = build_check(spec, data)
-        if check.tools_named is not None and not self._tools:
-            raise ValueError(f"{check.type} needs request.tools")
-        for name in check.tools_named or ():
-            if name not in self._tools:
-                raise ValueError(f"{check.type} names the tool {name}, which request.tools lacks")
-        return check
-
-    def _check_question(self, case: Case) -> None:
-        if case.messages:
-            if case.input is not None:
-                raise ValueError("set input or messages, not both")
-            if case.messages[-1].role != "user":
-                raise ValueError("messages must end with the user's turn")
-        elif self._placeholders:
-            for name in self._placeholders:
-                user_text("{{" + name + "}}", case)
-        elif case.input is None:
+    def _question(self, case: Case) -> Case:
+        if case.messages and case.input is not None:
+            raise ValueError("set input or messages, not both")
+        if not case.messages and case.input is None and self._request.template is None:
             raise ValueError("the case has no input or messages; if the column has another name, set columns")
+        if not self._input_is_text and (is_conversation(case.input) or is_content(case.input)):
+            written = case.input if is_conversation(case.input) else [{"role": "user", "content": case.input}]
+            case = case.model_copy(update={"input": None, "messages": _turns(written)})
+        if case.messages and case.messages[0].instructs and case.system is not None:
+            raise ValueError("set system or a first message with that role, not both")
+        if self._target and (case.system is not None or case.tools):
+            raise ValueError("target.service is sent no system prompt and no tools, so a case can have none")
+        case = with_reference_apart(case)
+        prompt_for(self._request, case)
+        return case
+
+    def _check_tools(self, case: Case, checks: list[Check]) -> None:
+        tools: list[Tool] = tools_for(self._request, case)
+        offered = {tool.name for tool in tools}
+        where = "request.tools" if case.tools is None else "the case's list of tools"
+        if len(offered) < len(tools):
+            raise ValueError("tools has the same name twice")
+        named = {
+            "toolResults": list(case.tool_results),
+            "toolResponses": [response.tool for response in case.tool_responses],
+            "reference": [
+                call.function.name for call in (case.reference and case.reference.tool_calls) or ()
+            ],
+        }
+        for field, names in named.items():
+            if unknown := sorted(set(names) - offered):
+                raise ValueError(f"{field} names the tool {clip(unknown[0], 64)}, which {where} lacks")
+        if case.tools is None and not (offered or self._target) and any(m.tool_calls for m in case.messages):
+            raise ValueError(
+                "the conversation has tool calls and no tools are offered; set request.tools or toolsFrom, "
+                "or give the case tools: [] if production offers none"
+            )
+        for check in checks:
+            _check_tools(check, offered, where)
 
     def admit(self, case: Case) -> Case:
         """The case as it runs: critical also where a check's severity says so. Raises ValueError."""
         if not case.id.isprintable():
             raise ValueError("the id has a character that cannot be printed")
-        self._check_question(case)
-        if unknown := sorted(case.tool_results.keys() - self._tools):
-            raise ValueError(f"toolResults names the tool {clip(unknown[0], 64)}, which request.tools lacks")
-        checks = [self._build(spec, case.data) for spec in case.checks]
-        if case.inherit_checks:
-            checks += [*self._shared, *(self._build(spec, case.data) for spec in self._per_case)]
+        case = self._question(case)
+        specs = [*case.checks, *(self._per_case if case.inherit_checks else ())]
+        if case.reference is None and any(map(uses_reference, specs)):
+            raise ValueError("matches_reference needs a reference, or messages that end with the answer")
+        checks = [*(check_for(spec, case) for spec in specs), *(self._shared if case.inherit_checks else ())]
+        self._check_tools(case, checks)
         if not checks:
             raise ValueError("the case has no checks, so it could not fail")
         critical = case.critical or any(check.makes_case_critical for check in checks)
-        if critical and any(isinstance(check, JudgedCheck) for check in checks):
-            raise ValueError("llm_judge is not deterministic, so it cannot decide a critical case")
+        if critical and (judged := next((check for check in checks if check.needs_judge), None)):
+            raise ValueError(
+                f"{judged.type} asks a judge, which is not deterministic, so it cannot decide a critical case"
+            )
         return case if critical == case.critical else case.model_copy(update={"critical": True})

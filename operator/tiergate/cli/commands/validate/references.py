@@ -11,15 +11,16 @@ from tiergate.api.evalset import EvalSetSpec
 from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import Place, Problem
 from tiergate.api.reasons import Reason
+from tiergate.cli.commands.validate.doubts import doubts_about
 from tiergate.cli.commands.validate.result import Severity
 from tiergate.cli.commands.validate.sources import Sources
 from tiergate.cli.manifests.lookup import config_map_named
-from tiergate.evals.checks.registry import VALUE_FROM, build_check, class_of, fields_of
+from tiergate.evals.checks.registry import build_check, class_of, depends_on_case
 from tiergate.evals.evalset.files import Files, files_of, read_files, references
 from tiergate.evals.evalset.policy import EvalSetSummary, unmet_policy
 from tiergate.evals.evalset.resolve import build_suite, summarize
-from tiergate.evals.verdict.rules import WILSON_MIN_CASES
-from tiergate.gate.changes import is_below_safe, wanted_change
+from tiergate.evals.evalset.warnings import Notice, warnings_for
+from tiergate.gate.changes import exemption_for, is_below_safe, wanted_change
 from tiergate.gate.facts import Facts
 from tiergate.gate.steps import Hold
 
@@ -67,7 +68,9 @@ def _is_absent(sources: Sources, kind: str, key: ObjectKey) -> bool:
     return (kind, key) not in sources.places and not sources.has_unread_files
 
 
-def _report(sources: Sources, key: ObjectKey, problem: Problem, severity: Severity = "error") -> None:
+def _report(
+    sources: Sources, key: ObjectKey, problem: Problem | Notice, severity: Severity = "error"
+) -> None:
     """Finds the manifest's line from the problem's place."""
     place, name = problem.place, ObjectKey(key.namespace, problem.place.config_map or "")
     spot = sources.places["EvalSet", key].at(*(place.field or ["spec"]))
@@ -75,6 +78,11 @@ def _report(sources: Sources, key: ObjectKey, problem: Problem, severity: Severi
         section = "data" if place.file in config_map.get("data", {}) else "binaryData"
         spot = sources.places["ConfigMap", name].at(*((section, place.file) if place.file else place.field))
     sources.report(spot, f"EvalSet {key}: {problem.message}", severity, inner_line=place.line or 0)
+
+
+def _has_anthropic(sources: Sources) -> bool:
+    endpoints = (endpoint for each in sources.found.catalogs.values() for endpoint in each.spec.endpoints)
+    return any(endpoint.api == "Anthropic" for endpoint in endpoints)
 
 
 def _suite(sources: Sources, key: ObjectKey, spec: EvalSetSpec) -> EvalSetSummary | None:
@@ -91,10 +99,8 @@ def _suite(sources: Sources, key: ObjectKey, spec: EvalSetSpec) -> EvalSetSummar
     if faults:
         return None
     summary = summarize(suite)
-    if spec.gate.rule == "Wilson" and (summary.cases or WILSON_MIN_CASES) < WILSON_MIN_CASES:
-        text = f"Wilson cannot pass with fewer than {WILSON_MIN_CASES} cases, and there are {summary.cases}"
-        spot = sources.places["EvalSet", key].at("spec", "gate", "rule")
-        sources.report(spot, f"EvalSet {key}: {text}", "warning")
+    for notice in (*warnings_for(suite), *doubts_about(spec, suite, _has_anthropic(sources))):
+        _report(sources, key, notice, "warning")
     return summary
 
 
@@ -103,7 +109,7 @@ def _checks_are_sound(sources: Sources, key: ObjectKey, spec: EvalSetSpec) -> bo
     for index, check in enumerate(spec.checks):
         try:
             class_of(check)
-            if VALUE_FROM not in fields_of(check):
+            if not depends_on_case(check):
                 build_check(check, {})
         except ValueError as error:
             sound = False
@@ -158,7 +164,7 @@ def _check_agent(
             sources.places["AgentTier", key].at("spec", field), f"AgentTier {key}: {message}", severity
         )
 
-    catalog, gated = found.catalogs.get(spec.catalog), False
+    catalog, gated, exempt = found.catalogs.get(spec.catalog), False, False
     if catalog:
         facts = Facts(
             now=datetime.now(UTC),
@@ -174,13 +180,13 @@ def _check_agent(
                 "tier" if step.reason == Reason.TIER_NOT_FOUND else "catalog", f"{step.cause}. {step.advice}"
             )
         else:
-            gated = is_below_safe(catalog, spec.tier)
+            gated, exempt = is_below_safe(catalog, spec.tier), bool(exemption_for(facts, catalog))
     elif _is_absent(sources, "TierCatalog", ObjectKey("", spec.catalog)):
         text = f"the manifests have no TierCatalog {spec.catalog}, so tier and policy are not checked"
         report("catalog", text, "warning")
 
     name = ObjectKey(key.namespace, agent.eval_set_name)
-    if _is_absent(sources, "EvalSet", name):
+    if _is_absent(sources, "EvalSet", name) and not exempt:
         text = f"the manifests have no EvalSet {name}, which a move down needs"
         report("evalSet", text, "error" if gated else "warning")
     if name in found.eval_sets and spec.eval_set_version not in (None, found.eval_sets[name].spec.version):

@@ -1,0 +1,104 @@
+"""What in an EvalSet can run, and is probably not what its author meant."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from tiergate.api.base import canonical_json, clip
+from tiergate.api.evalset import Case
+from tiergate.api.problem import Place
+from tiergate.evals.casefiles.csv_rows import column_key
+from tiergate.evals.casefiles.messages import is_content, is_conversation
+from tiergate.evals.checks.prompt import data_names, placeholders_in
+from tiergate.evals.checks.reply import STRICT_JSON
+from tiergate.evals.evalset.validation import columns_read
+from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
+
+LOGGED_PARAMETERS = "loggedParameters"  # The column in which an import notes a call's parameters.
+
+_IMPORT = "convert the file with `tiergate cases import --format promptfoo`"
+_ASSERTS = re.compile(r"_+expected\d*|assert(ion)?s?")
+_SENT = {
+    *("instruction", "instructions", "systemprompt", "systemmessage", "context", "passage", "choices"),
+    *("options", "image", "images", "imageurl", "functions", "function", "toolchoice", "responseformat"),
+    *("history", "chathistory", "vars"),
+}
+_QUESTIONS = {"question", "prompt", "query", "text"}
+_ANSWERS = {
+    *("expected", "expectedoutput", "expectedanswer", "ideal", "answer", "answers", "output", "target"),
+    *("label", "gold", "groundtruth", "reference", "completion"),
+}
+_PROMPTFOO_PREFIX = re.compile(
+    r"(not-)?(equals|i?contains(-all|-any|-json)?|regex|starts-with|javascript|python|fn|grade|llm-rubric|"
+    r"similar|factuality|levenshtein)(\([0-9.]+\))?:|(not-)?(is|contains)-json$"
+)
+
+
+class Notice(NamedTuple):
+    """A warning, with the place that it is about."""
+
+    message: str
+    place: Place
+
+
+def _holds_messages(value: object) -> bool:
+    if isinstance(value, str) and value.startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            value = STRICT_JSON.decode(value)
+    inner = value.get("messages") if isinstance(value, dict) else value
+    return is_conversation(inner) or is_content(inner)
+
+
+def _unused_columns(suite: ResolvedEvalSet, case: Case) -> Iterator[str]:
+    texts = [text for text in (suite.request.template, suite.request.system, case.system) if text]
+    if any("data" in placeholders_in(text) for text in texts):
+        return
+    checked = columns_read([*case.checks, *(suite.checks if case.inherit_checks else ())])
+    read = {*checked, *(name for text in texts for name in data_names(text))}
+    has_an_answer = checked or case.checks or case.reference
+    for name, value in case.data.items():
+        key, column = column_key(name), f"the column {clip(name, 40)}"
+        if name in checked and isinstance(value, str) and _PROMPTFOO_PREFIX.match(value):
+            yield f"{column} starts with a promptfoo assertion type, which is compared as text; {_IMPORT}"
+        elif name in read or value in (None, "", [], {}):
+            continue
+        elif _ASSERTS.fullmatch(name.lower()):
+            yield f"{column} holds assertions that are not checked; {_IMPORT}"
+        elif key in _SENT or (key in _QUESTIONS and case.input == ""):
+            yield f"{column} is not sent; map it with columns, or use {{{{data.{name}}}}} in request.template"
+        elif key in _ANSWERS and not has_an_answer:
+            how = "matches_reference" if key == "reference" else f"a check with valueFrom: {name}"
+            yield f"{column} is not checked; add {how}"
+
+
+def _unsent_parameters(suite: ResolvedEvalSet, case: Case) -> Iterator[str]:
+    request, logged = suite.request, case.data.get(LOGGED_PARAMETERS)
+    sent = {"max_tokens": request.max_output_tokens} | request.parameters
+    for name, value in logged.items() if isinstance(logged, dict) else ():
+        is_sent = canonical_json(sent.get(name)) == canonical_json(value)
+        if not is_sent and not (name == "response_format" and request.response_schema):
+            yield f"production set {clip(name, 40)}, and the request does not set it to the same value"
+
+
+def _of_case(suite: ResolvedEvalSet, case: Case) -> Iterator[str]:
+    yield from _unused_columns(suite, case)
+    yield from _unsent_parameters(suite, case)
+    if suite.request.template is None and not suite.target and _holds_messages(case.input):
+        yield "input holds messages, and is sent as JSON text; map it to messages with columns"
+
+
+def warnings_for(suite: ResolvedEvalSet) -> list[Notice]:
+    """One for each kind of doubt, with the first case that raises it."""
+    counts: Counter[str] = Counter()
+    first: dict[str, str] = {}
+    for case in suite.cases:
+        for doubt in _of_case(suite, case):
+            counts[doubt] += 1
+            first.setdefault(doubt, case.id)
+    notices = []
+    for doubt, count in counts.items():
+        where = f"case {first[doubt]}" + (f" and {count - 1:,} more" if count > 1 else "")
+        notices.append(Notice(f"{where}: {doubt}", Place(case=first[doubt], field=("spec", "casesFrom"))))
+    return notices
