@@ -1,36 +1,42 @@
-"""Plans and reports from strings, one letter a case: P passed, F failed, E error, - never asked."""
+"""Inputs and reports from one letter a case: P passed, F failed, L lapsed, E error, - never asked."""
 
 from datetime import UTC, datetime
 
 from tiergate.api.catalog import Placement
 from tiergate.api.endpoint import Endpoint
 from tiergate.api.evalset import Case, Gate, Request
-from tiergate.evals.exchange.report import CaseOutcome, Measurement, Report
+from tiergate.evals.exchange.report import CaseOutcome, Measurement
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.evals.exchange.run_input import ResolvedModel, RunInput
+from tiergate.evals.exchange.terms import Terms
 from tiergate.evals.verdict.best_case import BestCase
 from tiergate.evals.verdict.compute import compute_verdict
 
-RESULTS = {"P": ("Pass", ""), "F": ("Fail", "mcc is not the expected value"), "E": ("Error", "HTTP 503")}
+RESULTS = {
+    "P": {"result": "Pass"},
+    "F": {"result": "Fail", "reason": "mcc is not the expected value"},
+    "L": {"result": "Fail", "reason": "the reply was cut off at the token limit", "lapse": "CutOff"},
+    "E": {"result": "Error", "reason": "HTTP 503"},
+}
 ENDPOINT = Endpoint(name="gateway", url="http://127.0.0.1/v1")
 LARGE = Placement(catalog="default", tier="premium", endpoint="gateway", model="large")
 SMALL = Placement(catalog="default", tier="value", endpoint="gateway", model="small")
 
 
-def changed(model, **fields):
+def changed(model, /, **fields):
     return model.model_copy(update=fields)
 
 
 def side(placement, letters):
     outcomes = [
-        CaseOutcome(id=f"c{i}", result=RESULTS[letter][0], reason=RESULTS[letter][1], excerpt="SECRET REPLY")
+        CaseOutcome(id=f"c{i}", excerpt="SECRET REPLY", **RESULTS[letter])
         for i, letter in enumerate(letters)
         if letter != "-"
     ]
     return Measurement(placement=placement, measured_at=datetime(2026, 1, 1, tzinfo=UTC), outcomes=outcomes)
 
 
-def run(candidate, baseline=None, critical=(), stopped=None, **gate):
+def run(candidate, baseline=None, critical=(), stopped=None, terms=None, **gate):
     cases = [Case(id=f"c{i}", input="?", critical=i in critical) for i in range(len(candidate))]
     suite = ResolvedEvalSet(request=Request(), checks=[], cases=cases, gate=Gate(**gate))
     plan = RunInput(
@@ -39,12 +45,11 @@ def run(candidate, baseline=None, critical=(), stopped=None, **gate):
         agent="mcc",
         digest="sha256:1",
         suite=suite,
+        terms=Terms(**terms or {}),
         candidate=ResolvedModel(placement=SMALL, endpoint=ENDPOINT),
         baseline=ResolvedModel(placement=LARGE, endpoint=ENDPOINT) if suite.gate.needs_baseline else None,
     )
-    report = Report(
-        run_id="run",
-        digest="sha256:1",
+    report = plan.new_report(
         candidate=side(SMALL, candidate),
         baseline=side(LARGE, baseline) if baseline else None,
         stopped=stopped,

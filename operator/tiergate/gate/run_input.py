@@ -5,6 +5,7 @@ from tiergate.api.evalrun import Run
 from tiergate.evals.evalset.resolve import languages_of
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.evals.exchange.run_input import RunInput
+from tiergate.evals.exchange.terms import Terms
 from tiergate.gate.targets import target_for
 
 
@@ -20,8 +21,12 @@ def build_run_input(
     candidate: Placement,
     baseline: Placement | None,
     judge: Placement | None,
+    terms: Terms | None = None,
 ) -> RunInput:
-    """The input under the policy of the candidate's catalog, with no stored answers yet."""
+    """The input under the policy of the candidate's catalog, with no stored answers yet.
+
+    Without `terms` it is a first attempt whose seed is the digest, so that a local run can be repeated.
+    """
     policy = catalogs[candidate.catalog].policy
     return RunInput(
         run_id=run_id,
@@ -30,8 +35,9 @@ def build_run_input(
         digest=digest,
         suite=suite,
         candidate=target_for(candidate, catalogs, replacing=applied),
-        baseline=target_for(baseline, catalogs) if baseline else None,
+        baseline=target_for(baseline, catalogs, replacing=candidate) if baseline else None,
         judge=target_for(judge, catalogs) if judge else None,
+        terms=terms or Terms(seed=digest, min_pass_rate=policy.min_pass_rate or 0),
         max_tokens=policy.max_tokens_per_run,
         harness=policy.harness(suite.harness.name) if suite.harness else None,
         languages=[entry for name in languages_of(suite) if (entry := policy.language(name))],
@@ -40,7 +46,7 @@ def build_run_input(
 
 
 def input_of_run(run: Run, namespace: str, suite: ResolvedEvalSet, catalogs: Catalogs) -> RunInput:
-    """The input of a run that a record names."""
+    """The input of a run that a record names. Its seed is the run's random id."""
     plan = build_run_input(
         suite,
         catalogs,
@@ -52,5 +58,13 @@ def input_of_run(run: Run, namespace: str, suite: ResolvedEvalSet, catalogs: Cat
         candidate=run.candidate,
         baseline=run.baseline,
         judge=run.judge,
+        terms=Terms(
+            seed=run.id,
+            attempt=run.attempt_number or 1,
+            min_pass_rate=run.eval_set.min_pass_rate or 0,
+            whole_set=bool(run.whole_set),
+            trial=run.trial is not None,
+            candidates=run.trial.candidates if run.trial else 1,
+        ),
     )
     return plan.model_copy(update={"min_samples": run.eval_set.min_samples or 1})

@@ -6,7 +6,6 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Callable
 from pathlib import Path
 
 from tiergate.api.base import clip
@@ -57,37 +56,38 @@ def _run(plan: RunInput, deadline: float | None, volumes: Path | None) -> bytes:
     # These are slow to import, and SIGTERM needs its handler first.
     import asyncio
 
+    from tiergate.runner.budget import RunBudget
+    from tiergate.runner.live_log import LiveLog
     from tiergate.runner.run import run_plan
     from tiergate.runner.sidecars.container import SidecarExecutor
 
     report_codec.ensure_report_fits(plan)
     keys = {endpoint.name: os.environ.get(key_variable(endpoint.name), "") for endpoint in plan.endpoints}
     boxes = (lambda name: SidecarExecutor(volumes / name)) if volumes else None
+    ledger = RunBudget(plan.max_tokens)
+    log = LiveLog(ledger)
+
+    def terminate() -> None:
+        log.write_usage()
+        os._exit(128 + signal.SIGTERM)
+
     with asyncio.Runner() as loop:
-        progress = _Progress(loop.get_loop().call_later)
-        report = loop.run(run_plan(plan, keys=keys, on_progress=progress, deadline=deadline, boxes=boxes))
+        loop.get_loop().add_signal_handler(signal.SIGTERM, terminate)
+        log.write_usage_each_second(loop.get_loop())
+        run = run_plan(
+            plan,
+            keys=keys,
+            on_progress=log.progress,
+            on_outcome=log.outcome,
+            deadline=deadline,
+            boxes=boxes,
+            ledger=ledger,
+        )
+        try:
+            report = loop.run(run)
+        finally:
+            log.write_usage()
     return report_codec.pack_report(report)
-
-
-class _Progress:
-    """At most a line a second. The newest count is never left out, even if no answer follows it."""
-
-    def __init__(self, call_later: Callable[[float, Callable[[], None]], object]) -> None:
-        self._call_later = call_later
-        self._unprinted: str | None = None
-        self._pausing = False
-
-    def __call__(self, done: int, total: int) -> None:
-        self._unprinted = report_codec.progress_line(done, total)
-        if done == total or not self._pausing:
-            self._print()
-
-    def _print(self) -> None:
-        line, self._unprinted = self._unprinted, None
-        self._pausing = line is not None
-        if line:
-            print(line, end="", flush=True)
-            self._call_later(1, self._print)
 
 
 def _crash(error: BaseException) -> str:

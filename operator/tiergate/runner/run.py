@@ -1,33 +1,31 @@
-"""One run: the baseline, then the candidate."""
+"""One run, from its input to its report."""
 
 import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 from datetime import UTC, datetime
+from functools import partial
 
-from tiergate.api.evalset import Case, Request
+from tiergate.api.evalset import Request
 from tiergate.api.names import code_box
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
 from tiergate.evals.checks.prompt import user_messages
-from tiergate.evals.exchange.report import CaseOutcome, Measurement, Report
+from tiergate.evals.exchange.report import SCORING_RULES, Report, Side
 from tiergate.evals.exchange.run_input import ResolvedModel, RunInput
-from tiergate.evals.verdict.best_case import BestCase
+from tiergate.evals.verdict.hand_over import opening_report
+from tiergate.runner.answers import Answers
 from tiergate.runner.budget import RunBudget, UsageMeter
 from tiergate.runner.code.sandbox import Sandbox
 from tiergate.runner.http.connection import Connection
 from tiergate.runner.keys import ApiKeys
 from tiergate.runner.models.chat import Chat, connect
 from tiergate.runner.models.service import AgentService, url_of
+from tiergate.runner.schedule import OnOutcome, OnProgress, Schedule
 from tiergate.runner.scoring import Ask, Scorer
 from tiergate.runner.sidecars.base import Executors, SidecarError
-from tiergate.runner.workers import work_through
 
-OnProgress = Callable[[int, int], None]
-
-# So many errors in a row stop a run. Once some cases have had answers, the fault is more likely their own.
-_ERRORS_AT_THE_START = 5
-_ERRORS_LATER = 20
+AroundAsk = Callable[[ResolvedModel, Ask], Ask]
 
 
 async def run_plan(
@@ -38,8 +36,11 @@ async def run_plan(
     deadline: float | None = None,
     service_url: str | None = None,
     boxes: Executors | None = None,
+    on_outcome: OnOutcome | None = None,
+    around_ask: AroundAsk | None = None,
+    ledger: RunBudget | None = None,
 ) -> Report:
-    """`keys` is by endpoint name, and `deadline` is in seconds from now.
+    """`keys` is by endpoint name, and `deadline` is in seconds from now. A `ledger` shows usage meanwhile.
 
     Raises Problem, before any request, if a key or an endpoint's settings cannot be used.
     """
@@ -47,25 +48,33 @@ async def run_plan(
         raise Problem(
             Reason.PLAN_INVALID, "the plan runs a harness or generated code, and has nowhere to run it"
         )
-    ledger = RunBudget(plan.max_tokens)
+    ledger = ledger or RunBudget(plan.max_tokens)
     async with AsyncExitStack() as cleanup:
         if deadline is not None:
             cleanup.callback(asyncio.get_running_loop().call_later(deadline, ledger.stop, "Deadline").cancel)
         sandboxes = {each.name: Sandbox(each, boxes(code_box(each.name))) for each in plan.languages if boxes}
-        run = _Run(plan, ApiKeys(plan, keys), ledger, cleanup, on_progress, service_url, sandboxes)
-        return await (run.harness_report(boxes) if plan.harness and boxes else run.report())
+        run = _Run(plan, ApiKeys(plan, keys), ledger, cleanup, service_url, sandboxes, around_ask)
+        if plan.harness and boxes:
+            return await run.harness_report(boxes)
+        return await run.report(on_progress or _ignore, on_outcome or _ignore)
+
+
+def _ignore(*_: object) -> None:
+    pass
 
 
 class _Run:
+    """Connects the models, the scorer and the sandboxes that a run's input names."""
+
     def __init__(
         self,
         plan: RunInput,
         keys: ApiKeys,
         ledger: RunBudget,
         cleanup: AsyncExitStack,
-        on_progress: OnProgress | None,
         service_url: str | None,
         sandboxes: Mapping[str, Sandbox],
+        around_ask: AroundAsk | None,
     ) -> None:
         self._plan = plan
         self._keys = keys
@@ -73,16 +82,20 @@ class _Run:
         self._cleanup = cleanup
         self._service_url = service_url
         self._sandboxes = sandboxes
+        self._around_ask = around_ask or (lambda _, ask: ask)
         self._connections = {
             endpoint.name: self._kept(connect(endpoint, keys.of(endpoint.name), ledger))
             for endpoint in plan.endpoints
         }
-        self._judge_account = UsageMeter(ledger)
-        judge = self._chat(plan.judge, Request(), self._judge_account) if plan.judge else None
-        self._scorer = Scorer(plan.suite, judge=judge, sandboxes=sandboxes, ledger=ledger, keys=keys)
-        self._on_progress = on_progress or (lambda done, total: None)
-        self._done = 0
-        self._total = len(plan.suite.cases) * (2 if plan.baseline and not plan.stored_baseline else 1)
+        judge = self._chat(plan.judge, Request(), ledger.meter("judge")) if plan.judge else None
+        self._scorer = Scorer(
+            plan.suite,
+            judge=judge,
+            sandboxes=sandboxes,
+            ledger=ledger,
+            keys=keys,
+            around_judge=partial(self._around_ask, plan.judge) if plan.judge else None,
+        )
 
     async def harness_report(self, boxes: Executors) -> Report:
         from tiergate.runner.harness.run import (
@@ -92,66 +105,39 @@ class _Run:
         def chat(target: ResolvedModel, account: UsageMeter) -> Chat:
             return self._chat(target, Request(), account)
 
-        return await HarnessRun(self._plan, boxes, chat=chat, ledger=self._ledger, keys=self._keys).report()
-
-    async def report(self) -> Report:
         plan = self._plan
-        self._on_progress(0, self._total)
+        report = await HarnessRun(plan, boxes, chat=chat, ledger=self._ledger, keys=self._keys).report()
+        return report.model_copy(update={"scoring": SCORING_RULES, "terms": plan.terms})
+
+    async def report(self, on_progress: OnProgress, on_outcome: OnOutcome) -> Report:
+        plan, ledger = self._plan, self._ledger
+        models = {"candidate": plan.candidate, "baseline": plan.baseline}
+        sides = {
+            name: Answers(plan.suite.cases, start, self._ask(model, name), self._scorer, ledger.meter(name))
+            for name, start in opening_report(plan, datetime.now(UTC)).sides.items()
+            if (model := models[name])
+        }
+        schedule = Schedule(plan, sides, ledger, on_progress, on_outcome)
         output = None
         try:
             for sandbox in self._sandboxes.values():
                 await sandbox.prove_working()
         except SidecarError as fault:
-            self._ledger.stop("SandboxError", str(fault))
+            ledger.stop("SandboxError", str(fault))
             output = fault.output
-        baseline: Measurement | None
-        if plan.stored_baseline:
-            baseline = plan.stored_baseline.model_copy(update={"reused": True})
-        else:
-            baseline = await self._measure(plan.baseline, None) if plan.baseline else None
-        early_stop = BestCase(plan.suite, baseline) if plan.suite.gate.stop_early else None
-        candidate = await self._measure(plan.candidate, early_stop)
-        cut_short = self._done < self._total or self._ledger.stopped not in (None, "Settled", "Deadline")
-        return Report(
-            run_id=plan.run_id,
-            digest=plan.digest,
-            candidate=candidate,
-            baseline=baseline,
-            judge=plan.judge.placement if plan.judge else None,
-            judge_usage=self._judge_account.usage if plan.judge else None,
-            stopped=self._ledger.stopped if cut_short else None,
-            stop_reason=self._ledger.stop_reason,
+        await schedule.work_through()
+        cut_short = not schedule.is_done or ledger.stopped not in (None, "Settled", "Deadline")
+        return plan.new_report(
+            candidate=sides["candidate"].measurement,
+            baseline=schedule.baseline,
+            judge_usage=ledger.meter("judge").usage if plan.judge else None,
+            stopped=ledger.stopped if cut_short else None,
+            stop_reason=ledger.stop_reason,
             output=output,
         )
 
-    async def _measure(self, target: ResolvedModel, early_stop: BestCase | None) -> Measurement:
-        cases, account, began = self._plan.suite.cases, UsageMeter(self._ledger), datetime.now(UTC)
-        ask = self._asker(target, account)
-        outcomes: dict[str, CaseOutcome] = {}
-        errors_in_a_row = 0
-
-        async def handle(case: Case) -> None:
-            nonlocal errors_in_a_row
-            outcome = outcomes[case.id] = await self._scorer.score(case, ask)
-            self._done += 1
-            self._on_progress(self._done, self._total)
-            errors_in_a_row = errors_in_a_row + 1 if outcome.result == "Error" else 0
-            if errors_in_a_row >= _ERRORS_LATER or errors_in_a_row == len(outcomes) == _ERRORS_AT_THE_START:
-                self._ledger.stop("EndpointError", outcome.reason)
-            if early_stop:
-                early_stop.add(outcome)
-                if early_stop.settled:
-                    self._ledger.stop("Settled")
-
-        queue = early_stop.order(cases) if early_stop else cases
-        await work_through(queue, handle, workers=target.endpoint.max_concurrency, ledger=self._ledger)
-        return Measurement(
-            placement=target.placement,
-            measured_at=began.replace(microsecond=0),
-            outcomes=[outcomes[case.id] for case in cases if case.id in outcomes],
-            answered_by=sorted(account.models),
-            usage=account.usage,
-        )
+    def _ask(self, model: ResolvedModel, side: Side) -> Ask:
+        return self._around_ask(model, self._asker(model, self._ledger.meter(side)))
 
     def _asker(self, target: ResolvedModel, account: UsageMeter) -> Ask:
         plan, suite = self._plan, self._plan.suite

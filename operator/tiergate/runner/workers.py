@@ -8,7 +8,8 @@ from tiergate.api.evalset import Case
 from tiergate.runner.budget import RunBudget
 from tiergate.runner.faults import RunStopped
 
-_GRACE_SECONDS = 10
+# The replies under way when a run stops are paid for, so they belong in its usage and its answers.
+_GRACE_SECONDS = {"Settled": 10, "TokenBudget": 10, "EndpointError": 2}
 
 
 async def work_through(
@@ -27,9 +28,8 @@ async def work_through(
     finished = asyncio.create_task(asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION))
     try:
         await asyncio.wait([finished, stopping], return_when=asyncio.FIRST_COMPLETED)
-        if ledger.stopped in ("Settled", "TokenBudget"):
-            # The replies under way are paid for, and belong in the usage.
-            await asyncio.wait([finished], timeout=_GRACE_SECONDS)
+        if grace := _GRACE_SECONDS.get(ledger.stopped or ""):
+            await asyncio.wait([finished], timeout=grace)
     finally:
         for task in (*tasks, stopping, finished):
             task.cancel()

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dev.error_rates import calls_to_refuse
+from dev.error_rates.simulation import calls_to_refuse
 from dev.testbed.simulated_runs import run, stopped_early, verdict_of
 from tiergate.evals.verdict.best_case import BestCase
 from tiergate.evals.verdict.compute import compute_verdict

@@ -7,7 +7,8 @@ import pytest
 from dev.testbed.runner_stub import plan_for
 from tiergate.api.problem import Problem
 from tiergate.evals.exchange import report_codec
-from tiergate.evals.exchange.report import Report
+from tiergate.evals.exchange.folding import fold, unfold
+from tiergate.evals.exchange.report import SIDES, CaseOutcome, Report, trajectory_id_of
 
 URL = "http://127.0.0.1:1"
 PLAN = plan_for(URL)
@@ -119,3 +120,42 @@ def test_progress_is_the_last_whole_line():
     ).encode()
     assert report_codec.progress_from_log(log).to_json() == {"done": 12, "total": 40}
     assert report_codec.progress_from_log(b"nothing yet\n") is None
+
+
+def test_the_report_of_an_accepted_plan_fits_whatever_the_answers_are():
+    rng, tools = random.Random(3), [f"tool_number_{n}" for n in range(40)]
+    ids = random_ids(10_000, 42)
+    plan = plan_for(URL, cases=[{"id": id} for id in ids], plan={"baseline": PLAN.candidate})
+    report_codec.ensure_report_fits(plan)
+
+    def outcome(id):
+        return CaseOutcome(
+            id=id,
+            result=rng.choice(["Pass", "Fail", "Fail"]),
+            reason=rng.randbytes(20).hex(),
+            lapse=rng.choice([None, "CutOff", "Empty"]),
+            trajectory=rng.choices(tools, k=12),
+            seconds=round(rng.uniform(0, 600), 3),
+            input_tokens=rng.randrange(10**6),
+            output_tokens=rng.randrange(10**5),
+        )
+
+    sides = {
+        name: report_of([]).candidate.model_copy(update={"outcomes": list(map(outcome, ids))})
+        for name in SIDES
+    }
+    report = plan.new_report(**sides)
+    unpacked = report_codec.unpack_report(report_codec.pack_report(report))
+
+    def what_a_verdict_needs(side):
+        return [(o.id, o.result, o.lapse, o.seconds, trajectory_id_of(o)) for o in side.outcomes]
+
+    for name in SIDES:
+        assert what_a_verdict_needs(unpacked.sides[name]) == what_a_verdict_needs(report.sides[name])
+
+
+def test_equal_check_outcomes_are_one_object_however_a_report_was_read():
+    report = report_of(map(str, range(50)), sides=["candidate"])
+    for each in (report, report_codec.unpack_report(report_codec.pack_report(report)), unfold(fold(report))):
+        assert each == report
+        assert len({id(check) for outcome in each.candidate.outcomes for check in outcome.checks}) == 6

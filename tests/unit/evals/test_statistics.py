@@ -1,7 +1,10 @@
+from itertools import pairwise
+from statistics import NormalDist
+
 import pytest
 
-from dev.error_rates import phase_shares
-from tiergate.evals.verdict.statistics import TWO_SIDED_95, Pairs, wilson
+from dev.error_rates.simulation import passes_within, phase_shares, shares, simulate
+from tiergate.evals.verdict.statistics import TWO_SIDED_95, Pairs, sequential_bounds, wilson
 
 
 def rounded(bounds, digits):
@@ -48,3 +51,24 @@ def test_non_inferiority_catches_the_drop_that_wilson_lets_through():
     assert phase_shares("Wilson", 200, 0.1, 0.02, trials=500)[0] > 0.4
     assert phase_shares("NonInferiority", 200, 0.1, 0.02, trials=500)[0] < 0.01
     assert phase_shares("NonInferiority", 200, 0, 0.02, trials=500)[0] > 0.88
+
+
+def test_obrien_fleming_spending_gives_the_published_bounds():
+    spent = [0, *(2 * NormalDist().cdf(-TWO_SIDED_95 / (look / 4) ** 0.5) for look in (1, 2, 3, 4))]
+    bounds = sequential_bounds((1, 2, 3, 4), tuple(after - before for before, after in pairwise(spent)))
+    assert bounds == pytest.approx((3.750, 2.540, 2.016, 1.720), abs=0.001)
+
+
+def test_a_sequential_test_keeps_its_error_rate_and_saves_cases():
+    drop, equal, far = (
+        simulate(1000, shares(drop, 0.05), 2000, rule="NonInferiority", sequential=True)
+        for drop in (0.05, 0, 0.2)
+    )
+    assert 0.02 < drop.passed.mean() <= 0.055
+    assert equal.passed.mean() >= 0.98
+    assert equal.cases.mean() <= 450
+    assert far.cases.mean() <= 70
+
+
+def test_three_attempts_let_few_more_drops_through_than_one():
+    assert 0.05 < passes_within(3, 500, 0.05, 0.05, 5000) <= 0.07

@@ -5,9 +5,11 @@ import pytest
 from dev.testbed.simulated_runs import LARGE, SMALL, changed, paired, run, side, verdict_of
 from tiergate.api.catalog import Price
 from tiergate.api.evalset import Request, Tool
-from tiergate.api.verdict import Score
+from tiergate.api.verdict import RequestProfile, Score
 from tiergate.evals.exchange.report import CaseOutcome, CheckOutcome, TokenUsage
+from tiergate.evals.exchange.terms import Terms
 from tiergate.evals.verdict.compute import compute_verdict
+from tiergate.evals.verdict.profile import costs_more
 
 NI = {"rule": "NonInferiority"}
 WILSON = {"rule": "Wilson"}
@@ -45,6 +47,14 @@ WILSON = {"rule": "Wilson"}
         (["P" * 200], NI, "Error", "ReportIncomplete"),
         (["P" * 200, "P" * 199 + "E"], NI, "Error", "EndpointError"),
         (["F" * 50 + "E" * 150, "P" * 190 + "-" * 10], NI, "Failed", "WorseThanBaseline"),
+        (paired(0, 0, 0, 60), NI | {"min_pass_rate": 0}, "Failed", "PassRateTooLow"),
+        (paired(0, 0, 0, 60), WILSON | {"min_pass_rate": 0}, "Failed", "PassRateTooLow"),
+        (paired(1, 0, 0, 59), NI | {"min_pass_rate": 0}, "Passed", "RuleMet"),
+        (paired(59, 0, 0, 41), NI | {"terms": {"min_pass_rate": 0.6}}, "Failed", "PassRateTooLow"),
+        (paired(60, 0, 0, 40), NI | {"terms": {"min_pass_rate": 0.6}}, "Passed", "RuleMet"),
+        (paired(49, 0, 0, 51), NI | {"terms": {"min_pass_rate": 0.1}}, "Failed", "PassRateTooLow"),
+        (paired(102), NI | {"terms": {"attempt": 2}}, "Inconclusive", "TooFewCases"),
+        (paired(103), NI | {"terms": {"attempt": 2}}, "Passed", "RuleMet"),
         (["PP"], {"drift": {}}, "Error", "ReportIncomplete"),
     ],
 )
@@ -193,3 +203,77 @@ def test_drift_fails_a_run_that_passes_its_rule_and_quotes_only_declared_tools()
     verdict = compute_verdict(plan, changed(report, candidate=calling(report.candidate, "lookup", "SECRET")))
     assert (verdict.phase, verdict.reason) == ("Failed", "ToolUseDrifted")
     assert "(lookup 100% -> 0%, lookup > (undeclared) 0% -> 100%)" in verdict.message
+
+
+def test_a_message_names_the_floor_and_the_attempt_that_decided():
+    assert (
+        "policy.minPassRate (60%)"
+        in verdict_of(*paired(59, 0, 0, 41), terms={"min_pass_rate": 0.6}, **NI).message
+    )
+    assert verdict_of(*paired(0, 0, 0, 60), min_pass_rate=0, **NI).message.startswith(
+        "the candidate passed no case"
+    )
+    rerun = verdict_of(*paired(60), terms={"attempt": 2}, **NI)
+    assert "99% bounds" in rerun.message
+    assert "stricter for attempt 2" in rerun.message
+    assert (rerun.confidence, rerun.difference.lower < -0.05) == (0.99, True)
+
+
+def test_all_attempts_together_stay_within_seven_percent():
+    assert sum(Terms(attempt=attempt).false_pass_rate for attempt in range(1, 21)) < 0.07
+
+
+def timed(seconds, **gate):
+    plan, report = run("P" * len(seconds), **gate)
+    outcomes = [
+        changed(outcome, seconds=time, input_tokens=100, output_tokens=10)
+        for outcome, time in zip(report.candidate.outcomes, seconds, strict=True)
+    ]
+    return plan, changed(report, candidate=changed(report.candidate, outcomes=outcomes))
+
+
+@pytest.mark.parametrize("cases", [1, 19, 20, 21, 40, 60, 100, 140])
+def test_a_candidate_is_too_slow_exactly_when_its_p95_is_above_the_limit(cases):
+    for slow in range(min(cases, 9) + 1):
+        verdict = compute_verdict(*timed([9.0] * slow + [2.0] * (cases - slow), max_p95_seconds=2))
+        assert verdict.reason == ("TooSlow" if verdict.candidate_profile.p95_seconds > 2 else "RuleMet")
+    assert "gate.maxP95Seconds (2)" in verdict.message
+
+
+def test_a_limit_on_time_is_never_met_by_answers_without_one():
+    assert compute_verdict(*timed([1.0, None], max_p95_seconds=2)).phase == "Error"
+
+
+def test_a_profile_gives_time_and_cost_and_tells_when_the_cheaper_tier_costs_more():
+    plan, report = timed([3.0, 1.0, 2.0], **NI)
+    terse = [changed(outcome, output_tokens=1) for outcome in report.candidate.outcomes]
+    report = changed(report, baseline=changed(side(LARGE, ""), outcomes=terse))
+    assert not costs_more(compute_verdict(plan, report))
+    cheap, dear = (
+        changed(plan.candidate, price=Price(input=1, output=20)),
+        changed(plan.baseline, price=Price(input=2, output=30)),
+    )
+    verdict = compute_verdict(changed(plan, candidate=cheap, baseline=dear), report)
+    assert verdict.candidate_profile == RequestProfile(
+        p50_seconds=2, p95_seconds=3, input_tokens=100, output_tokens=10, cost_per_thousand=0.3
+    )
+    assert (verdict.baseline_profile.cost_per_thousand, costs_more(verdict)) == (0.23, True)
+
+
+@pytest.mark.parametrize("tokens", [2**64, 10**400, -5])
+def test_no_count_or_price_makes_a_verdict_that_a_record_cannot_hold(tokens):
+    plan, report = run("P")
+    plan = changed(plan, candidate=changed(plan.candidate, price=Price(input=1e308, output=1e308)))
+    usage = TokenUsage(calls=1, input_tokens=tokens, output_tokens=tokens)
+    verdict = compute_verdict(plan, changed(report, candidate=changed(report.candidate, usage=usage)))
+    assert 0 <= verdict.tokens < 2**53
+    assert 0 <= verdict.cost < 2**53
+
+
+def test_an_error_that_its_case_would_get_again_is_not_retried():
+    plan, report = run("PE")
+    passed, error = report.candidate.outcomes
+    lasting = changed(report.candidate, outcomes=[passed, changed(error, retryable=False)])
+    verdict = compute_verdict(plan, changed(report, candidate=lasting))
+    assert (verdict.phase, verdict.retryable) == ("Error", False)
+    assert "the case c1 would get its error again" in verdict.message

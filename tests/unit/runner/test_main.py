@@ -1,11 +1,16 @@
 import asyncio
 import os
+import signal
 import sys
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from dev.testbed.runner_stub import KEY, SECRET, completion, plan_for, serving
 from tiergate.evals.exchange import report_codec
+from tiergate.evals.exchange.answer_log import tokens_from_log, with_log
+from tiergate.evals.verdict.compute import compute_verdict
+from tiergate.evals.verdict.hand_over import inherit, opening_report
 
 
 async def start(folder, packed, *arguments, python=(), **environment):
@@ -34,7 +39,7 @@ async def test_the_log_has_progress_and_then_the_report(tmp_path):
     assert (code, [outcome.result for outcome in report.candidate.outcomes]) == (0, ["Fail"] * 100)
     assert stub.seen[0].headers["Authorization"] == f"Bearer {KEY}"
     assert report_codec.progress_from_log(log).to_json() == {"done": 100, "total": 100}
-    assert log.count(b'"done"') < 50
+    assert len(log[log.index(b'{"done"') :].splitlines()[1]) < 300
     for absent in (b"private words", KEY.encode(), b"kubernetes", b"kopf"):
         assert absent not in log
 
@@ -81,3 +86,37 @@ async def test_sigterm_ends_it(tmp_path):
         await process.stdout.readline()
         process.terminate()
         assert await asyncio.wait_for(process.wait(), 30) == 143
+
+
+async def test_a_killed_runner_hands_over_its_answers_and_its_bill(tmp_path):
+    hanging = asyncio.Event()
+
+    async def answer(_):
+        if len(stub.seen) == 7:
+            hanging.set()
+            await asyncio.Event().wait()
+        return completion()
+
+    async with serving(answer) as stub:
+        plan, now = plan_for(stub.url, cases=10, endpoint={"maxConcurrency": 1}), datetime.now(UTC)
+        process = await start(tmp_path, plan.pack())
+        await asyncio.wait_for(hanging.wait(), 60)
+        process.send_signal(signal.SIGKILL)
+        log, _ = await process.communicate()
+        plan = inherit(plan, with_log(opening_report(plan, now), log), now=now, max_age=timedelta(hours=1))
+        _, next_log, message = await finish(await start(tmp_path, plan.pack()), tmp_path)
+    verdict = compute_verdict(
+        plan, report_codec.unpack_report(report_codec.report_from_log(next_log, message))
+    )
+    assert (verdict.phase, tokens_from_log(log), verdict.tokens) == ("Passed", 6 * 12, 4 * 12)
+    assert [seen.question for seen in stub.seen[7:]] == ["q6", "q7", "q8", "q9"]
+
+
+async def test_the_calls_of_an_unfinished_case_are_in_the_log_after_sigterm(tmp_path):
+    hanging = asyncio.Event()
+    async with serving(completion(), lambda _: hanging.set() or asyncio.Event().wait()) as stub:
+        process = await start(tmp_path, plan_for(stub.url, gate={"repeats": 2}).pack())
+        await asyncio.wait_for(hanging.wait(), 60)
+        process.terminate()
+        log, _ = await process.communicate()
+    assert (process.returncode, tokens_from_log(log)) == (143, 12)

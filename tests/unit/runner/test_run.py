@@ -190,3 +190,22 @@ def test_a_service_is_addressed_in_the_evalsets_namespace():
         url_of(ServiceTarget(name="agent", port=8080, path="/eval"), "payments")
         == "http://agent.payments.svc:8080/eval"
     )
+
+
+@pytest.mark.parametrize("usage", [(5, 2**64 - 1), (10**400, 2), (5, 10**8)])
+async def test_an_absurd_token_count_is_estimated_instead(usage):
+    report, _ = await run_against(completion(usage=usage))
+    spent = report.candidate.usage
+    assert (report.candidate.outcomes[0].result, spent.estimated) == ("Pass", True)
+    assert spent.input_tokens + spent.output_tokens < 200
+
+
+async def test_an_outcome_has_the_time_and_tokens_of_one_answer():
+    async def slow(_):
+        await asyncio.sleep(0.05)
+        return completion()
+
+    report, _ = await run_against(slow, gate={"repeats": 3})
+    [outcome] = report.candidate.outcomes
+    assert (outcome.input_tokens, outcome.output_tokens, report.candidate.usage.input_tokens) == (10, 2, 30)
+    assert outcome.seconds >= 0.05

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 
 from tiergate.api.base import Json, Model, Time, digest_of
 from tiergate.api.catalog import Placement
+from tiergate.evals.excerpts import abridge
 from tiergate.evals.exchange.terms import Terms
 
 # Raise it whenever a reply could get another outcome than before: outcomes of two versions are never mixed.
@@ -67,12 +68,13 @@ class CaseOutcome(Model):
         if len(self.excerpt) <= length and all(len(check.detail) <= length for check in self.checks):
             return self
         checks = [
-            check.model_copy(update={"detail": check.detail[:length]})
+            check.model_copy(update={"detail": abridge(check.detail, length)})
             if check.detail and length
             else _shared(check.type, check.passed, check.reason)
             for check in self.checks
         ]
-        return self.model_copy(update={"excerpt": self.excerpt[:length], "checks": checks})
+        excerpt = abridge(self.excerpt, length) if length else ""
+        return self.model_copy(update={"excerpt": excerpt, "checks": checks})
 
 
 class TokenUsage(Model):

@@ -6,7 +6,7 @@ from tiergate.api.base import format_duration
 from tiergate.api.catalog import Placement
 from tiergate.api.evalrun import Run
 from tiergate.api.tierdecision import EndedRun
-from tiergate.evals.exchange.report import Report
+from tiergate.evals.exchange.report import SCORING_RULES, Measurement, Report
 from tiergate.evals.exchange.run_input import RunInput
 
 
@@ -18,7 +18,7 @@ def with_stored_baseline(plan: RunInput, report: Report, *, now: datetime, max_a
     """The input with the baseline's answers taken from the report. Raises NotReusable."""
     if plan.baseline is None:
         raise NotReusable("this gate needs no baseline")
-    if fault := scored_differently(plan, report):
+    if fault := why_not_comparable(plan, report):
         raise NotReusable(fault)
     wanted = plan.baseline.placement
     sides = filter(None, (report.baseline, report.candidate))
@@ -28,8 +28,7 @@ def with_stored_baseline(plan: RunInput, report: Report, *, now: datetime, max_a
     cases = len(plan.suite.cases) or len(side.outcomes) or 1  # A harness's are its samples.
     if sum(outcome.result != "Error" for outcome in side.outcomes) < cases:
         raise NotReusable(f"{wanted.tier} did not answer every case in it")
-    # The age is that of the answers, so that reuse cannot be chained for ever.
-    if abs(now - side.measured_at) >= max_age:
+    if not is_fresh(side, now=now, max_age=max_age):
         raise NotReusable(f"it is older than policy.baselineMaxAge ({format_duration(max_age)})")
     return plan.model_copy(update={"stored_baseline": side})
 
@@ -43,18 +42,28 @@ def may_supply_baseline(earlier: EndedRun, run: Run, *, now: datetime, max_age: 
         and earlier.run.eval_set.digest == run.eval_set.digest
         and same_model(earlier.run.baseline, run.baseline)
         and same_model(earlier.run.judge, run.judge)
+        and earlier.verdict.set_size is None
         and score is not None
         and score.passed + score.failed == score.total
     )
 
 
-def scored_differently(plan: RunInput, report: Report) -> str | None:
-    """Why this run would not give the same reply the outcome that it has in the report."""
+def why_not_comparable(plan: RunInput, report: Report) -> str | None:
+    """Why the report's outcomes cannot stand beside those of this run."""
     if report.digest != plan.digest:
         return "the EvalSet's content has changed"
+    if report.scoring != SCORING_RULES:
+        return "it was scored by the rules of another version"
+    if report.terms.trial and not plan.terms.trial:
+        return "it is a trial's"
     if not same_model(report.judge, plan.judge.placement if plan.judge else None):
         return "it does not name the judge that grades now"
     return None
+
+
+def is_fresh(side: Measurement, *, now: datetime, max_age: timedelta) -> bool:
+    """The age is that of the answers, so that reuse cannot be chained for ever."""
+    return abs(now - side.measured_at) < max_age
 
 
 def same_model(one: Placement | None, other: Placement | None) -> bool:

@@ -7,85 +7,105 @@ from tiergate.api.base import clip
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import NOT_CURED_BY_A_RETRY, Reason
 from tiergate.api.verdict import Phase, Score, Verdict
-from tiergate.evals.exchange.report import Measurement, ProgramStop, Report, is_pass, is_wrong
-from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
+from tiergate.evals.exchange.report import Measurement, ProgramStop, Report, Side, is_pass, with_outcomes
 from tiergate.evals.exchange.run_input import RunInput
+from tiergate.evals.exchange.terms import FIRST_ATTEMPT
 from tiergate.evals.verdict import messages
 from tiergate.evals.verdict.best_case import BestCase
-from tiergate.evals.verdict.drift import Divergence, measure
+from tiergate.evals.verdict.comparison import Comparison, answered, compare
+from tiergate.evals.verdict.comparison import divergence_of as divergence_of
+from tiergate.evals.verdict.lapses import with_lapses_marked
+from tiergate.evals.verdict.profile import profile_of, spent
 from tiergate.evals.verdict.rules import rule_for
 from tiergate.evals.verdict.samples import unfit_samples, with_samples
 from tiergate.evals.verdict.soundness import ensure_of_this_run, ensure_sound
 
 MESSAGE_BYTES = 599  # Leaves room in an Event for what the operator puts around it.
 
-
-def baseline_of(plan: RunInput, report: Report) -> Measurement | None:
-    """Reused outcomes come from the plan, so a report cannot alter them."""
-    if plan.baseline is None or not plan.suite.gate.needs_baseline:
-        return None
-    return report.baseline if report.baseline and not report.baseline.reused else plan.stored_baseline
-
-
-def divergence_of(
-    suite: ResolvedEvalSet, candidate: Measurement, baseline: Measurement | None
-) -> Divergence | None:
-    """None unless the gate asks for drift and both sides answered every case."""
-    if not (suite.gate.drift and baseline and _is_whole(suite, candidate) and _is_whole(suite, baseline)):
-        return None
-    before, after = ([outcome.trajectory for outcome in side.outcomes] for side in (baseline, candidate))
-    return measure(before, after, suite.gate.drift)
+Gaps = dict[Side, Measurement | None]
 
 
 def compute_verdict(plan: RunInput, report: Report) -> Verdict:
     plan = with_samples(plan, report)
     try:
-        baseline = validated_baseline(plan, report)
+        candidate, baseline = _validated_sides(plan, report)
     except Problem as problem:
-        # The usage in an unsound report may be another run's.
-        tokens, cost = (None, None) if problem.reason == Reason.REPORT_INVALID else _spent(plan, report)
-        return Verdict(
-            phase=Phase.ERROR,
-            reason=problem.reason,
-            message=clip(problem.message, MESSAGE_BYTES),
-            retryable=problem.reason not in NOT_CURED_BY_A_RETRY,
-            tokens=tokens,
-            cost=cost,
-        )
-    return _judge(plan, report, baseline)
+        return _error_verdict(plan, report, problem)
+    return _verdict_from(plan, report, compare(plan, candidate, baseline))
 
 
-def validated_baseline(plan: RunInput, report: Report) -> Measurement | None:
-    """The baseline to compare with. Raises Problem if no rule can be applied to the report."""
+def _validated_sides(plan: RunInput, report: Report) -> tuple[Measurement, Measurement | None]:
+    """The candidate's and the baseline's answers. Raises Problem if no rule can be applied to them."""
     ensure_of_this_run(plan, report)
-    baseline = baseline_of(plan, report)
+    candidate, baseline = _with_inherited(plan, "candidate", report.candidate), baseline_of(plan, report)
     if plan.suite.harness and (problem := _unfit_harness_run(plan, report, baseline)):
         if not _fails_whatever_the_baseline(plan, report):
             raise problem
         baseline = None
-    ensure_sound(plan, report.candidate, baseline)
-    return baseline
+    ensure_sound(plan, candidate, baseline)
+    return candidate, baseline and with_lapses_marked(plan.suite, baseline, report)
 
 
-def _judge(plan: RunInput, report: Report, baseline: Measurement | None) -> Verdict:
-    suite = plan.suite
-    answers = BestCase(suite, baseline)
-    for outcome in report.candidate.outcomes:
-        answers.add(outcome)
-    sides: dict[str, Measurement | None] = {"candidate": report.candidate}
-    if suite.gate.needs_baseline:
-        sides["baseline"] = baseline
-    gaps = {name: side for name, side in sides.items() if not _is_whole(suite, side)}
-    phase, reason, message = _decide(plan, report, answers, baseline, gaps)
-    tokens, cost = _spent(plan, report)
+def baseline_of(plan: RunInput, report: Report) -> Measurement | None:
+    """Reused outcomes come from the plan, so a report cannot alter them."""
+    if plan.baseline is None or not (plan.suite.gate.needs_baseline or plan.terms.trial):
+        return None
+    if report.baseline is None or report.baseline.reused:
+        return plan.stored_baseline
+    return _with_inherited(plan, "baseline", report.baseline)
+
+
+def _with_inherited(plan: RunInput, name: Side, side: Measurement) -> Measurement:
+    """Inherited outcomes come from the plan as well, whatever the report says of those cases."""
+    earlier = plan.inherited.sides.get(name) if plan.inherited else None
+    if earlier is None:
+        return side
+    inherited = {outcome.id for outcome in earlier.outcomes}
+    return with_outcomes(side, [*earlier.outcomes, *(o for o in side.outcomes if o.id not in inherited)])
+
+
+def _error_verdict(plan: RunInput, report: Report, problem: Problem) -> Verdict:
+    tokens, cost = spent(plan, report) if report.run_id == plan.run_id else (None, None)
+    return Verdict(
+        phase=Phase.ERROR,
+        reason=problem.reason,
+        message=clip(problem.message, MESSAGE_BYTES),
+        retryable=problem.reason not in NOT_CURED_BY_A_RETRY,
+        tokens=tokens,
+        cost=cost,
+    )
+
+
+def _verdict_from(plan: RunInput, report: Report, result: Comparison) -> Verdict:
+    decision, total, retryable = result.decide(), len(result.suite.cases), True
+    # A run that was cut short never passes, even if it got all the answers that it needed.
+    cut_short = report.stopped and not (result.early and report.stopped in ("Settled", "Deadline"))
+    if decision is None or (cut_short and not result.answers.settled):
+        reason, message = _why_unfinished(plan, report, result.gaps, total)
+        phase, retryable = Phase.ERROR, reason not in NOT_CURED_BY_A_RETRY
+        if lasting := _lasting_error(result.gaps):
+            retryable, message = False, f"{message}; {lasting}"
+    else:
+        phase, reason, message = decision
+        if result.early:
+            message = f"after {total} of {messages.cases(len(plan.suite.cases))}, {message}"
+    candidate, baseline = result.candidate, result.baseline
+    compared = answered(baseline) == answered(candidate) == total
+    tokens, cost = spent(plan, report)
     return Verdict(
         phase=phase,
         reason=reason,
         message=clip(message, MESSAGE_BYTES),
-        retryable=reason not in NOT_CURED_BY_A_RETRY,
-        candidate=_score(suite, report.candidate),
-        baseline=_score(suite, baseline) if baseline else None,
-        difference=answers.best_case.pairs.bounds() if baseline and not gaps else None,
+        retryable=retryable,
+        candidate=_score(candidate, total),
+        baseline=baseline and _score(baseline, total),
+        difference=result.rule.difference(result.tally) if compared else None,
+        confidence=1 - result.rule.error_rate
+        if compared and result.rule.error_rate < FIRST_ATTEMPT
+        else None,
+        set_size=len(plan.suite.cases) if result.early else None,
+        candidate_profile=profile_of(candidate, plan.candidate),
+        baseline_profile=profile_of(baseline, plan.baseline) if baseline and plan.baseline else None,
         tokens=tokens,
         cost=cost,
     )
@@ -94,48 +114,18 @@ def _judge(plan: RunInput, report: Report, baseline: Measurement | None) -> Verd
 def _unfit_harness_run(plan: RunInput, report: Report, baseline: Measurement | None) -> Problem | None:
     if not report.stopped:
         return unfit_samples(plan, report, baseline)
-    reason, message = _why_unfinished(plan, report, {})
+    reason, message = _why_unfinished(plan, report, {}, len(plan.suite.cases))
     return Problem(reason, report.stop_reason if reason == Reason.ENDPOINT_ERROR else message)
 
 
 def _fails_whatever_the_baseline(plan: RunInput, report: Report) -> bool:
-    answers = BestCase(plan.suite, None)
-    for outcome in report.candidate.outcomes:
-        answers.add(outcome)
+    answers = BestCase(plan.suite, None, rule_for(plan.suite.gate, plan.terms), report.candidate.outcomes)
     return answers.settled and unfit_samples(plan, report, None) is None
 
 
-def _decide(
-    plan: RunInput,
-    report: Report,
-    answers: BestCase,
-    baseline: Measurement | None,
-    gaps: dict[str, Measurement | None],
-) -> tuple[Phase, Reason, str]:
-    suite, gate, tally = plan.suite, plan.suite.gate, answers.best_case
-    rule = rule_for(gate)
-    if fault := answers.fault:
-        # The example is the same whichever answer came first.
-        wrong = {outcome.id: outcome for outcome in report.candidate.outcomes if is_wrong(outcome)}
-        example = min((case for case in suite.cases if case.id in wrong), key=lambda case: not case.critical)
-        return Phase.FAILED, fault, rule.failed_message(tally, fault, wrong[example.id], complete=not gaps)
-    if gaps or report.stopped:
-        return Phase.ERROR, *_why_unfinished(plan, report, gaps)
-    divergence = divergence_of(suite, report.candidate, baseline)
-    if gate.drift and divergence and divergence.drifted:
-        tools = {tool.name for tool in suite.request.tools}
-        return Phase.FAILED, Reason.TOOL_USE_DRIFTED, messages.drifted(gate.drift, divergence, tools)
-    if rule.passes(tally):
-        return Phase.PASSED, Reason.RULE_MET, rule.passed_message(tally)
-    return Phase.INCONCLUSIVE, Reason.TOO_FEW_CASES, rule.inconclusive_message(tally)
-
-
-def _why_unfinished(
-    plan: RunInput, report: Report, gaps: dict[str, Measurement | None]
-) -> tuple[Reason, str]:
+def _why_unfinished(plan: RunInput, report: Report, gaps: Gaps, total: int) -> tuple[Reason, str]:
     if report.stopped in get_args(ProgramStop):
         return Reason(str(report.stopped)), report.stop_reason
-    total = len(plan.suite.cases)
     errors = Counter(
         (name, messages.cause(outcome))
         for name, side in gaps.items()
@@ -146,7 +136,7 @@ def _why_unfinished(
         name, cause = min(errors, key=lambda error: (-errors[error], error))
     else:
         name, cause = next(iter(gaps), "candidate"), clip(report.stop_reason, 200)
-    missing = total - _answered(gaps[name]) if gaps else 0
+    missing = total - answered(gaps[name]) if gaps else 0
     gap = f"the {name} has no answer for {missing} of {messages.cases(total)}" + (
         f" ({cause})" if cause else ""
     )
@@ -163,30 +153,13 @@ def _why_unfinished(
     return Reason.REPORT_INCOMPLETE, f"the report is incomplete{detail}"
 
 
-def _answered(side: Measurement | None) -> int:
-    return sum(outcome.result != "Error" for outcome in side.outcomes) if side else 0
+def _lasting_error(gaps: Gaps) -> str | None:
+    cases = [o.id for side in gaps.values() if side for o in side.outcomes if not o.retryable]
+    if not cases:
+        return None
+    return f"the case {clip(min(cases), 80)} would get its error again, so mend that case or the request"
 
 
-def _is_whole(suite: ResolvedEvalSet, side: Measurement | None) -> bool:
-    return _answered(side) == len(suite.cases)
-
-
-def _score(suite: ResolvedEvalSet, side: Measurement) -> Score:
+def _score(side: Measurement, total: int) -> Score:
     passed = sum(map(is_pass, side.outcomes))
-    return Score(passed=passed, failed=_answered(side) - passed, total=len(suite.cases))
-
-
-def _spent(plan: RunInput, report: Report) -> tuple[int, float | None]:
-    asked = report.baseline.usage if report.baseline and not report.baseline.reused else None
-    bills = [
-        (report.candidate.usage, plan.candidate),
-        (asked, plan.baseline),
-        (report.judge_usage, plan.judge),
-    ]
-    tokens = sum(usage.input_tokens + usage.output_tokens for usage, _ in bills if usage)
-    costs = [
-        (usage.input_tokens * target.price.input + usage.output_tokens * target.price.output) / 1e6
-        for usage, target in bills
-        if usage and target and target.price
-    ]
-    return tokens, round(sum(costs), 9) if costs else None
+    return Score(passed=passed, failed=answered(side) - passed, total=total)

@@ -12,6 +12,10 @@ def cases(count: int) -> str:
     return "1 case" if count == 1 else f"{count} cases"
 
 
+def lapses(count: int) -> str:
+    return "1 unusable reply" if count == 1 else f"{count} unusable replies"
+
+
 def cause(outcome: CaseOutcome) -> str:
     failed = (check.reason or f"{check.type} failed" for check in outcome.checks if not check.passed)
     return clip(outcome.reason or next(failed, "no cause was reported"), 200).rstrip(".")

@@ -3,22 +3,32 @@
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, inf
 from typing import Literal
 
 from tiergate.api.catalog import Rule
 from tiergate.api.evalset import Gate
 from tiergate.api.reasons import Reason
+from tiergate.api.verdict import Bounds
 from tiergate.evals.exchange.report import CaseOutcome
+from tiergate.evals.exchange.terms import FIRST_ATTEMPT, Terms
 from tiergate.evals.verdict import messages
-from tiergate.evals.verdict.statistics import Pairs, wilson
+from tiergate.evals.verdict.sequential import Look
+from tiergate.evals.verdict.statistics import Pairs, one_sided, wilson
 
 WILSON_MIN_CASES = 30
 LARGEST_SET = 10_000
 LARGE_SET = 100  # With fewer cases, NonInferiority would mostly end Inconclusive.
+_SLOW_SHARE = 0.05  # Of the answers, which may take longer than the 95th percentile.
+# Over all the looks, this fails about one in a hundred candidates that equal the baseline.
+_EARLY_FAILURE_BOUND = 2.4
 
 FailureReason = Literal[
-    Reason.CASES_FAILED, Reason.CRITICAL_CASE_FAILED, Reason.PASS_RATE_TOO_LOW, Reason.WORSE_THAN_BASELINE
+    Reason.CASES_FAILED,
+    Reason.CRITICAL_CASE_FAILED,
+    Reason.PASS_RATE_TOO_LOW,
+    Reason.WORSE_THAN_BASELINE,
+    Reason.TOO_SLOW,
 ]
 
 
@@ -31,6 +41,7 @@ class Tally:
     baseline: int
     lost: int  # Passed by the baseline alone.
     critical_failed: int = 0
+    slow: int = 0  # Answers that took longer than gate.maxP95Seconds.
 
     @property
     def gained(self) -> int:
@@ -46,10 +57,26 @@ class PassRule(ABC):
     """Turns counts into Failed, Passed or neither. Better counts for the candidate never do worse."""
 
     gate: Gate
+    terms: Terms
+    bound: float  # The score that NonInferiority takes for a pass.
 
-    @abstractmethod
+    @property
+    def error_rate(self) -> float:
+        """The share of runs in which each bound of `difference` is wrong."""
+        return FIRST_ATTEMPT
+
+    def difference(self, tally: Tally) -> Bounds:
+        return tally.pairs.bounds()
+
     def fault(self, tally: Tally) -> FailureReason | None:
         """Why these counts are Failed, if they are."""
+        return self._wrong_answers(tally) or (Reason.TOO_SLOW if self._is_too_slow(tally) else None)
+
+    @abstractmethod
+    def _wrong_answers(self, tally: Tally) -> FailureReason | None: ...
+
+    def _is_too_slow(self, tally: Tally) -> bool:
+        return tally.slow / tally.total > _SLOW_SHARE
 
     def passes(self, tally: Tally) -> bool:
         return self.fault(tally) is None
@@ -62,8 +89,20 @@ class PassRule(ABC):
     def summary(self, tally: Tally, *, complete: bool = True) -> str:
         """The result in figures. Unless the run is complete, they are the candidate's best case."""
 
-    @abstractmethod
     def failed_message(
+        self, tally: Tally, fault: FailureReason, example: CaseOutcome | None, *, complete: bool
+    ) -> str:
+        """`example` is a wrong answer. A candidate that is only too slow may have none."""
+        at_least = "" if complete else "at least "
+        if fault == Reason.TOO_SLOW or example is None:
+            return (
+                f"the candidate is too slow: {at_least}{tally.slow} of {tally.total} answers took longer than"
+                f" gate.maxP95Seconds ({self.gate.max_p95_seconds:g}), and only 5% may"
+            )
+        return self._wrong_answers_message(tally, fault, example, complete=complete)
+
+    @abstractmethod
+    def _wrong_answers_message(
         self, tally: Tally, fault: FailureReason, example: CaseOutcome, *, complete: bool
     ) -> str: ...
 
@@ -77,13 +116,13 @@ class PassRule(ABC):
 class AllPass(PassRule):
     """Every case must pass."""
 
-    def fault(self, tally: Tally) -> FailureReason | None:
+    def _wrong_answers(self, tally: Tally) -> FailureReason | None:
         return Reason.CASES_FAILED if tally.candidate < tally.total else None
 
     def summary(self, tally: Tally, *, complete: bool = True) -> str:
         return f"{'' if complete else 'at most '}{tally.candidate} of {messages.cases(tally.total)} passed"
 
-    def failed_message(
+    def _wrong_answers_message(
         self, tally: Tally, fault: FailureReason, example: CaseOutcome, *, complete: bool
     ) -> str:
         count = f"{'' if complete else 'at least '}{tally.total - tally.candidate}"
@@ -93,7 +132,7 @@ class AllPass(PassRule):
         return text
 
 
-class Comparison(PassRule):
+class ComparingRule(PassRule):
     """What the rules that compare with a baseline share: critical cases, and a least pass rate."""
 
     @abstractmethod
@@ -108,12 +147,19 @@ class Comparison(PassRule):
     @abstractmethod
     def _next_step(self, tally: Tally) -> str: ...
 
-    def fault(self, tally: Tally) -> FailureReason | None:
+    def _wrong_answers(self, tally: Tally) -> FailureReason | None:
         if tally.critical_failed:
             return Reason.CRITICAL_CASE_FAILED
         if self._is_worse(tally):
             return Reason.WORSE_THAN_BASELINE
-        return Reason.PASS_RATE_TOO_LOW if tally.candidate / tally.total < self.gate.min_pass_rate else None
+        return Reason.PASS_RATE_TOO_LOW if self._passes_too_few(tally) else None
+
+    @property
+    def _min_pass_rate(self) -> float:
+        return max(self.gate.min_pass_rate, self.terms.min_pass_rate)
+
+    def _passes_too_few(self, tally: Tally) -> bool:
+        return not tally.candidate or tally.candidate / tally.total < self._min_pass_rate
 
     def passes(self, tally: Tally) -> bool:
         return self.fault(tally) is None and self._is_good_enough(tally)
@@ -126,15 +172,20 @@ class Comparison(PassRule):
             rates = f"the candidate can pass at most {candidate} and the baseline passed at least {baseline}"
         return f"{rates}, {self._bounds(tally, complete=complete)}"
 
-    def failed_message(
+    def _wrong_answers_message(
         self, tally: Tally, fault: FailureReason, example: CaseOutcome, *, complete: bool
     ) -> str:
         if fault == Reason.CRITICAL_CASE_FAILED:
             count = f"{tally.critical_failed} critical case{'s' if tally.critical_failed > 1 else ''}"
             text = f"{count} failed ({messages.example(example)})"
             return f"{text}; {self.summary(tally)}" if complete else f"at least {text}"
+        if fault == Reason.PASS_RATE_TOO_LOW and not self._min_pass_rate:
+            return (
+                f"the candidate passed no case ({messages.example(example)}); check the checks and the prompt"
+            )
         if fault == Reason.PASS_RATE_TOO_LOW:
-            text = f"the pass rate is under gate.minPassRate ({self.gate.min_pass_rate * 100:g}%)"
+            setting = "policy" if self._min_pass_rate > self.gate.min_pass_rate else "gate"
+            text = f"the pass rate is under {setting}.minPassRate ({self._min_pass_rate * 100:g}%)"
         else:
             text = "the candidate is worse than the baseline"
         return f"{text}: {self.summary(tally, complete=complete)}; improve the prompt or try a higher tier"
@@ -143,7 +194,7 @@ class Comparison(PassRule):
         return f"{super().inconclusive_message(tally)}; {self._next_step(tally)}"
 
 
-class Wilson(Comparison):
+class Wilson(ComparingRule):
     """Passes unless the two sides' separate intervals show that the candidate is worse."""
 
     def _is_worse(self, tally: Tally) -> bool:
@@ -166,8 +217,15 @@ class Wilson(Comparison):
         return f"the Wilson rule needs {WILSON_MIN_CASES} cases, so add {WILSON_MIN_CASES - tally.total}"
 
 
-class NonInferiority(Comparison):
+class NonInferiority(ComparingRule):
     """Passes only on evidence, case by case, that the candidate is less than the margin behind."""
+
+    @property
+    def error_rate(self) -> float:
+        return self.terms.false_pass_rate
+
+    def difference(self, tally: Tally) -> Bounds:
+        return tally.pairs.bounds(self.bound)
 
     def _is_worse(self, tally: Tally) -> bool:
         return tally.pairs.shown_below(0) and not self._is_good_enough(tally)
@@ -176,7 +234,7 @@ class NonInferiority(Comparison):
         return self._rules_out_the_margin(tally.pairs)
 
     def _rules_out_the_margin(self, pairs: Pairs) -> bool:
-        return pairs.shown_above(-self.gate.margin)
+        return pairs.shown_above(-self.gate.margin, self.bound)
 
     def cases_needed(self, tally: Tally) -> int | None:
         def settles(total: int) -> bool:
@@ -187,10 +245,11 @@ class NonInferiority(Comparison):
         return needed if needed <= LARGEST_SET else None
 
     def _bounds(self, tally: Tally, *, complete: bool) -> str:
-        bounds = tally.pairs.bounds()
+        bounds, level = self.difference(tally), f"{100 * (1 - self.error_rate):.5g}%"
         return (
-            f"a difference with {'' if complete else 'best-case '}95% bounds of {bounds.lower * 100:+.1f} to"
-            f" {bounds.upper * 100:+.1f} points against a margin of {self.gate.margin * 100:g}"
+            f"a difference with {'' if complete else 'best-case '}{level} bounds of {bounds.lower * 100:+.1f}"
+            f" to {bounds.upper * 100:+.1f} points against a margin of {self.gate.margin * 100:g}"
+            + (f" (stricter for attempt {self.terms.attempt})" if self.terms.attempt > 1 else "")
         )
 
     def _next_step(self, tally: Tally) -> str:
@@ -202,8 +261,38 @@ class NonInferiority(Comparison):
         return f"at these rates about {about} cases would settle it as {end}, so add {about - tally.total}"
 
 
+class EarlyLook(NonInferiority):
+    """NonInferiority on the first cases of a random order. What it says of the set, it has to show."""
+
+    def difference(self, tally: Tally) -> Bounds:
+        failing = self.bound == inf or self.fault(tally)
+        return tally.pairs.bounds(_EARLY_FAILURE_BOUND if failing else self.bound)
+
+    def _is_worse(self, tally: Tally) -> bool:
+        past_the_margin = (tally.baseline - tally.candidate) / tally.total > self.gate.margin
+        return past_the_margin and tally.pairs.shown_below(0, _EARLY_FAILURE_BOUND)
+
+    def _passes_too_few(self, tally: Tally) -> bool:
+        return wilson(tally.candidate, tally.total, _EARLY_FAILURE_BOUND).upper < self._min_pass_rate
+
+    def _is_too_slow(self, tally: Tally) -> bool:
+        return wilson(tally.slow, tally.total, _EARLY_FAILURE_BOUND).lower > _SLOW_SHARE
+
+    def _is_good_enough(self, tally: Tally) -> bool:
+        return (
+            self._rules_out_the_margin(tally.pairs)
+            and wilson(tally.candidate, tally.total, self.bound).lower > self._min_pass_rate
+            and not (
+                self.gate.max_p95_seconds and wilson(tally.slow, tally.total, self.bound).upper > _SLOW_SHARE
+            )
+        )
+
+
 _RULES: dict[Rule, type[PassRule]] = {"AllPass": AllPass, "Wilson": Wilson, "NonInferiority": NonInferiority}
 
 
-def rule_for(gate: Gate) -> PassRule:
-    return _RULES[gate.rule](gate)
+def rule_for(gate: Gate, terms: Terms | None = None, look: Look | None = None) -> PassRule:
+    """Without a look, it is the rule for a single look at a whole set."""
+    terms = terms or Terms()
+    kind = EarlyLook if look and look.early else _RULES[gate.rule]
+    return kind(gate, terms, look.bound if look else one_sided(terms.false_pass_rate))

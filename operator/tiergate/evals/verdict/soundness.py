@@ -25,6 +25,10 @@ def ensure_sound(plan: RunInput, candidate: Measurement, baseline: Measurement |
         # Reading these as failures, as for the candidate, would lower the bar.
         if any(outcome.result == "Pass" and not is_pass(outcome) for outcome in baseline.outcomes):
             raise _invalid("has a baseline pass whose checks failed")
+    if plan.suite.gate.max_p95_seconds and any(
+        outcome.seconds is None and outcome.result == "Pass" for outcome in candidate.outcomes
+    ):
+        raise _invalid("has an answer with no time, which gate.maxP95Seconds needs")
     for side in filter(None, (candidate, baseline)):
         ids = {outcome.id for outcome in side.outcomes}
         if not ids <= known:

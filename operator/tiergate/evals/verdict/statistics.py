@@ -1,7 +1,8 @@
-"""Confidence bounds on one pass rate (Wilson) and on the difference of two paired ones (Tango)."""
+"""Bounds on one pass rate (Wilson), on the difference of two paired ones (Tango), and for several looks."""
 
 from dataclasses import dataclass
-from math import copysign, inf, sqrt
+from functools import lru_cache
+from math import copysign, erfc, exp, inf, pi, sqrt
 from statistics import NormalDist
 
 from tiergate.api.verdict import Bounds
@@ -43,12 +44,12 @@ class Pairs:
             return copysign(inf, excess) if excess else 0.0
         return excess / sqrt(variance)
 
-    def shown_above(self, difference: float) -> bool:
-        """The same as bounds().lower > difference, without the search."""
-        return self.score(difference) > ONE_SIDED_95
+    def shown_above(self, difference: float, z: float = ONE_SIDED_95) -> bool:
+        """The same as bounds(z).lower > difference, without the search."""
+        return self.score(difference) > z
 
-    def shown_below(self, difference: float) -> bool:
-        return self.score(difference) < -ONE_SIDED_95
+    def shown_below(self, difference: float, z: float = ONE_SIDED_95) -> bool:
+        return self.score(difference) < -z
 
     def bounds(self, z: float = ONE_SIDED_95) -> Bounds:
         return Bounds(lower=self._difference_at(z), upper=self._difference_at(-z))
@@ -59,3 +60,38 @@ class Pairs:
             middle = (low + high) / 2
             low, high = (middle, high) if self.score(middle) > score else (low, middle)
         return (low + high) / 2
+
+
+def one_sided(error_rate: float) -> float:
+    return -NormalDist().inv_cdf(error_rate)
+
+
+@lru_cache(maxsize=256)
+def sequential_bounds(sizes: tuple[float, ...], spending: tuple[float, ...]) -> tuple[float, ...]:
+    """The bound at each look that a standard score first crosses there with the given probability.
+
+    This is Armitage, McPherson and Rowe's recursion, on the running sum of the observations.
+    """
+    bounds, before = [], 0.0
+    paths = [(0.0, 1.0)]  # Sums that have crossed no bound yet, each with its probability.
+    for size, spent in zip(sizes, spending, strict=True):
+        step = sqrt(size - before)
+        low, high = 0.0, 10.0
+        while high - low > 1e-6:
+            middle = (low + high) / 2
+            crossing = sum(p * erfc((middle * sqrt(size) - x) / step / sqrt(2)) / 2 for x, p in paths)
+            low, high = (middle, high) if crossing > spent else (low, middle)
+        bounds.append(high)
+        paths = [
+            (y, weight * sum(p * exp(-(((y - x) / step) ** 2) / 2) for x, p in paths) / (step * sqrt(2 * pi)))
+            for y, weight in _simpson(-6 * sqrt(size), high * sqrt(size))
+        ]
+        before = size
+    return tuple(bounds)
+
+
+def _simpson(start: float, end: float, intervals: int = 80) -> list[tuple[float, float]]:
+    """The points and weights of Simpson's rule."""
+    width = (end - start) / intervals
+    weights = [1, *([4, 2] * (intervals // 2))[:-1], 1]
+    return [(start + n * width, weight * width / 3) for n, weight in enumerate(weights)]

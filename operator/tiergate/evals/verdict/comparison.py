@@ -1,0 +1,141 @@
+"""Applies a pass rule to both sides' answers: to the whole set, or look by look in a sequential test."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from tiergate.api.evalset import Case
+from tiergate.api.reasons import Reason
+from tiergate.api.verdict import Phase
+from tiergate.evals.exchange.report import CaseOutcome, Measurement, Side, is_pass, is_wrong, with_outcomes
+from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
+from tiergate.evals.exchange.run_input import RunInput
+from tiergate.evals.verdict import lapses, messages
+from tiergate.evals.verdict.best_case import BestCase
+from tiergate.evals.verdict.drift import Divergence, measure, most_with, trajectories_of
+from tiergate.evals.verdict.rules import PassRule, Tally, rule_for
+from tiergate.evals.verdict.sequential import in_seeded_order, looks_of
+
+Decision = tuple[Phase, Reason, str]
+
+
+def answered(side: Measurement | None) -> int:
+    return sum(outcome.result != "Error" for outcome in side.outcomes) if side else 0
+
+
+def divergence_of(
+    suite: ResolvedEvalSet, candidate: Measurement, baseline: Measurement | None
+) -> Divergence | None:
+    """None unless the gate asks for drift and both sides answered every case."""
+    if not (suite.gate.drift and baseline and answered(candidate) == answered(baseline) == len(suite.cases)):
+        return None
+    return measure(*trajectories_of(baseline.outcomes, candidate.outcomes), suite.gate.drift)
+
+
+@dataclass
+class Comparison:
+    """One rule, the cases that it is applied to, and both sides' outcomes on just those cases."""
+
+    suite: ResolvedEvalSet
+    rule: PassRule
+    candidate: Measurement
+    baseline: Measurement | None
+    early: bool = False
+
+    @cached_property
+    def answers(self) -> BestCase:
+        return BestCase(self.suite, self.baseline, self.rule, self.candidate.outcomes)
+
+    @cached_property
+    def gaps(self) -> dict[Side, Measurement | None]:
+        """The sides that lack an answer."""
+        sides: dict[Side, Measurement | None] = {"candidate": self.candidate}
+        if self.suite.gate.needs_baseline:
+            sides["baseline"] = self.baseline
+        return {name: side for name, side in sides.items() if answered(side) < len(self.suite.cases)}
+
+    @property
+    def tally(self) -> Tally:
+        """The counts that decide: a failure rests on what the baseline passed, all else on the fair count."""
+        return self.answers.best_case if self.answers.fault else self.answers.against_fair_baseline
+
+    def early_look(self, cases: list[Case], rule: PassRule) -> "Comparison":
+        ids = {case.id for case in cases}
+
+        def part(side: Measurement) -> Measurement:
+            return with_outcomes(side, [outcome for outcome in side.outcomes if outcome.id in ids])
+
+        suite = self.suite.model_copy(update={"cases": cases})
+        return Comparison(
+            suite, rule, part(self.candidate), self.baseline and part(self.baseline), early=True
+        )
+
+    def decide(self) -> Decision | None:
+        """None while it takes more answers."""
+        rule, answers, tally = self.rule, self.answers, self.tally
+        if fault := answers.fault:
+            return (
+                Phase.FAILED,
+                fault,
+                rule.failed_message(tally, fault, self._example(), complete=not self.gaps),
+            )
+        if self.gaps:
+            return None
+        if self.early and not (rule.fault(tally) or rule.passes(tally)):
+            return None
+        drift = self.suite.gate.drift
+        divergence = None if self.early else divergence_of(self.suite, self.candidate, self.baseline)
+        if drift and divergence and divergence.drifted:
+            return Phase.FAILED, Reason.TOOL_USE_DRIFTED, messages.drifted(drift, divergence, self._tools())
+        lapsed = answers.baseline_lapses
+        if rule.passes(tally) and not self._lapses_may_hide_drift():
+            counted = lapsed and self.suite.gate.rule != "AllPass"
+            note = (
+                f"; that counts the baseline's {messages.lapses(lapsed.total())} as passed" if counted else ""
+            )
+            return Phase.PASSED, Reason.RULE_MET, rule.passed_message(tally) + note
+        if not lapsed:
+            return Phase.INCONCLUSIVE, Reason.TOO_FEW_CASES, rule.inconclusive_message(tally)
+        cause = lapses.describe(self.suite, lapsed)
+        if rule.passes(tally):
+            return Phase.INCONCLUSIVE, Reason.BASELINE_LAPSED, f"tool use cannot be compared: {cause}"
+        if rule.fault(tally) or rule.passes(answers.best_case):
+            message = f"{cause}; with those counted as its passes, {rule.summary(tally)}"
+            return Phase.INCONCLUSIVE, Reason.BASELINE_LAPSED, message
+        return Phase.INCONCLUSIVE, Reason.TOO_FEW_CASES, f"{rule.inconclusive_message(tally)}; {cause}"
+
+    def _example(self) -> CaseOutcome | None:
+        """The same one, whichever answer came first."""
+        wrong = {outcome.id: outcome for outcome in self.candidate.outcomes if is_wrong(outcome)}
+        cases = (case for case in self.suite.cases if case.id in wrong)
+        example = min(cases, key=lambda case: not case.critical, default=None)
+        return wrong[example.id] if example else None
+
+    def _tools(self) -> set[str]:
+        return {tool.name for tool in self.suite.request.tools}
+
+    def _lapses_may_hide_drift(self) -> bool:
+        """A reply that lapsed might have gone on to call any tools."""
+        drift, unknown = self.suite.gate.drift, self.answers.baseline_lapses.total()
+        if not (drift and unknown and self.baseline):
+            return False
+        known = [outcome for outcome in self.baseline.outcomes if not (outcome.lapse and is_wrong(outcome))]
+        return most_with(unknown, *trajectories_of(known, self.candidate.outcomes), drift) > drift.threshold
+
+
+def compare(plan: RunInput, candidate: Measurement, baseline: Measurement | None) -> Comparison:
+    """The first look that decides, or else the whole set. Cases count in the seed's order alone."""
+    gate, terms = plan.suite.gate, plan.terms
+    *early, last = looks_of(plan)
+    whole = Comparison(plan.suite, rule_for(gate, terms, last), candidate, baseline)
+    if not early or whole.answers.settled:
+        return whole
+    order = in_seeded_order(plan)
+    passed = {outcome.id for outcome in candidate.outcomes if is_pass(outcome)}
+    criticals_passed = all(case.id in passed for case in order if case.critical)
+    for look in early:
+        part = whole.early_look(order[: look.size], rule_for(gate, terms, look))
+        if decision := part.decide():
+            return whole if decision[0] == Phase.PASSED and not criticals_passed else part
+        if part.gaps:
+            break
+    return whole

@@ -1,0 +1,84 @@
+"""How a run without a verdict hands its answers to the next one. A hand-over is a partial Report."""
+
+from datetime import datetime, timedelta
+
+from tiergate.api.base import digest_of
+from tiergate.api.catalog import Placement
+from tiergate.evals.exchange.answer_log import later, merged
+from tiergate.evals.exchange.report import Measurement, Report, Side, is_wrong
+from tiergate.evals.exchange.run_input import ResolvedModel, RunInput
+from tiergate.evals.verdict.baseline import is_fresh, same_model, why_not_comparable
+
+
+def key_of(digest: str, candidate: Placement) -> str:
+    """Names the runs of one agent that hand over to each other."""
+    return digest_of([digest, candidate.fingerprint])
+
+
+def inherit(plan: RunInput, earlier: Report, *, now: datetime, max_age: timedelta) -> RunInput:
+    """The input with the seed and the answers of an earlier run, as far as they count for this one.
+
+    Passes and the baseline's answers age out. The candidate's failures stay, so waiting buys no new roll.
+    """
+    fits = same_model(earlier.candidate.placement, plan.candidate.placement)
+    if not fits or earlier.terms.trial != plan.terms.trial or why_not_comparable(plan, earlier):
+        return plan
+    if plan.suite.harness:  # It cannot be told to run only some of its samples.
+        return plan
+    candidate = _answers_of(earlier.candidate, plan.candidate)
+    if not is_fresh(candidate, now=now, max_age=max_age):
+        failures = [outcome for outcome in candidate.outcomes if is_wrong(outcome)]
+        candidate = Measurement(placement=candidate.placement, measured_at=now, outcomes=failures)
+    baseline = shared_baseline(plan, earlier)
+    if baseline is None or not is_fresh(baseline, now=now, max_age=max_age):
+        baseline = plan.inherited.baseline if plan.inherited else None
+    plan = plan.model_copy(update={"terms": plan.terms.model_copy(update={"seed": earlier.terms.seed})})
+    return plan.model_copy(update={"inherited": plan.new_report(candidate=candidate, baseline=baseline)})
+
+
+def shared_baseline(plan: RunInput, earlier: Report) -> Measurement | None:
+    """The earlier run's answers from the baseline that this run would have to ask."""
+    if plan.baseline is None or plan.stored_baseline or earlier.baseline is None:
+        return None
+    if not same_model(earlier.baseline.placement, plan.baseline.placement):
+        return None
+    return _answers_of(earlier.baseline, plan.baseline)
+
+
+def opening_report(plan: RunInput, now: datetime) -> Report:
+    """What a run has before its first call: its seed and its inherited answers, and no usage."""
+
+    def side(name: Side, model: ResolvedModel) -> Measurement:
+        inherited = plan.inherited.sides.get(name) if plan.inherited else None
+        blank = Measurement(placement=model.placement, measured_at=now.replace(microsecond=0), outcomes=[])
+        if inherited is None:
+            return blank
+        ages = any(name == "baseline" or not is_wrong(outcome) for outcome in inherited.outcomes)
+        return inherited if ages else inherited.model_copy(update={"measured_at": blank.measured_at})
+
+    asked = side("baseline", plan.baseline) if plan.baseline and not plan.stored_baseline else None
+    return plan.new_report(candidate=side("candidate", plan.candidate), baseline=asked)
+
+
+def with_report(so_far: Report, final: Report) -> Report:
+    """The hand-over with the answers and the usage of its run's own report."""
+    if (final.run_id, final.digest) != (so_far.run_id, so_far.digest):
+        return so_far
+    sides = {}
+    for name, side in so_far.sides.items():
+        if (reported := final.sides.get(name)) and not reported.reused:
+            outcomes = reported.outcomes if final.scoring == so_far.scoring else []
+            names = sorted({*side.answered_by, *reported.answered_by})
+            sides[name] = merged(side, outcomes, reported.usage).model_copy(update={"answered_by": names})
+    judge = later(so_far.judge_usage, final.judge_usage) if so_far.judge else None
+    return so_far.with_sides(sides, judge_usage=judge)
+
+
+def _answers_of(side: Measurement, model: ResolvedModel) -> Measurement:
+    """Without the errors, which are asked again, and the usage, which is another run's."""
+    return Measurement(
+        placement=model.placement,
+        measured_at=side.measured_at,
+        outcomes=[outcome for outcome in side.outcomes if outcome.result != "Error"],
+        answered_by=side.answered_by,
+    )
