@@ -41,10 +41,10 @@ def help_time(_folder):
 
 
 def speed(folder):
-    with _stub() as url:
+    with stub() as url:
         rounds = [(_tiergate(folder, url, 2000), _bare(folder, url)) for _ in range(7)]
         ours, bare = map(_median, zip(*rounds, strict=True))
-        yield ratio("2,000 cases, against a bare aiohttp loop", ours.seconds, bare.seconds, at_most=1.5)
+        yield ratio("2,000 cases, against a bare aiohttp loop", ours.seconds, bare.seconds, at_most=1.3)
         yield Figure("2,000 cases, peak memory", ours.mebibytes, " MiB", at_most=100)
         few, many = (_median([_tiergate(folder, url, n) for _ in range(3)]) for n in (1000, 10_000))
         yield ratio("10,000 cases against 1,000, time", many.seconds, few.seconds, at_most=10)
@@ -54,24 +54,33 @@ def speed(folder):
 
 
 def against_other_tools(folder):
-    with _stub() as url:
-        ours = _median([_tiergate(folder, url, 2000) for _ in range(3)])
-        for program, measure in (("promptfoo", _promptfoo), ("inspect", _inspect)):
-            what = f"{program}, against tiergate eval"
-            if not shutil.which(program):
-                yield Figure(what, None, detail=f"{program} is not on PATH")
-                continue
-            before = _counts(url)["answered"]
-            theirs = measure(folder, url)
-            assert _counts(url)["answered"] - before == 2000, theirs.output
-            yield ratio(what, theirs.seconds, ours.seconds, at_least=10)
+    with stub() as url:
+        rounds = [(_tiergate(folder, url, 2000), _bare(folder, url)) for _ in range(5)]
+        ours, bare = (_median(costs).seconds for costs in zip(*rounds, strict=True))
+
+        def seconds_of(measure):
+            before = stub_counts(url)["answered"]
+            cost = measure(folder, url)
+            assert stub_counts(url)["answered"] - before == 2000, cost.output
+            return cost.seconds
+
+        what = "added to the bare loop, against promptfoo's"
+        if shutil.which("promptfoo"):
+            yield ratio(what, ours - bare, seconds_of(_promptfoo) - bare, at_most=1 / 20)
+        else:
+            yield Figure(what, None, detail="promptfoo is not on PATH")
+        what = "inspect, against tiergate eval"
+        if shutil.which("inspect"):
+            yield ratio(what, seconds_of(_inspect), ours, at_least=10)
+        else:
+            yield Figure(what, None, detail="inspect is not on PATH")
 
 
 def throttled(folder):
     rate, cases = 50, 3000
-    with _stub(rate) as url:
+    with stub(rate) as url:
         seconds = _tiergate(folder, url, cases).seconds
-        refused = f"{_counts(url)['refused']} requests got 429, and no case was lost"
+        refused = f"{stub_counts(url)['refused']} requests got 429, and no case was lost"
     share = 100 * (cases - rate) / seconds / rate  # The first second's worth is a free burst.
     yield Figure(f"share of an allowed {rate} requests a second", share, "%", detail=refused)
 
@@ -81,20 +90,20 @@ def _median(costs):
 
 
 @contextmanager
-def _stub(*rate):
+def stub(*rate):
     port = free_port()
     process, url = (
         spawn([sys.executable, "-m", "dev.bench.stub_model", port, *rate]),
         f"http://127.0.0.1:{port}/v1",
     )
     try:
-        wait_for(lambda: _counts(url), "the stub to answer")
+        wait_for(lambda: stub_counts(url), "the stub to answer")
         yield url
     finally:
         kill(process)
 
 
-def _counts(url):
+def stub_counts(url):
     with suppress(httpx.TransportError):
         return httpx.get(f"{url}/counts", trust_env=False).json()
 

@@ -14,7 +14,7 @@ class Stub:
     def __init__(self, rate):
         self._rate = self._tokens = rate
         self._filled_at = time.monotonic()
-        self._counts = {"answered": 0, "refused": 0}
+        self._counts = {"received": 0, "answered": 0, "refused": 0}
 
     def _allows(self):
         now = time.monotonic()
@@ -26,6 +26,7 @@ class Stub:
 
     async def chat(self, request):
         body = await request.json()
+        self._counts["received"] += 1
         if not self._allows():
             self._counts["refused"] += 1
             return web.json_response(
