@@ -11,6 +11,26 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+
+def _at(place: str) -> Any:
+    module, _, name = place.partition(":")
+    return getattr(import_module(f"tiergate.{module}"), name)
+
+
+def _rule(gate: Any) -> Any:
+    return _at("evals.verdict.rules:rule_for")(gate)
+
+
+def _file(name: str) -> Any:
+    return _at("api.problem:Place")(file=name)
+
+
+def _cases_in(name: str, rows: Any, layout: Any, on_fault: Any = None) -> Any:
+    on_fault = on_fault or _at("evals.casefiles.faults:refuse")
+    for place, *rest in _at("evals.casefiles.reader:cases_in")(_file(name), rows, layout, on_fault):
+        yield str(place), *rest
+
+
 # Old -> new, both under `tiergate.`. A module's row covers each of its names that has no row of its own.
 # A function stands in for one that is now called in another way.
 MOVED: dict[str, str | Callable[..., Any]] = {
@@ -40,11 +60,24 @@ MOVED: dict[str, str | Callable[..., Any]] = {
     "checks.text": "evals.checks.text",
     "checks.tools": "evals.checks.tools",
     "checks.values": "evals.checks.values",
+    "checks.values:Pattern": "evals.checks.patterns:Pattern",
+    "checks.values:compile_pattern": "evals.checks.patterns:compile_pattern",
+    "checks.values:fold": "evals.checks.phrases:fold",
+    "checks.values:object_of": "evals.checks.values:document_of",
+    "checks.values:search": "evals.checks.patterns:search",
     "gate.attempts:attempt": "gate.attempts:run_or_hold",
     "gate.casefiles": "evals.casefiles.reader",
+    "gate.casefiles:cases_in": _cases_in,
+    "gate.casefiles:read_rows": lambda name, content, names, budget: _at("evals.casefiles.reader:read_rows")(
+        _file(name), content, names, budget
+    ),
+    "gate.casefiles:read_text": lambda name, content, budget: _at("evals.casefiles.reader:read_text")(
+        _file(name), content, budget
+    ),
     "gate.casefiles_csv": "evals.casefiles.csv_rows",
     "gate.casefiles_json": "evals.casefiles.json_rows",
     "gate.casefiles_limits": "evals.casefiles.limits",
+    "gate.casefiles_limits:BadLine": "evals.casefiles.faults:BadLine",
     "gate.casefiles_pack": "evals.casefiles.pack",
     "gate.casefiles_yaml": "evals.casefiles.yaml_rows",
     "gate.decide:Plan": "gate.decide:Writes",
@@ -81,6 +114,8 @@ MOVED: dict[str, str | Callable[..., Any]] = {
     "gate.status:readiness": "api.conditions:readiness",
     "gate.steps:Settled": "gate.steps:Idle",
     "gate.suite": "evals.evalset.resolve",
+    "gate.suite:files_of": "evals.evalset.files:files_of",
+    "gate.suite:referenced_files": "evals.evalset.files:referenced_files",
     "gate.suite_harness": "evals.evalset.harness",
     "gate.suite_rules": "evals.evalset.validation",
     "gate.targets:Catalogs": "api.catalog:Catalogs",
@@ -95,15 +130,6 @@ MOVED: dict[str, str | Callable[..., Any]] = {
     "gate.wording:passed": lambda gate, tally: _rule(gate).passed_message(tally),
     "gate.workloads": "serving.workloads",
 }
-
-
-def _at(place: str) -> Any:
-    module, _, name = place.partition(":")
-    return getattr(import_module(f"tiergate.{module}"), name)
-
-
-def _rule(gate: Any) -> Any:
-    return _at("evals.verdict.rules:rule_for")(gate)
 
 
 class _EmptyLoader(Loader):

@@ -53,7 +53,8 @@ def put_back(kube):
         created = kube.create(body)
         uids[uid] = created["metadata"]["uid"]
         if status and body["kind"] != "Job":
-            kube.replace(created | {"status": status}, "status")
+            place = created["metadata"]["name"], created["metadata"].get("namespace")
+            kube.patch(body["kind"], *place, {"status": status}, "status")
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,6 @@ from tests.fixtures.released import FOLDER, frozen, surface
 from tiergate.api.reasons import Reason
 from tiergate.cli.main import main
 
-# Each of these patterns takes all that it took.
-WIDER_PATTERNS = {"EvalSet.spec.request.tools[].name"}
 RAISED = {"resources.limits.memory": "1536Mi"}  # The worker processes share the operator's container.
 
 
@@ -32,7 +30,7 @@ def narrowed(path, old, new):
         elif rule.startswith("m"):
             is_kept = value <= before if rule == "minimum" else value >= before
         else:
-            is_kept = value == before or (rule == "pattern" and path in WIDER_PATTERNS)
+            is_kept = value == before
         if not is_kept:
             yield f"{path}: {rule} was {before}, and is {value}"
 
