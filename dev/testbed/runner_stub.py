@@ -1,6 +1,7 @@
 """A loopback HTTP server that answers as it is told to, and plans that point at it."""
 
 import inspect
+import json
 import socket
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -59,7 +60,11 @@ async def serving(*answers, tls=None):
 
 
 def completion(content="yes", finish="stop", model="small", usage=(10, 2), **message):
-    choice = {"message": {"role": "assistant", "content": content, **message}, "finish_reason": finish}
+    choice = {
+        "index": 0,
+        "message": {"role": "assistant", "content": content, **message},
+        "finish_reason": finish,
+    }
     counts = {"usage": {"prompt_tokens": usage[0], "completion_tokens": usage[1]}} if usage else {}
     return {"model": model, "choices": [choice], **counts}
 
@@ -111,3 +116,51 @@ async def outcome_of(*answers, **options):
     report, _ = await run_against(*answers, **options)
     [outcome] = report.candidate.outcomes
     return outcome
+
+
+def message(*blocks, stop="end_turn", model="small"):
+    """A reply of Anthropic's Messages. Text stands for a text block."""
+    content = [{"type": "text", "text": block} if isinstance(block, str) else block for block in blocks]
+    usage = {"input_tokens": 5, "cache_read_input_tokens": 20, "output_tokens": 3}
+    head = {"id": "msg_1", "type": "message", "role": "assistant", "model": model}
+    return head | {"content": content, "stop_reason": stop, "usage": usage}
+
+
+def said(text, **fields):
+    """An output item of OpenAI's Responses."""
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    item = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": content}
+    return item | fields
+
+
+def response(*items, model="small", **fields):
+    """A reply of OpenAI's Responses. Text stands for a message."""
+    usage = {"input_tokens": 10, "output_tokens": 7, "total_tokens": 17}
+    usage["input_tokens_details"] = {"cached_tokens": 0, "cache_write_tokens": 0}
+    usage["output_tokens_details"] = {"reasoning_tokens": 5}
+    head = {"id": "resp_1", "object": "response", "created_at": 1, "model": model, "status": "completed"}
+    output = [said(item) if isinstance(item, str) else item for item in items]
+    echoed = {"parallel_tool_calls": True, "tool_choice": "auto", "tools": []}
+    return head | echoed | {"output": output, "usage": usage, "error": None} | fields
+
+
+APIS = ("OpenAI", "Anthropic", "OpenAIResponses")
+THINKING = {"type": "thinking", "thinking": "no", "signature": "c2ln"}
+REASONING = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "c2VhbGVk"}
+
+
+def turn(api, text="yes", calls=(), model="small"):
+    """A reply of any API. Calls are (name, arguments), and come after a thought."""
+    numbered = [(f"call_{number}", *call) for number, call in enumerate(calls)]
+    texts = [text] if text else []
+    if api == "Anthropic":
+        uses = [{"type": "tool_use", "id": id_, "name": name, "input": args} for id_, name, args in numbered]
+        return message(THINKING, *texts, *uses, stop="tool_use" if calls else "end_turn", model=model)
+    written = [(id_, {"name": name, "arguments": json.dumps(args)}) for id_, name, args in numbered]
+    if api == "OpenAIResponses":
+        items = [{"type": "function_call", "id": f"fc_{id_}", "call_id": id_} | call for id_, call in written]
+        return response(REASONING, *texts, *items, model=model)
+    tool_calls = [{"id": id_, "type": "function", "function": call} for id_, call in written]
+    fields = {"tool_calls": tool_calls} if calls else {}
+    head = {"id": "chatcmpl-1", "object": "chat.completion", "created": 1}
+    return head | completion(text or None, "tool_calls" if calls else "stop", model, **fields)

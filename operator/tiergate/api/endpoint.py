@@ -10,11 +10,15 @@ HeaderName = Annotated[str, Field(max_length=128, pattern=r"^[A-Za-z0-9][-_.A-Za
 
 
 class SecretKeyRef(Model):
+    """One key of a Secret."""
+
     name: ObjectName = Field(description="A Secret in the runs namespace.")
     key: DataKey = Field(description="The key in that Secret.")
 
 
 class Header(Model):
+    """An HTTP header that is sent with each request."""
+
     name: HeaderName = Field(description="The header's name.")
     value: str = Field(
         max_length=2048,
@@ -24,8 +28,12 @@ class Header(Model):
 
 
 class Endpoint(Model):
+    """A server that models are asked at, and how to talk to it."""
+
     name: Label = Field(description="The name by which tiers refer to this endpoint.")
-    api: Literal["OpenAI", "Anthropic"] = Field("OpenAI", description="The protocol that it speaks.")
+    api: Literal["OpenAI", "Anthropic", "OpenAIResponses"] = Field(
+        "OpenAI", description="The protocol that it speaks: chat completions, Messages or Responses."
+    )
     url: str = Field(
         max_length=2048,
         pattern=r"^https?://[^\s/@?#]+(/[^\s?#]*)?$",
@@ -36,7 +44,7 @@ class Endpoint(Model):
     api_key_header: HeaderName | None = Field(
         None,
         description="The header that carries the key, such as api-key on Azure. "
-        "Default: Authorization, as a bearer token, for OpenAI, and x-api-key for Anthropic.",
+        "Default: Authorization, as a bearer token, for OpenAI's APIs, and x-api-key for Anthropic.",
     )
     headers: list[Header] = Field(
         default_factory=list,
@@ -56,7 +64,7 @@ class Endpoint(Model):
     )
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = Field(
         None,
-        description="The OpenAI parameter that carries request.maxOutputTokens. "
+        description="The chat completions parameter that carries request.maxOutputTokens. "
         "Default: max_completion_tokens on OpenAI's and Azure's own hosts, and max_tokens elsewhere.",
     )
     eval_parameters: Json = Field(
@@ -64,3 +72,11 @@ class Endpoint(Model):
         description="Request parameters for evals alone, such as those that turn off a gateway's cache and "
         "fallbacks. They override a tier's, and null removes one.",
     )
+
+    @property
+    def base_url(self) -> str:
+        """As the API's own client takes it, however much of the path `url` has."""
+        url = self.url.rstrip("/")
+        if self.api == "Anthropic":
+            return url.removesuffix("/messages").removesuffix("/v1")
+        return url.removesuffix("/chat/completions").removesuffix("/responses")

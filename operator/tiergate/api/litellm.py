@@ -6,6 +6,8 @@ from tiergate.api.base import Label, Model, keyed_by
 
 
 class KeyVariable(Model):
+    """Where the proxy finds one endpoint's key."""
+
     endpoint: Label = Field(description="One of the catalog's endpoints.")
     env: str = Field(
         max_length=253,
@@ -15,6 +17,8 @@ class KeyVariable(Model):
 
 
 class LiteLLM(Model):
+    """Asks for an alias for each of the catalog's agents."""
+
     enabled: bool = Field(description="Whether each agent gets the alias <namespace>.<agent> for its model.")
     api_keys: list[KeyVariable] = Field(
         default_factory=list,

@@ -72,6 +72,6 @@ class Watch(Model):
 class Finding:
     """What the checks say of one applied placement. Pending is past a limit, and not yet for long enough."""
 
-    since: datetime  # When that placement was applied.
+    since: datetime  # From when its samples count.
     state: WatchState
     message: str  # A clause, with no full stop.

@@ -2,6 +2,7 @@
 
 from tiergate.api.catalog import Catalogs, Placement, TierCatalog
 from tiergate.evals.exchange.run_input import ResolvedModel
+from tiergate.evals.model_names import read_name
 
 
 def baseline_for(applied: Placement, wanted_catalog: TierCatalog, catalogs: Catalogs) -> Placement:
@@ -21,14 +22,27 @@ def target_for(
     endpoint = catalog.endpoint(placement.endpoint)
     if endpoint is None:
         raise LookupError(f"the catalog {placement.catalog} has no endpoint {placement.endpoint}")
-    tier = catalog.tier(placement.tier)
-    others = {other.model for other in catalog.spec.tiers} - {placement.model}
-    # After a remap no tier has the old model. A name within the other is likely the same one, by a gateway.
-    if replacing and replacing.model not in placement.model and placement.model not in replacing.model:
-        others.add(replacing.model)
+    tier = catalog.tier_or_standby(placement.tier)
+    tier = tier if tier and tier.model == placement.model else None
     return ResolvedModel(
         placement=placement,
         endpoint=endpoint,
-        price=tier.price if tier and tier.model == placement.model else None,
-        other_models=sorted(others),
+        price=tier.price if tier else None,
+        other_models=sorted(_other_models(placement, catalog, replacing)),
+        answers_as=tier.answers_as if tier else [],
     )
+
+
+def _other_models(placement: Placement, catalog: TierCatalog, replacing: Placement | None) -> set[str]:
+    """The names under which no answer counts for this placement."""
+    own = read_name(placement.model)
+    names = set()
+    for other in catalog.tiers_and_standbys:
+        # An alias may well resolve to the snapshot that another entry pins. Only where nothing else sets
+        # two tiers apart must they be two models.
+        must_differ = other in catalog.spec.tiers and other.parameters == placement.parameters
+        if other.model != placement.model and (must_differ or not own.is_alias_of(read_name(other.model))):
+            names |= {other.model, *other.answers_as}
+    if replacing and not own.is_alias_of(read_name(replacing.model)):  # After a remap no tier has it.
+        names.add(replacing.model)
+    return names - {placement.model}

@@ -12,6 +12,8 @@ _SHORTEST_REAL_KEY = 16
 
 
 class ApiKeys:
+    """A run's keys, by endpoint."""
+
     def __init__(self, plan: RunInput, keys: Mapping[str, str]) -> None:
         self._keys: dict[str, str] = {}
         for endpoint in plan.endpoints:

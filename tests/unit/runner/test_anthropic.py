@@ -1,15 +1,9 @@
 import pytest
 
-from dev.testbed.runner_stub import KEY, NOW, SECRET, error, outcome_of, run_against
+from dev.testbed.runner_stub import KEY, NOW, SECRET, THINKING, error, message, outcome_of, run_against
 
 ANTHROPIC = {"api": "Anthropic"}
-THINKING = {"type": "thinking", "thinking": "no", "signature": "c2ln"}
 YES = {"type": "text", "text": "yes"}
-
-
-def message(*blocks, stop="end_turn"):
-    usage = {"input_tokens": 5, "cache_read_input_tokens": 20, "output_tokens": 3}
-    return {"type": "message", "model": "small", "content": list(blocks), "stop_reason": stop, "usage": usage}
 
 
 async def test_a_request_has_a_top_level_system_a_token_limit_and_no_sampling():
@@ -37,7 +31,7 @@ async def test_the_version_the_limit_and_the_schema_can_be_set():
     )
     assert seen.headers.getall("anthropic-version") == ["2026-10-21"]
     assert seen.body["max_tokens"] == 9
-    schema = {"type": "json_schema", "schema": {"type": "object"}}
+    schema = {"type": "json_schema", "schema": {"type": "object", "additionalProperties": False}}
     assert seen.body["output_config"] == {"effort": "low", "format": schema}
 
 
@@ -46,6 +40,8 @@ async def test_the_version_the_limit_and_the_schema_can_be_set():
     [
         ("stop_sequence", "Pass", ""),
         ("max_tokens", "Fail", "cut off"),
+        ("schema_enforcement_failed", "Fail", "malformed"),
+        ("END_TURN", "Pass", ""),
         ("refusal", "Fail", "refused"),
         ("model_context_window_exceeded", "Fail", "context"),
         ("pause_turn", "Error", "paused"),

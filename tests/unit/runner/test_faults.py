@@ -1,11 +1,15 @@
 import asyncio
 import gzip
+import os
 import socket
 import ssl
 import time
+from contextlib import aclosing
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
+from types import SimpleNamespace
 
+import httpx
 import pytest
 import trustme
 
@@ -20,8 +24,13 @@ from dev.testbed.runner_stub import (
     run_against,
     serving,
 )
+from tiergate.api.endpoint import Endpoint
 from tiergate.api.problem import Problem
+from tiergate.runner.budget import RunBudget
+from tiergate.runner.faults import Fatal
+from tiergate.runner.http import connection
 from tiergate.runner.http.pacing import retry_after
+from tiergate.runner.http.proxies import proxy_for
 from tiergate.runner.http.transport import REPLY_LIMIT
 from tiergate.runner.run import run_plan
 
@@ -97,7 +106,7 @@ async def test_a_reply_that_breaks_off_is_tried_again():
     connections = []
 
     async def hang_up(reader, writer):
-        connections.append(await reader.readuntil(b"}]}"))
+        connections.append(await reader.readuntil(b'"small"}'))
         writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\n{")
         writer.close()
 
@@ -237,3 +246,79 @@ async def test_an_endpoint_is_reached_through_the_environments_proxy(monkeypatch
         monkeypatch.setenv("no_proxy", "other.invalid")
         report = await run_plan(plan_for("http://models.invalid"), keys={})
     assert (report.candidate.outcomes[0].result, proxy.seen[0].headers["Host"]) == ("Pass", "models.invalid")
+
+
+@pytest.mark.parametrize(
+    ("variables", "url", "proxy"),
+    [
+        ({"HTTPS_PROXY": "p.example:3128"}, "https://a.example", "http://p.example:3128"),
+        ({"HTTPS_PROXY": "u:pw@p.example"}, "https://a.example", "http://u:pw@p.example:1080"),
+        ({"HTTPS_PROXY": "http://a:1", "https_proxy": "http://b:1"}, "https://a.example", "http://b:1"),
+        ({"HTTP_PROXY": "http://p:1"}, "https://a.example", None),
+        ({"ALL_PROXY": "http://p:1"}, "https://a.example", "http://p:1"),
+        ({"ALL_PROXY": "http://p:1"}, "http://localhost:8000", None),
+    ],
+)
+def test_which_proxy_the_environment_names(monkeypatch, variables, url, proxy):
+    monkeypatch.setattr(os, "environ", variables)
+    assert proxy_for(httpx.URL(url)) == proxy
+
+
+@pytest.mark.parametrize(
+    ("no_proxy", "covered", "not_covered"),
+    [
+        ("10.0.0.0/8", "10.2.3.4:8000", "11.2.3.4"),
+        ("x, fd00::/8", "[fd00::1]", "[fe00::1]"),
+        ("[fd00::1] 0.0.1", "[fd00:0::1]", "10.0.0.1"),
+        (".SVC", "llm.ai.svc", "notsvc"),
+        ("*.corp.example", "a.b.corp.example.", "corp.example.com"),
+        ("corp.example", "corp.example", "mycorp.example"),
+        ("llm:443", "llm", "llm:8443"),
+        ("*", "anything", None),
+    ],
+)
+def test_what_no_proxy_covers(monkeypatch, no_proxy, covered, not_covered):
+    monkeypatch.setattr(os, "environ", {"HTTPS_PROXY": "http://p:1", "NO_PROXY": no_proxy})
+    assert proxy_for(httpx.URL(f"https://{covered}")) is None
+    assert not_covered is None or proxy_for(httpx.URL(f"https://{not_covered}")) == "http://p:1"
+
+
+def test_a_socks_proxy_is_refused_without_its_password(monkeypatch):
+    monkeypatch.setattr(os, "environ", {"ALL_PROXY": "socks5://u:secret@p:1"})
+    with pytest.raises(Problem, match="SOCKS") as caught:
+        proxy_for(httpx.URL("https://a.example"))
+    assert "secret" not in caught.value.message
+
+
+async def test_the_first_connection_is_waited_for_and_a_later_one_is_not(monkeypatch):
+    pauses, listener = [], socket.socket()
+    listener.bind(("127.0.0.1", 0))
+    endpoint = Endpoint(name="gw", url=f"http://127.0.0.1:{listener.getsockname()[1]}")
+
+    async def answer_once(reader, writer):
+        await reader.readuntil(b"{}")
+        server.close()
+        writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+        writer.close()
+
+    async def sleep(seconds):
+        nonlocal server
+        pauses.append(seconds)
+        if server is None and sum(pauses) > 25:  # The sidecar is up.
+            server = await asyncio.start_server(answer_once, sock=listener)
+
+    server = None
+    monkeypatch.setattr(connection, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": sleep}))
+    client = connection.Connection("it", endpoint.url, limits=endpoint, ledger=RunBudget(None), headers={})
+    async with aclosing(client):
+        assert await client.post(b"{}", lambda reply: reply.status) == 200
+        pauses.clear()
+        with pytest.raises(Fatal, match="connection refused"):
+            await client.post(b"{}", lambda reply: reply.status)
+    assert len(pauses) == endpoint.max_retries
+
+
+async def test_a_request_that_timed_out_is_paid_for():
+    options = {"endpoint": {"timeoutSeconds": 1, "maxRetries": 0}}
+    usage = (await run_against(lambda _: asyncio.Event().wait(), **options))[0].candidate.usage
+    assert (usage.calls, usage.estimated) == (1, True)

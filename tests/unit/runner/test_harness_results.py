@@ -9,6 +9,7 @@ import pytest
 from dev.record_harnesses import DOCUMENTED, FIXTURES, PAGE
 from tiergate.api.problem import Problem
 from tiergate.runner.harness.results import MAX_BYTES, read_results
+from tiergate.runner.harness.results.base import lapse_mark
 
 PASS = '{"id": "a", "outcome": "pass"}\n'
 
@@ -69,6 +70,50 @@ def test_an_errored_sample_is_no_failure_and_repeats_are_one_sample():
         "test-2 australia": "Fail",
     }
     assert results(recorded("inspect", "with-error"), "Inspect")["capitals/japan"] == "Error"
+
+
+@pytest.mark.parametrize(
+    "score",
+    [
+        {"value": float("nan")},
+        {"value": None},
+        {"value": "I", "explanation": "Grade not found in model output: Looks fine."},
+    ],
+)
+def test_a_sample_that_inspect_could_not_grade_is_an_error(edited, score):
+    def ungrade(log):
+        scores = log["samples"][0]["scores"]
+        scores.update(dict.fromkeys(scores, score))
+
+    found = results(edited("inspect", ungrade), "Inspect")
+    assert (len(found), list(found.values()).count("Error")) == (3, 1)
+
+
+@pytest.mark.parametrize("row", [0, 2])  # One passed, and one failed.
+@pytest.mark.parametrize(
+    "mark",
+    [{"metadata": {"graderError": True}}, {"reason": "Could not extract JSON from llm-rubric response"}],
+)
+def test_a_sample_that_promptfoo_could_not_grade_is_an_error(edited, row, mark):
+    def ungrade(file):
+        parts = file["results"]["results"][row]["gradingResult"]["componentResults"]
+        parts.append({"pass": False, "componentResults": [{"pass": False, **mark}]})
+
+    assert list(results(edited("promptfoo", ungrade), "Promptfoo").values())[row] == "Error"
+
+
+def test_an_inspect_run_that_an_error_stopped_is_worth_another(edited):
+    with pytest.raises(Problem) as raised:
+        read_results(edited("inspect", lambda log: log.update(status="error")), "Inspect")
+    assert raised.value.reason == "HarnessError"
+
+
+@pytest.mark.parametrize("outcome", ["error", "pass"])
+def test_a_sample_that_quotes_the_proxys_word_of_a_lapse_fails(tmp_path, outcome):
+    line = {"id": "a", "outcome": outcome, "output": f"400: {lapse_mark('TooLong')}"}
+    (tmp_path / "a.jsonl").write_text(json.dumps(line))
+    [found] = read_results(tmp_path, "JSONL")
+    assert (found.result, found.lapse) == ("Fail", "TooLong")
 
 
 def test_a_promptfoo_test_without_assertions_is_no_pass(edited):

@@ -16,7 +16,6 @@ from dev.testbed.runner_stub import (
     serving,
 )
 from tiergate.api.endpoint import Endpoint
-from tiergate.api.evalset import Request
 from tiergate.runner.models.protocols.openai import OpenAI
 from tiergate.runner.run import run_plan
 
@@ -84,7 +83,7 @@ async def test_one_token_limit_is_sent(endpoint, parameters, sent):
     ],
 )
 def test_the_token_limit_field_defaults_by_host(url, field):
-    assert OpenAI(Endpoint(name="gw", url=url)).body(Request(max_output_tokens=9), {}) == {field: 9}
+    assert OpenAI(Endpoint(name="gw", url=url)).limit(9, {}) == {field: 9}
 
 
 async def test_azure_takes_its_key_in_api_key_and_a_deployment_as_the_model():
@@ -208,7 +207,7 @@ async def test_another_tiers_answer_never_counts(asked, other, answered, counts)
 
 
 async def test_the_tool_loop_answers_from_canned_results():
-    first = calling(("lookup", '{"id": 7}'), ("alert", '{"id": '))
+    first = calling(("lookup", '{"id": 7}'), ("alert", "{}"))
     cases = [{"id": "a", "input": "q", "toolResults": {"lookup": {"owner": "Anna"}}}]
     report, seen = await run_against(first, completion(), request=TOOLS, cases=cases)
     assert [tool["function"]["name"] for tool in seen[0].body["tools"]] == ["lookup", "alert"]

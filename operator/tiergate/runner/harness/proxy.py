@@ -9,19 +9,28 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 
 from tiergate.api.base import Json, clip
-from tiergate.evals.evalset.validation import chooses_who_answers
 from tiergate.evals.exchange.run_input import ResolvedModel
 from tiergate.runner.budget import RunBudget
 from tiergate.runner.faults import RequestError, RunStopped, UnusableReply
+from tiergate.runner.harness.requests import forbidden
+from tiergate.runner.harness.results.base import lapse_mark
+from tiergate.runner.harness.streams import as_events
 from tiergate.runner.http.connection import json_or_text
 from tiergate.runner.models.chat import Chat
 
-_PATHS = {"OpenAI": "/v1/chat/completions", "Anthropic": "/v1/messages"}
+_PATHS = {"OpenAI": "/v1/chat/completions", "Anthropic": "/v1/messages", "OpenAIResponses": "/v1/responses"}
 _REQUEST_MIB = 8
-_DEFAULTS = {"stream": (None, False), "n": (None, 1)}  # Clients spell these out.
+_DEFAULTS = {"n": (None, 1), "background": (None, False)}  # Clients spell these out.
+# For a lapse, the code and the words by which clients know a provider's own error.
+_AS_PROVIDERS_SAY = {
+    "TooLong": ("context_length_exceeded", "prompt is too long"),
+    "Filtered": ("content_filter", "blocked by content filtering policy"),
+}
 
 
 class Proxy:
+    """Checks each request of a harness, and relays it with the key and the tier's parameters."""
+
     def __init__(self, target: ResolvedModel, chat: Chat, ledger: RunBudget) -> None:
         self._model, self._api = target.placement.model, target.endpoint.api
         self._chat, self._ledger = chat, ledger
@@ -70,39 +79,37 @@ class Proxy:
         if not isinstance(body, dict):
             return self._refuse("sent a request that is not a JSON object")
         body = {name: value for name, value in body.items() if value not in _DEFAULTS.get(name, ())}
-        if fault := self._forbidden(body):
+        streams = bool(body.pop("stream", False))
+        body.pop("stream_options", None)
+        if fault := forbidden(body, self._model):
             return self._refuse(fault)
-        return await self._forward(body)
+        return await self._forward(body, streams=streams)
 
-    def _forbidden(self, body: Json) -> str | None:
-        tools = body.get("tools")
-        if isinstance(tools, list) and any(isinstance(tool, dict) and "model" in tool for tool in tools):
-            return "offered a tool that is another model"
-        if (asked := body.get("model")) != self._model:
-            return f"asked for the model {clip(str(asked), 60)}, and only {self._model} is under test"
-        if name := next((name for name in body if name != "model" and chooses_who_answers(name)), None):
-            return f"set the parameter {clip(name, 60)}, which can choose or hide who answers"
-        return None
-
-    async def _forward(self, body: Json) -> web.Response:
+    async def _forward(self, body: Json, *, streams: bool) -> web.Response:
         try:
-            return web.Response(body=await self._chat.relay(body), content_type="application/json")
+            reply = await self._chat.relay(body)
         except RunStopped:
             return _error(403, "the run has stopped")
         except UnusableReply as fault:
-            return _error(400, fault.reason)
+            code, words = _AS_PROVIDERS_SAY.get(fault.lapse or "", (None, fault.reason))
+            return _error(400, f"{words} {lapse_mark(fault.lapse or 'Malformed')}", code)
         except RequestError as fault:
             # A harness might score this as a wrong answer, which would lower the baseline.
             self.endpoint_said = self.endpoint_said or fault.excerpt
             self._ledger.stop("EndpointError", fault.reason)
             return _error(403, fault.reason)
+        if streams:
+            return web.Response(
+                body=as_events(self._api, json_or_text(reply)), content_type="text/event-stream"
+            )
+        return web.Response(body=reply, content_type="application/json")
 
     def _refuse(self, fault: str) -> web.Response:
         self._ledger.stop("HarnessRefused", f"the harness {fault}")
         return _error(403, f"the harness {fault}")
 
 
-def _error(status: int, message: str) -> web.Response:
-    """In a shape that the clients of both APIs read. It never holds the endpoint's own words."""
-    body = {"type": "error", "error": {"type": "invalid_request_error", "message": f"tiergate: {message}"}}
-    return web.json_response(body, status=status)
+def _error(status: int, message: str, code: str | None = None) -> web.Response:
+    """In a shape that the clients of each API read. It never holds the endpoint's own words."""
+    error = {"type": "invalid_request_error", "code": code, "message": f"tiergate: {message}"}
+    return web.json_response({"type": "error", "error": error}, status=status)

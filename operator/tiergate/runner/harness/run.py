@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from tiergate.api.names import harness_box
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
+from tiergate.evals.exchange.answer_log import Payee
 from tiergate.evals.exchange.report import CaseOutcome, Measurement, Report
 from tiergate.evals.exchange.run_input import ResolvedModel, RunInput
 from tiergate.runner.budget import RunBudget, UsageMeter
@@ -21,6 +22,8 @@ _OUTPUT_LENGTH = 4000
 
 
 class HarnessRun:
+    """Runs the harness once for each side, behind a proxy, and reads its results."""
+
     def __init__(
         self,
         plan: RunInput,
@@ -42,9 +45,7 @@ class HarnessRun:
         baseline = plan.stored_baseline.model_copy(update={"reused": True}) if plan.stored_baseline else None
         if plan.baseline and not baseline and candidate.outcomes and candidate.usage.calls:
             baseline = await self._measure("baseline", plan.baseline)
-        return Report(
-            run_id=plan.run_id,
-            digest=plan.digest,
+        return plan.new_report(
             candidate=candidate,
             baseline=baseline,
             stopped=ledger.stopped,
@@ -52,8 +53,8 @@ class HarnessRun:
             output=self._keys.quote(self._output, _OUTPUT_LENGTH) or None,
         )
 
-    async def _measure(self, side: str, target: ResolvedModel) -> Measurement:
-        account, began = UsageMeter(self._ledger), datetime.now(UTC).replace(microsecond=0)
+    async def _measure(self, side: Payee, target: ResolvedModel) -> Measurement:
+        account, began = self._ledger.meter(side), datetime.now(UTC)
         outcomes: list[CaseOutcome] = []
         try:
             check_metric(self._harness.format, self._suite.metric)
@@ -64,14 +65,9 @@ class HarnessRun:
         except SidecarError as fault:
             self._ledger.stop("HarnessError", str(fault))
         except Problem as problem:
-            self._ledger.stop("SamplesInvalid", problem.message)
-        return Measurement(
-            placement=target.placement,
-            measured_at=began,
-            outcomes=outcomes,
-            answered_by=sorted(account.models),
-            usage=account.usage,
-        )
+            unfinished = problem.reason == Reason.HARNESS_ERROR
+            self._ledger.stop("HarnessError" if unfinished else "SamplesInvalid", problem.message)
+        return account.measurement(target.placement, began, outcomes)
 
     async def _run(self, side: str, proxy: Proxy) -> Finished | None:
         """None if the run was stopped first."""

@@ -11,14 +11,17 @@ from pydantic_core import from_json
 from tiergate.api.endpoint import Endpoint
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
-from tiergate.runner.budget import RunBudget
-from tiergate.runner.faults import Fatal, Throttled, TimedOut, Transient, Unreachable, fault_for
+from tiergate.runner.budget import RunBudget, UsageMeter
+from tiergate.runner.faults import Fatal, Throttled, TimedOut, Transient, Unreachable
+from tiergate.runner.http.errors import fault_for
 from tiergate.runner.http.pacing import Pacer, backoff, retry_after
-from tiergate.runner.http.transport import AiohttpTransport, Client, HttpReply, proxy_for
+from tiergate.runner.http.proxies import proxy_for
+from tiergate.runner.http.transport import AiohttpTransport, Client, HttpReply
 
 T = TypeVar("T")
 
 _LONGEST_WAIT = 300
+_FIRST_CONNECTION_PAUSE = 10
 _FIXED_HEADERS = {"content-type": "application/json", "accept-encoding": "identity"}
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
 
@@ -31,7 +34,7 @@ def json_or_text(content: bytes) -> Any:
 
 
 class Connection:
-    """`who` is the subject of its messages. `limits` gives concurrency, time-out and retries."""
+    """One endpoint's client. `who` is the subject of its messages, and `limits` has its retries and pace."""
 
     def __init__(
         self,
@@ -58,6 +61,7 @@ class Connection:
         self._ledger = ledger
         self._slots = asyncio.Semaphore(limits.max_concurrency)
         self._pacer = Pacer()
+        self._has_connected = False
         allowed = {name: value for name, value in headers.items() if name not in _FRAMING_HEADERS}
         self._headers = httpx.Headers({"user-agent": "tiergate"} | allowed | _FIXED_HEADERS)
         proxy = None if direct else proxy_for(self._url)
@@ -67,16 +71,19 @@ class Connection:
     async def aclose(self) -> None:
         await self._client.aclose()
 
-    async def post(self, body: bytes, read: Callable[[HttpReply], T]) -> T:
-        """`read` gets a 2xx response, and may raise Transient to have the request sent again."""
-        failures = throttles = timeouts = 0
+    async def post(self, body: bytes, read: Callable[[HttpReply], T], account: UsageMeter | None = None) -> T:
+        """`read` gets a 2xx response, and may raise Transient to have the request sent again.
+
+        `account` is charged for a request that was sent and never answered.
+        """
+        failures = throttles = timeouts = refusals = 0
         while True:
             response = None
             try:
                 async with self._slots:
                     sent_in = await self._pacer.admit()
                     self._ledger.permit_request()
-                    response = await self._client.exchange(self._url, self._headers, body)
+                    response = await self._exchange(body, account)
                 if not 200 <= response.status < 300:
                     raise fault_for(
                         self.who,
@@ -95,6 +102,15 @@ class Connection:
                     throttles += 1
                     self._slow_down(fault, sent_in, wait, throttles)
                     continue
+                # A mesh's sidecar may start well after the runner, and until then nothing connects.
+                if (
+                    isinstance(fault, Unreachable)
+                    and not self._has_connected
+                    and refusals < 2 * self._retries
+                ):
+                    refusals += 1
+                    await asyncio.sleep(min(backoff(refusals), _FIRST_CONNECTION_PAUSE))
+                    continue
                 failures += 1
                 timeouts += isinstance(fault, TimedOut)
                 # Each time-out is a long wait, and the provider may charge for the lost reply.
@@ -104,6 +120,16 @@ class Connection:
             else:
                 self._pacer.answered()
                 return result
+
+    async def _exchange(self, body: bytes, account: UsageMeter | None) -> HttpReply:
+        try:
+            response = await self._client.exchange(self._url, self._headers, body)
+        except (TimedOut, asyncio.CancelledError):
+            if account:  # The provider may bill it all the same.
+                account.charge(sent=body, received=b"")
+            raise
+        self._has_connected = True
+        return response
 
     def _slow_down(self, fault: Throttled, sent_in: int, wait: float | None, throttles: int) -> None:
         """A 429 spends no retry. It has looser bounds, for a closed endpoint and for a request too large."""

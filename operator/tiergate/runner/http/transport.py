@@ -1,9 +1,10 @@
 """httpx over aiohttp's connection pool, because the cost of httpx's own grows with the square of its size."""
 
+import re
 import socket
 import ssl
+import time
 from dataclasses import dataclass
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import httpx
@@ -13,21 +14,19 @@ from tiergate.runner.faults import Fatal, RequestError, TimedOut, Transient, Unr
 REPLY_LIMIT = 2 * 1024 * 1024
 _CONNECT_SECONDS = 5
 # The only response headers that are acted on.
-_KEPT_HEADERS = (b"retry-after", b"x-should-retry", b"x-litellm-")
-
-
-def proxy_for(url: httpx.URL) -> str | None:
-    """From HTTPS_PROXY, HTTP_PROXY and NO_PROXY; once, because aiohttp would use a thread per request."""
-    if url.host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(url.netloc.decode()):
-        return None
-    return getproxies().get(url.scheme)
+_KEPT_HEADERS = re.compile(
+    rb"retry-after|x-should-retry|x-litellm-|helicone-cache|.*cache-status", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
 class HttpReply:
+    """A whole response, and how long the exchange took."""
+
     status: int
     headers: dict[str, str]  # With lower-case names.
     content: bytes
+    seconds: float = 0.0
 
 
 class _NoCookies(httpx.Cookies):
@@ -36,22 +35,25 @@ class _NoCookies(httpx.Cookies):
 
 
 class Client(httpx.AsyncClient):
+    """Posts bytes, and keeps no cookies."""
+
     cookies = _NoCookies()  # type: ignore[override]
 
     async def exchange(self, url: httpx.URL, headers: httpx.Headers, body: bytes) -> HttpReply:
         """Raw streams both ways: the transport has done the framing and decoding that httpx would repeat."""
         request = httpx.Request("POST", url, headers=headers, stream=httpx.ByteStream(body))
+        began = time.monotonic()
         response = await self.send(request, stream=True)
         assert isinstance(response.stream, httpx.AsyncByteStream)
         content = b"".join([chunk async for chunk in response.stream])
         kept = {
             name.lower().decode("latin-1"): value.decode("latin-1") for name, value in response.headers.raw
         }
-        return HttpReply(response.status_code, kept, content)
+        return HttpReply(response.status_code, kept, content, time.monotonic() - began)
 
 
 class AiohttpTransport(httpx.AsyncBaseTransport):
-    """Raises Fault, in words of its own: aiohttp's errors may quote the request's headers."""
+    """Sends with aiohttp. It raises in words of its own: aiohttp's may quote the request's headers."""
 
     def __init__(self, who: str, *, timeout: float, tls: ssl.SSLContext | None, proxy: str | None) -> None:
         self._who = who
@@ -95,7 +97,7 @@ class AiohttpTransport(httpx.AsyncBaseTransport):
                 body += chunk
                 if len(body) > REPLY_LIMIT:
                     raise RequestError(f"{self._who} sent a reply of more than {REPLY_LIMIT // 2**20} MiB")
-            headers = [pair for pair in response.raw_headers if pair[0].lower().startswith(_KEPT_HEADERS)]
+            headers = [pair for pair in response.raw_headers if _KEPT_HEADERS.match(pair[0])]
             return httpx.Response(response.status, headers=headers, stream=httpx.ByteStream(bytes(body)))
 
     async def aclose(self) -> None:

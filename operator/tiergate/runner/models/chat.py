@@ -1,28 +1,35 @@
 """Talks to one placement's model."""
 
-from contextlib import suppress
-from functools import partial
+import json
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from pydantic_core import to_json
 
 from tiergate.api.base import Json
 from tiergate.api.endpoint import Endpoint
-from tiergate.api.evalset import ChatMessage, Request
+from tiergate.api.evalset import Case, ChatMessage, Request
 from tiergate.evals.checks.base import Reply, ToolCall
-from tiergate.evals.checks.prompt import as_text
+from tiergate.evals.checks.prompt import Prompt, as_text, prompt_for, tool_result
 from tiergate.evals.exchange.run_input import ResolvedModel
+from tiergate.evals.thoughts import visible
 from tiergate.runner.budget import RunBudget, UsageMeter
-from tiergate.runner.faults import RequestError, UnusableReply, fault_inside
+from tiergate.runner.faults import Cached, RequestError, UnusableReply, lapsed
 from tiergate.runner.http.connection import Connection, json_or_text
+from tiergate.runner.http.errors import fault_inside
 from tiergate.runner.http.transport import HttpReply
 from tiergate.runner.keys import ApiKeys
-from tiergate.runner.models.identity import tier_model_behind
+from tiergate.runner.models.identity import NAME_LENGTH, check_fresh, check_who_answered
 from tiergate.runner.models.protocols import PROTOCOLS
-from tiergate.runner.models.protocols.base import Malformed, Turn
+from tiergate.runner.models.protocols.base import Malformed, Turn, is_unicode
+from tiergate.runner.models.protocols.openai import LIMIT_FIELDS
+from tiergate.runner.models.tool_names import ToolNames
+
+T = TypeVar("T")
 
 _NO_RESULT = {"error": "The tool has no result for this request."}
-_NAME_LENGTH = 253
-_LIMIT_FIELDS = {"max_tokens", "max_completion_tokens"}
+_PAST_LITELLMS_CACHE = {"cache": {"no-cache": True, "no-store": True}}
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200c\u200d\u2060\ufeff"))
 
 
 def connect(endpoint: Endpoint, key: str | None, ledger: RunBudget) -> Connection:
@@ -43,6 +50,8 @@ def connect(endpoint: Endpoint, key: str | None, ledger: RunBudget) -> Connectio
 
 
 class Chat:
+    """Asks one model, under its tier's parameters. Its methods raise RequestError or RunStopped."""
+
     def __init__(
         self,
         target: ResolvedModel,
@@ -58,85 +67,151 @@ class Chat:
         self._account = account
         self._keys = keys
         self._protocol = PROTOCOLS[target.endpoint.api](target.endpoint)
-        parameters = request.parameters | target.placement.parameters | target.endpoint.eval_parameters
-        body = self._protocol.body(request, parameters) | {"model": target.placement.model, "stream": None}
-        self._body = {name: value for name, value in body.items() if value is not None}
+        self._fixed = target.placement.parameters | target.endpoint.eval_parameters
+        own = self._unless_fixed(request.parameters)
+        self._parameters = self._protocol.limit(request.max_output_tokens, own | self._fixed)
+        self._against_the_cache: Json = {}
 
-    async def ask(self, conversation: list[ChatMessage], tool_results: Json) -> Reply:
-        """Raises Fault, or Halted."""
-        messages = self._protocol.opening(self._request)
-        messages += [{"role": message.role, "content": message.content} for message in conversation]
-        steps: list[list[ToolCall]] = []
+    async def ask_case(self, case: Case) -> Reply:
+        def result_of(call: ToolCall) -> Any:
+            return tool_result(case, call.name, call.arguments, _NO_RESULT)
+
+        return await self._converse(prompt_for(self._request, case), result_of)
+
+    async def ask(self, conversation: list[ChatMessage], tool_results: Json | None = None) -> Reply:
+        """Turns that are no case's, such as those for a judge."""
+        request, results = self._request, tool_results or {}
+        prompt = Prompt(
+            request.system, conversation, request.tools, request.response_schema, request.max_steps
+        )
+        return await self._converse(prompt, lambda call: results.get(call.name, _NO_RESULT))
+
+    async def relay(self, body: Json) -> bytes:
+        """A harness's own request. Scoring a refusal or a cut-off reply is the harness's business."""
+        own = self._unless_fixed(body)
+        if (limit := own.pop("max_tokens", None)) is not None:
+            own = self._protocol.limit(limit, own)
+
+        def read(sent: bytes, response: HttpReply) -> bytes:
+            reply = self._accept(sent, response)
+            try:
+                turn = self._turn_in(reply)
+                if not turn.calls and _is_blank(turn.text):
+                    raise lapsed("Empty")
+            except UnusableReply as fault:
+                self._account.lapsed(fault.lapse)
+            return self._keys.scrub(response.content)
+
         try:
-            while (turn := await self._take_turn(messages)).calls:
-                steps.append(turn.calls)
-                if not self._request.tools:
+            return await self._post(own | self._fixed, read)
+        except UnusableReply as fault:
+            self._account.lapsed(fault.lapse)
+            raise
+
+    def _unless_fixed(self, parameters: Json) -> Json:
+        """Some servers match names in any letter case, and OpenAI refuses both limits at once."""
+        taken = {name.casefold() for name in self._fixed}
+        taken.update(LIMIT_FIELDS if any(self._fixed.get(name) for name in LIMIT_FIELDS) else ())
+        return {name: value for name, value in parameters.items() if name.casefold() not in taken}
+
+    async def _converse(self, prompt: Prompt, result_of: Callable[[ToolCall], Any]) -> Reply:
+        names = ToolNames(prompt)
+        body = self._protocol.body(names.as_sent(prompt), self._parameters)
+        if "tool_choice" in body:
+            body["tool_choice"] = names.choice_as_sent(body["tool_choice"])
+        steps: list[list[ToolCall]] = []
+        earlier: list[str] = []
+        try:
+            while (turn := await self._post(body, self._read)).calls:
+                steps.append([names.as_written(call) for call in turn.calls])
+                if not prompt.tools:
                     raise UnusableReply("the model called a tool, and none was offered", turn.text)
-                if self._request.max_steps == 1:  # Such an eval is about the first move alone.
-                    break
-                if len(steps) == self._request.max_steps:
-                    raise UnusableReply(f"the model still called tools after {len(steps)} steps", turn.text)
-                results = [as_text(tool_results.get(call.name, _NO_RESULT)) for call in turn.calls]
-                messages += [turn.message, *self._protocol.tool_results(turn, results)]
+                if prompt.max_steps == 1:  # Such an eval is about the first move alone.
+                    return Reply(turn.text, steps)
+                if len(steps) == prompt.max_steps:
+                    reason = f"the model still called tools after {len(steps)} steps"
+                    raise UnusableReply(reason, turn.text, lapse="OutOfSteps")
+                earlier.append(turn.text)
+                results = self._protocol.tool_results(turn, [as_text(result_of(call)) for call in steps[-1]])
+                body[self._protocol.conversation_field] += [*turn.echo, *results]
+            if _is_blank(turn.text):  # A check that only forbids things would pass it.
+                raise lapsed("Empty", turn.text)
         except UnusableReply as fault:
             fault.steps = steps
             raise
-        reply = Reply(turn.text, steps)
-        # A check that only forbids things would pass an empty reply.
-        if not steps and not reply.answer:
-            raise UnusableReply("the reply is empty", turn.text)
-        return reply
+        return Reply(turn.text, steps, [text for text in (*earlier, *turn.asides) if text.strip()])
 
-    async def relay(self, body: Json) -> bytes:
-        """A harness's own request, under the tier's parameters. Raises Fault, or Halted."""
-        target = self._target
-        fixed = target.placement.parameters | target.endpoint.eval_parameters
-        # Some servers match names in any letter case, and OpenAI refuses both limits at once.
-        taken = {name.casefold() for name in fixed}
-        taken |= _LIMIT_FIELDS if any(fixed.get(name) for name in _LIMIT_FIELDS) else set()
-        own = {name: value for name, value in body.items() if name.casefold() not in taken}
-        if (limit := own.pop("max_tokens", None)) is not None:
-            own = self._protocol.body(Request.model_construct(max_output_tokens=limit), {}) | own
-        merged = own | fixed | {"model": target.placement.model, "stream": None}
-        sent = to_json({name: value for name, value in merged.items() if value is not None})
+    async def _post(self, body: Json, read: Callable[[bytes, HttpReply], T]) -> T:
+        whole = self._against_the_cache | body | {"model": self._target.placement.model, "stream": None}
+        sent = to_json({name: value for name, value in whole.items() if value is not None})
 
-        def read(response: HttpReply) -> bytes:
-            with suppress(UnusableReply):  # Scoring a refusal or a cut-off reply is the harness's business.
-                self._read(sent, response)
-            return self._keys.scrub(response.content)
+        def read_if_fresh(response: HttpReply) -> T:
+            # On this API LiteLLM marks no hit, so only an answer that was asked for afresh is known to be so.
+            may_hide_a_hit = self._target.endpoint.api == "Anthropic" and "cache" not in whole
+            if may_hide_a_hit and "x-litellm-model-group" in response.headers:
+                self._accept(sent, response)
+                raise Cached(by_litellm=True)
+            check_fresh(response.headers)
+            return read(sent, response)
 
-        return await self._connection.post(sent, read)
-
-    async def _take_turn(self, messages: list[Json]) -> Turn:
-        sent = to_json(self._body | {"messages": messages})
-        return await self._connection.post(sent, partial(self._read, sent))
+        try:
+            return await self._connection.post(sent, read_if_fresh, self._account)
+        except Cached as fault:
+            if not fault.by_litellm or "cache" in whole:
+                raise
+        self._against_the_cache = _PAST_LITELLMS_CACHE
+        return await self._post(body, read)
 
     def _read(self, sent: bytes, response: HttpReply) -> Turn:
-        reply = json_or_text(self._keys.scrub(response.content))
+        return self._turn_in(self._accept(sent, response))
+
+    def _accept(self, sent: bytes, response: HttpReply) -> Any:
+        """Charges for the reply, and returns it unless it is an error or another model's."""
+        reply, is_broken = _parsed(self._keys.scrub(response.content))
+        if not isinstance(reply, dict):
+            return reply
+        usage = reply.get("usage")
+        tokens_in, tokens_out = self._protocol.tokens(usage) if isinstance(usage, dict) else (0, 0)
+        self._account.charge(
+            sent=sent,
+            received=response.content,
+            input_tokens=tokens_in,
+            output_tokens=tokens_out,
+            seconds=response.seconds,
+        )
+        if reply.get("error"):
+            raise fault_inside(self._connection.who, reply["error"])
+        model = self._keys.quote(str(reply.get("model") or ""), NAME_LENGTH)
+        self._account.answered_by(model)
+        self._account.answered_by(
+            self._keys.quote(response.headers.get("x-litellm-model-name", ""), NAME_LENGTH)
+        )
+        check_who_answered(self._target, model, response.headers)
+        if is_broken:
+            said = response.content.decode(errors="replace")
+            raise UnusableReply("the reply has half of a surrogate pair", said, lapse="Malformed")
+        return reply
+
+    def _turn_in(self, reply: Any) -> Turn:
         try:
             if not isinstance(reply, dict):
                 raise Malformed
-            usage = reply.get("usage")
-            tokens_in, tokens_out = self._protocol.tokens(usage) if isinstance(usage, dict) else (0, 0)
-            self._account.charge(
-                sent=sent, received=response.content, input_tokens=tokens_in, output_tokens=tokens_out
-            )
-            if reply.get("error"):
-                raise fault_inside(self._connection.who, reply["error"])
-            self._check_who_answered(str(reply.get("model") or ""), response.headers)
             return self._protocol.read(reply)
         except Malformed:
             reason = f"the endpoint's answer is not a reply of the {self._target.endpoint.api} API"
             raise RequestError(reason, as_text(reply)) from None
 
-    def _check_who_answered(self, model: str, headers: dict[str, str]) -> None:
-        model = self._keys.quote(model, _NAME_LENGTH)
-        self._account.answered_by(model)
-        if headers.get("x-litellm-attempted-fallbacks", "0") not in ("0", ""):
-            raise RequestError(
-                "a fallback answered in the model's place; turn fallbacks off with evalParameters"
-            )
-        asked, others = self._target.placement.model, self._target.other_models
-        for name in (model, headers.get("x-litellm-model-group", "")[:_NAME_LENGTH]):
-            if other := tier_model_behind(name, asked=asked, others=others):
-                raise RequestError(f"another tier's model, {other}, answered in place of {asked}")
+
+def _is_blank(text: str) -> bool:
+    return not visible(text).translate(_INVISIBLE).strip()
+
+
+def _parsed(content: bytes) -> tuple[Any, bool]:
+    """And whether it has half of a surrogate pair, for which the usual parser refuses the whole."""
+    if isinstance(reply := json_or_text(content), str):
+        try:
+            lenient = json.loads(content)
+        except (ValueError, RecursionError):
+            return reply, False
+        return (reply, False) if is_unicode(lenient) else (lenient, True)
+    return reply, False

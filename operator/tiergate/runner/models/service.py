@@ -9,6 +9,7 @@ from tiergate.api.evalset import Case, ServiceTarget
 from tiergate.evals.checks.base import Reply
 from tiergate.evals.checks.prompt import user_text
 from tiergate.evals.checks.reply import json_object
+from tiergate.evals.exchange.report import Lapse
 from tiergate.evals.exchange.run_input import RunInput
 from tiergate.runner.budget import UsageMeter
 from tiergate.runner.faults import UnusableReply
@@ -21,6 +22,8 @@ def url_of(service: ServiceTarget, namespace: str) -> str:
 
 
 class AgentService:
+    """Posts each case to the team's Service, with the model that it is to use."""
+
     def __init__(
         self, plan: RunInput, placement: Placement, *, connection: Connection, account: UsageMeter
     ) -> None:
@@ -37,7 +40,7 @@ class AgentService:
 
     async def ask(self, case: Case) -> Reply:
         sent = to_json(self._body | {"input": self._input(case)})
-        return await self._connection.post(sent, partial(self._read, sent))
+        return await self._connection.post(sent, partial(self._read, sent), self._account)
 
     def _input(self, case: Case) -> object:
         if case.messages:
@@ -45,8 +48,9 @@ class AgentService:
         return case.input if self._template is None else user_text(self._template, case)
 
     def _read(self, sent: bytes, response: HttpReply) -> Reply:
-        self._account.charge(sent=sent, received=response.content)
+        self._account.charge(sent=sent, received=response.content, seconds=response.seconds)
         text = response.content.decode(errors="replace")
         if json_object(text) is None:
-            raise UnusableReply("the service's reply is not a JSON object", text)
+            lapse: Lapse | None = None if text.strip() else "Empty"
+            raise UnusableReply("the service's reply is not a JSON object", text, lapse=lapse)
         return Reply(text)

@@ -13,8 +13,9 @@ from tiergate.api.programs import ResultFormat
 from tiergate.api.reasons import Reason
 from tiergate.evals.casefiles.limits import MAX_CASES
 from tiergate.evals.exchange.report import CaseOutcome
+from tiergate.runner.faults import LAPSES
 from tiergate.runner.harness.results import inspect_ai, jsonl, lm_eval, promptfoo
-from tiergate.runner.harness.results.base import Sample, Unreadable
+from tiergate.runner.harness.results.base import Sample, Unfinished, Unreadable, lapse_in
 from tiergate.runner.sidecars.untrusted_files import open_plain
 
 MAX_BYTES = 64 << 20
@@ -58,6 +59,8 @@ def read_results(path: Path, format_: ResultFormat, metric: str | None = None) -
                 outcomes[sample.id] = _worse(outcomes.get(sample.id), sample)
                 if len(outcomes) > MAX_CASES:
                     raise Unreadable(f"there are more than {MAX_CASES:,} samples")
+        except Unfinished as fault:
+            raise Problem(Reason.HARNESS_ERROR, f"the harness did not finish: {fault}") from None
         except Unreadable as fault:
             raise _invalid(f"{clip(name, 120)} cannot be used as {format_} results: {fault}") from None
     return list(outcomes.values())
@@ -66,6 +69,8 @@ def read_results(path: Path, format_: ResultFormat, metric: str | None = None) -
 def _worse(earlier: CaseOutcome | None, sample: Sample) -> CaseOutcome:
     if not (0 < len(sample.id) <= _ID_LENGTH and sample.id.isprintable()):
         raise Unreadable(f"an id is not 1 to {_ID_LENGTH} printable characters")
+    if lapse := lapse_in(sample.said):  # Whether the harness called it an error, or scored the error's text.
+        sample = sample._replace(result="Fail", reason=LAPSES.get(lapse, lapse))
     if earlier and _BEST_FIRST.index(earlier.result) >= _BEST_FIRST.index(sample.result):
         return earlier
     return CaseOutcome(
@@ -74,6 +79,7 @@ def _worse(earlier: CaseOutcome | None, sample: Sample) -> CaseOutcome:
         reason=sample.reason,
         excerpt=sample.said[:_EXCERPT_LENGTH],
         critical=sample.critical,
+        lapse=lapse,
     )
 
 

@@ -1,17 +1,25 @@
 """What the readers of a harness's results share."""
 
+import re
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar, cast, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tiergate.api.base import Json, clip, explain
+from tiergate.evals.exchange.report import Lapse
 
 Result = Literal["Pass", "Fail", "Error"]
 
+_LAPSE_MARK = re.compile(rf"\(lapse: ({'|'.join(get_args(Lapse))})\)")
+
 
 class Unreadable(Exception):
-    """The message reaches status, so it quotes no prompt or reply."""
+    """The results cannot be used. The message reaches status, so it quotes no prompt or reply."""
+
+
+class Unfinished(Unreadable):
+    """The harness gave up part of the way, which another run may not."""
 
 
 class ForeignModel(BaseModel):
@@ -21,12 +29,23 @@ class ForeignModel(BaseModel):
 
 
 class Sample(NamedTuple):
+    """One row of a harness's results."""
+
     id: str
     result: Result
     reason: str = ""  # As CheckOutcome.reason.
     said: str = ""
     critical: bool = False
     repeat: object = None  # Tells apart the rows of one sample, all of which must pass.
+
+
+def lapse_mark(lapse: Lapse) -> str:
+    """The proxy puts it into an error that is the model's own lapse, and harnesses quote errors."""
+    return f"(lapse: {lapse})"
+
+
+def lapse_in(said: str) -> Lapse | None:
+    return cast(Lapse, found[1]) if (found := _LAPSE_MARK.search(said)) else None
 
 
 R = TypeVar("R", bound=BaseModel)
@@ -53,7 +72,7 @@ def is_critical(fields: Json | None) -> bool:
 def scored(scores: Iterable[tuple[str, Any]]) -> tuple[Result, str]:
     """Every score must be 1. A rule counts passes, so a score that is neither 0 nor 1 decides nothing."""
     scores = list(scores)
-    if not scores:
+    if not scores or any(value is None or value != value for _, value in scores):  # A grader's NaN.
         return "Error", "the sample has no score"
     for name, value in scores:
         if value not in (0, 1):

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from tiergate.api.base import Json, clip
-from tiergate.runner.harness.results.base import ForeignModel, Sample, Unreadable, is_critical, parse, scored
+from tiergate.runner.harness.results.base import (
+    ForeignModel,
+    Sample,
+    Unfinished,
+    Unreadable,
+    is_critical,
+    parse,
+    scored,
+)
 
 # As Inspect reads them, but partial credit (P) is no pass.
 _GRADES = {"c": 1, "yes": 1, "true": 1, "i": 0, "n": 0, "p": 0, "no": 0, "false": 0}
@@ -12,6 +20,12 @@ _GRADES = {"c": 1, "yes": 1, "true": 1, "i": 0, "n": 0, "p": 0, "no": 0, "false"
 
 class _Score(ForeignModel):
     value: Any
+    explanation: str | None = None
+
+    @property
+    def is_ungraded(self) -> bool:
+        """Before Inspect wrote NaN for a grade that it could not read, it wrote I and said so."""
+        return (self.explanation or "").startswith("Grade not found in model output")
 
 
 class _Output(ForeignModel):
@@ -53,6 +67,8 @@ def read(name: str, content: bytes, metric: str | None) -> Iterator[Sample]:
         )
     log = parse(_Log, content)
     samples = log.samples or []
+    if log.status == "error":
+        raise Unfinished("Inspect stopped at a sample's error; --no-fail-on-error lets it go on")
     if log.status != "success" or log.results is None:
         raise Unreadable(f"the eval has no results, and its status is {clip(log.status, 20)}")
     if len(samples) != log.results.total_samples:
@@ -77,4 +93,4 @@ def _scores(sample: _Sample, metric: str | None) -> Iterator[tuple[str, Any]]:
         for name, value in values.items():
             if metric in (None, scorer, name):
                 grade = _GRADES.get(value.lower(), value) if isinstance(value, str) else value
-                yield (name if name == scorer else f"{scorer}.{name}"), grade
+                yield (name if name == scorer else f"{scorer}.{name}"), None if score.is_ungraded else grade

@@ -1,5 +1,6 @@
 """The JSON that `promptfoo eval --output` writes."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,11 @@ from tiergate.evals.checks.prompt import as_text
 from tiergate.runner.harness.results.base import ForeignModel, Result, Sample, Unreadable, is_critical, parse
 
 _ASSERTION_FAILED = 1  # Of failureReason; 2 is an error.
+# What releases without the mark graderError say.
+_GRADER_FAILED = re.compile(
+    r"Could not extract JSON from|llm-rubric produced malformed|Error parsing output"
+    r"|API (call )?error|No output$"
+)
 
 
 class _Assertion(ForeignModel):
@@ -20,6 +26,13 @@ class _Grade(ForeignModel):
     passed: bool = Field(alias="pass")
     assertion: _Assertion | None = None
     parts: list["_Grade"] | None = Field(None, alias="componentResults")
+    reason: str | None = None
+    metadata: Json | None = None
+
+    @property
+    def is_ungraded(self) -> bool:
+        failed = (self.metadata or {}).get("graderError") or _GRADER_FAILED.match(self.reason or "")
+        return bool(failed) or any(part.is_ungraded for part in self.parts or ())
 
 
 class _Test(ForeignModel):
@@ -77,6 +90,8 @@ def read(name: str, content: bytes, metric: str | None) -> Iterator[Sample]:
 
 def _outcome(row: _Row) -> tuple[Result, str]:
     parts = row.grade.parts or [] if row.grade else []
+    if row.grade and row.grade.is_ungraded:
+        return "Error", "promptfoo's grader gave no grade"
     if row.success:
         return ("Pass", "") if parts else ("Error", "the test has no assertions, so it could not fail")
     if row.failure != _ASSERTION_FAILED:

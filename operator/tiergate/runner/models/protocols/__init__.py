@@ -3,5 +3,10 @@
 from tiergate.runner.models.protocols.anthropic import Anthropic
 from tiergate.runner.models.protocols.base import ChatProtocol
 from tiergate.runner.models.protocols.openai import OpenAI
+from tiergate.runner.models.protocols.responses import OpenAIResponses
 
-PROTOCOLS: dict[str, type[ChatProtocol]] = {"OpenAI": OpenAI, "Anthropic": Anthropic}
+PROTOCOLS: dict[str, type[ChatProtocol]] = {
+    "OpenAI": OpenAI,
+    "Anthropic": Anthropic,
+    "OpenAIResponses": OpenAIResponses,
+}

@@ -1,19 +1,31 @@
+"""What each chat API must supply, and the parts of a reply that they all have."""
+
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
+
+from pydantic_core import PydanticSerializationError, to_json
 
 from tiergate.api.base import Json
 from tiergate.api.endpoint import Endpoint
-from tiergate.api.evalset import Request
 from tiergate.evals.checks.base import ToolCall
+from tiergate.evals.checks.prompt import Prompt, as_text
+from tiergate.evals.checks.reply import json_object
+from tiergate.runner.faults import lapsed
+
+_NO_ARGUMENTS = ("", "null", "[]", '""', '"{}"', "{}{}")
 
 
 @dataclass(frozen=True)
 class Turn:
+    """One reply of a model."""
+
     text: str
     calls: list[ToolCall]
     call_ids: list[Any]
-    message: Json  # What goes back to the endpoint as this turn, in a tool loop.
+    echo: list[Json]  # What goes back to the endpoint as this turn, in a tool loop.
+    asides: Sequence[str] = ()  # Text that the user sees before the answer.
 
 
 class Malformed(Exception):
@@ -21,24 +33,29 @@ class Malformed(Exception):
 
 
 class ChatProtocol(ABC):
+    """Writes the requests and reads the replies of one API."""
+
+    path: ClassVar[str]  # After the base URL.
+    conversation_field: ClassVar[str] = "messages"
+
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
 
     @property
-    @abstractmethod
-    def url(self) -> str: ...
+    def url(self) -> str:
+        return self.endpoint.base_url + self.path
 
-    @abstractmethod
     def headers(self, key: str | None) -> dict[str, str]:
         """With lower-case names."""
+        return {"authorization": f"Bearer {key}"} if key else {}
 
     @abstractmethod
-    def body(self, request: Request, parameters: Json) -> Json:
-        """All but the model and the conversation. A parameter that is None is dropped later."""
+    def limit(self, tokens: int | None, parameters: Json) -> Json:
+        """The parameters, with a limit on the reply unless they have their own."""
 
     @abstractmethod
-    def opening(self, request: Request) -> list[Json]:
-        """The messages that come before the conversation."""
+    def body(self, prompt: Prompt, parameters: Json) -> Json:
+        """All but the model. A parameter that is None is dropped later."""
 
     @abstractmethod
     def tokens(self, usage: Json) -> tuple[int, int]:
@@ -46,7 +63,7 @@ class ChatProtocol(ABC):
 
     @abstractmethod
     def read(self, reply: Json) -> Turn:
-        """Raises Malformed or a Fault."""
+        """Raises Malformed or a RequestError."""
 
     @abstractmethod
     def tool_results(self, turn: Turn, results: list[str]) -> list[Json]: ...
@@ -56,7 +73,42 @@ def count(usage: Json, *names: str) -> int:
     return sum(value for name in names if isinstance(value := usage.get(name), int) and value > 0)
 
 
-def text_of(blocks: list[Any]) -> str:
-    """Thinking blocks come first, so blocks are chosen by type."""
-    texts = [block.get("text") for block in blocks if isinstance(block, dict) and block.get("type") == "text"]
+def of_type(blocks: Any, *types: str) -> list[Json]:
+    blocks = blocks if isinstance(blocks, list) else []
+    return [block for block in blocks if isinstance(block, dict) and block.get("type") in types]
+
+
+def text_of(blocks: Any) -> str:
+    """Thoughts are blocks too, so these are chosen by type."""
+    texts = (block.get("text") for block in of_type(blocks, "text", "output_text"))
     return "".join(text for text in texts if isinstance(text, str))
+
+
+def refusal_in(blocks: Any) -> str:
+    return "".join(str(block.get("refusal") or " ") for block in of_type(blocks, "refusal"))
+
+
+def tool_call(name: Any, arguments: Any) -> ToolCall:
+    """Raises UnusableReply for a call that no agent could carry out, and many servers would not take back."""
+    if not isinstance(name, str):
+        raise Malformed
+    if arguments in (None, []) or (isinstance(arguments, str) and arguments.strip() in _NO_ARGUMENTS):
+        arguments = {}
+    parsed = json_object(arguments) if isinstance(arguments, str) else arguments
+    if not name or not isinstance(parsed, dict) or not is_unicode(parsed):
+        raise lapsed("Malformed", f"{name}({as_text(arguments)})")
+    return ToolCall(name, parsed)
+
+
+def arguments_to_echo(written: Any, call: ToolCall) -> str:
+    """As the model wrote them, where that is a JSON object in text."""
+    return written if call.arguments and isinstance(written, str) else to_json(call.arguments).decode()
+
+
+def is_unicode(value: Any) -> bool:
+    """False if some text in it has half of a surrogate pair."""
+    try:
+        to_json(value)
+    except PydanticSerializationError:
+        return False
+    return True

@@ -4,51 +4,62 @@ import re
 from typing import Any
 
 from tiergate.api.base import Json
-from tiergate.api.evalset import Request
 from tiergate.evals.checks.base import ToolCall
-from tiergate.evals.checks.reply import json_object
-from tiergate.runner.faults import (
-    CUT_OFF,
-    FILTERED,
-    REFUSED,
-    RequestError,
-    Transient,
-    UnusableReply,
-    fault_inside,
+from tiergate.evals.checks.prompt import Prompt
+from tiergate.runner.faults import lapsed
+from tiergate.runner.http.errors import fault_inside
+from tiergate.runner.models.protocols.base import (
+    ChatProtocol,
+    Malformed,
+    Turn,
+    arguments_to_echo,
+    count,
+    refusal_in,
+    text_of,
+    tool_call,
 )
-from tiergate.runner.models.protocols.base import ChatProtocol, Malformed, Turn, count, text_of
+from tiergate.runner.models.protocols.endings import check_ending
+from tiergate.runner.models.tool_names import with_fit_call_ids
 
-_LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
+LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
 _FIRST_PARTY = re.compile(
     r"https://[^/]*\.(openai|(openai|cognitiveservices|services\.ai)\.azure)\.com(:|/|$)"
 )
-_FINISHED = (None, "", "stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence")
-_UNUSABLE = {"length": CUT_OFF, "model_length": CUT_OFF, "content_filter": FILTERED, "refusal": REFUSED}
-_ECHOED = ("content", "tool_calls", "function_call", "reasoning", "reasoning_content", "reasoning_details")
+# DeepSeek, vLLM, OpenRouter, LiteLLM and Gemini each want their own back in a tool loop, even when empty.
+_REASONING = (
+    "reasoning_content",
+    "reasoning",
+    "reasoning_details",
+    "thinking_blocks",
+    "reasoning_items",
+    "extra_content",
+)
 
 
 class OpenAI(ChatProtocol):
-    @property
-    def url(self) -> str:
-        return self.endpoint.url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+    """OpenAI's chat completions, as they and compatible servers speak it."""
 
-    def headers(self, key: str | None) -> dict[str, str]:
-        return {"authorization": f"Bearer {key}"} if key else {}
+    path = "/chat/completions"
 
-    def body(self, request: Request, parameters: Json) -> Json:
+    def limit(self, tokens: int | None, parameters: Json) -> Json:
+        if any(parameters.get(name) for name in LIMIT_FIELDS):  # OpenAI refuses both at once.
+            return parameters
+        usual = "max_completion_tokens" if _FIRST_PARTY.match(self.endpoint.url) else "max_tokens"
+        return {self.endpoint.max_tokens_field or usual: tokens} | parameters
+
+    def body(self, prompt: Prompt, parameters: Json) -> Json:
         body: Json = {}
-        if not any(parameters.get(name) for name in _LIMIT_FIELDS):  # OpenAI refuses both at once.
-            usual = "max_completion_tokens" if _FIRST_PARTY.match(self.endpoint.url) else "max_tokens"
-            body[self.endpoint.max_tokens_field or usual] = request.max_output_tokens
-        if request.tools:
-            body["tools"] = [{"type": "function", "function": tool.to_json()} for tool in request.tools]
-        if request.response_schema is not None:
-            schema = {"name": "reply", "schema": request.response_schema}
+        if prompt.tools:
+            body["tools"] = [{"type": "function", "function": tool.to_json()} for tool in prompt.tools]
+        if prompt.response_schema is not None:
+            schema = {"name": "reply", "schema": prompt.response_schema}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
-        return body | parameters
-
-    def opening(self, request: Request) -> list[Json]:
-        return [{"role": "system", "content": request.system}] if request.system else []
+        # Other servers get the ids as they were logged, since some keep a model's thoughts in them.
+        turns = (
+            with_fit_call_ids(prompt.messages) if _FIRST_PARTY.match(self.endpoint.url) else prompt.messages
+        )
+        system = [{"role": "system", "content": prompt.system}] if prompt.system else []
+        return body | parameters | {"messages": [*system, *(turn.to_json() for turn in turns)]}
 
     def tokens(self, usage: Json) -> tuple[int, int]:
         asked = count(usage, "prompt_tokens")
@@ -59,39 +70,50 @@ class OpenAI(ChatProtocol):
     def read(self, reply: Json) -> Turn:
         match reply.get("choices"):
             case [dict(choice), *_]:
-                finish, message = choice.get("finish_reason"), choice.get("message")
+                message = choice.get("message")
             case _:
                 raise Malformed
         if choice.get("error"):
             raise fault_inside("the endpoint", choice["error"])
-        if finish == "error":
-            raise Transient("the endpoint failed while it wrote the reply")
-        if isinstance(finish, str) and finish in _UNUSABLE:
-            raise UnusableReply(_UNUSABLE[finish], _text(message) if isinstance(message, dict) else "")
-        if finish not in _FINISHED:
-            raise RequestError("the reply ended for a reason that is not known", str(finish))
+        text = _text(message) if isinstance(message, dict) else ""
+        _check_finish(choice, text)
         if not isinstance(message, dict):
             raise Malformed
-        if message.get("refusal"):
-            raise UnusableReply(REFUSED, str(message["refusal"]))
+        if refusal := message.get("refusal") or refusal_in(message.get("content")):
+            raise lapsed("Refused", str(refusal))
         legacy = [{"function": message["function_call"]}] if message.get("function_call") else []
-        calls = message.get("tool_calls") or legacy
-        if not isinstance(calls, list):
+        written = message.get("tool_calls") or legacy
+        if not isinstance(written, list):
             raise Malformed
-        return Turn(
-            text=_text(message),
-            calls=[_tool_call(call) for call in calls],
-            call_ids=[call.get("id") for call in calls],
-            message={"role": "assistant"} | {key: message[key] for key in _ECHOED if message.get(key)},
+        calls = [_tool_call(call) for call in written]
+        echoed = [_echo(*each) for each in enumerate(zip(written, calls, strict=True))]
+        echo = {"role": "assistant"} | {
+            key: message[key] for key in _REASONING if message.get(key) is not None
+        }
+        echo |= {"content": message["content"]} if message.get("content") else {}
+        echo |= (
+            {"function_call": echoed[0]["function"]}
+            if legacy and written is legacy
+            else {"tool_calls": echoed}
         )
+        return Turn(text, calls, [call["id"] for call in echoed], [echo])
 
     def tool_results(self, turn: Turn, results: list[str]) -> list[Json]:
-        if "tool_calls" not in turn.message:
+        if "function_call" in turn.echo[0]:
             return [{"role": "function", "name": turn.calls[0].name, "content": results[0]}]
         return [
             {"role": "tool", "tool_call_id": call_id, "content": result}
             for call_id, result in zip(turn.call_ids, results, strict=True)
         ]
+
+
+def _check_finish(choice: Json, text: str) -> None:
+    """Gateways keep the provider's own word apart. LiteLLM turns any that it does not know into stop."""
+    finish, fields = choice.get("finish_reason"), choice.get("provider_specific_fields")
+    check_ending(choice.get("native_finish_reason"), text, if_known=True)
+    if isinstance(fields, dict):
+        check_ending(fields.get("native_finish_reason"), text, if_known=finish != "stop")
+    check_ending(finish, text)
 
 
 def _text(message: Json) -> str:
@@ -107,8 +129,19 @@ def _text(message: Json) -> str:
 
 def _tool_call(call: Any) -> ToolCall:
     match call:
-        case {"function": {"name": str(name)} as function}:
-            arguments = function.get("arguments") or {}
-            parsed = json_object(arguments) if isinstance(arguments, str) else None
-            return ToolCall(name, arguments if parsed is None else parsed)
+        case {"function": dict(function)}:
+            return tool_call(function.get("name"), function.get("arguments"))
+        case {"custom": dict(custom)}:  # Only a harness offers such a tool.
+            return tool_call(custom.get("name"), {"input": custom.get("input")})
     raise Malformed
+
+
+def _echo(number: int, pair: tuple[Json, ToolCall]) -> Json:
+    """Servers write calls that they refuse to take back: with no id, or with arguments that are no JSON."""
+    written, call = pair
+    arguments = arguments_to_echo((written.get("function") or {}).get("arguments"), call)
+    return written | {
+        "id": written.get("id") or f"call{number:05d}",
+        "type": "function",
+        "function": {"name": call.name, "arguments": arguments},
+    }
