@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from tiergate.api.base import canonical_json
 from tiergate.api.catalog import Catalogs, Placement, TierCatalog
 from tiergate.api.conditions import Claim
 from tiergate.api.problem import Problem
@@ -32,13 +31,23 @@ class AgentState:
 
     wanted_catalog: str | None = None  # The AgentTier's.
     published: Published | None = None
-    applied: Placement | None = None  # This and the next two are the newest record's.
+    applied: Placement | None = None  # This and the rest are the newest record's.
+    stand_in: Placement | None = None  # Under a Failover.
     sequence: int = 0
     deleted: bool = False
+
+    @property
+    def served(self) -> Placement | None:
+        """The record's placement that the ConfigMap shows. A failover ends there even with no record."""
+        if self.published is None or self.published.sequence > self.sequence:
+            return None
+        return next(filter(self.published.shows, filter(None, (self.stand_in, self.applied))), None)
 
 
 @dataclass
 class ModelList:
+    """The routes to write, by alias, and what could not be written."""
+
     routes: dict[str, str] = field(default_factory=dict)
     revisions: dict[str, str] = field(default_factory=dict)
     doubted: dict[str, datetime] = field(default_factory=dict)  # Since when, by alias.
@@ -82,10 +91,10 @@ def model_list(
             continue
         if catalog and not asks_for_aliases(catalog) and (agent.applied or alias not in before):
             continue
-        if catalog and agent.applied and agent.published and _agree(agent.applied, agent.published, agent):
+        if catalog and agent.published and (served := agent.served):
             try:
-                if (key := agent.applied.model_dump_json()) not in routes:
-                    routes[key] = route(agent.applied, catalog)
+                if (key := served.model_dump_json()) not in routes:
+                    routes[key] = route(served, catalog)
                 if alias not in before and (room := room - len(_line(alias, routes[key]))) < 0:
                     raise Problem(Reason.TOO_LARGE, f"the list takes no new alias past {_FULL} bytes")
                 result.routes[alias], result.revisions[alias] = routes[key], agent.published.revision
@@ -100,15 +109,6 @@ def model_list(
         if alias in before:
             result.routes[alias] = before[alias]
     return result
-
-
-def _agree(applied: Placement, published: Published, agent: AgentState) -> bool:
-    expected = {
-        "MODEL": applied.model,
-        "MODEL_TIER": applied.tier,
-        "MODEL_PARAMETERS": canonical_json(applied.parameters),
-    }
-    return published.sequence <= agent.sequence and expected.items() <= published.data.items()
 
 
 def must_roll(proxy: Workload, revision: str) -> bool:

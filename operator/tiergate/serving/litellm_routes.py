@@ -13,6 +13,9 @@ from tiergate.api.reasons import Reason
 _ENVIRONMENT = "os.environ/"
 _NO_KEY = "none"  # Without a value, LiteLLM would send the proxy's OPENAI_API_KEY to the endpoint.
 _NOT_PARAMETERS = ("model", "messages", "stream")
+_PROVIDERS = {"OpenAI": "openai/", "Anthropic": "anthropic/", "OpenAIResponses": "openai/responses/"}
+_LIMITS = {"max_tokens", "max_completion_tokens"}
+_BUILT_BY_LITELLM = ("system", "tools")
 
 
 class _OneLine(yaml.SafeDumper):
@@ -39,19 +42,33 @@ def route(placement: Placement, catalog: TierCatalog) -> str:
             f"a parameter or header of the tier {placement.tier} starts with {_ENVIRONMENT}, "
             "which LiteLLM would replace with one of its variables",
         )
-    key, url = _key(endpoint, catalog), endpoint.url.rstrip("/")
+    key = _key(endpoint, catalog)
     if key and endpoint.api_key_header and endpoint.api_key_header.lower() != "authorization":
         headers[endpoint.api_key_header.lower()] = key
-    if endpoint.api == "Anthropic":
-        params = parameters | {"api_base": url.removesuffix("/messages").removesuffix("/v1")}
-    else:
-        # LiteLLM refuses or rewrites parameters for models that it does not know, but not in extra_body.
-        params = {"extra_body": parameters} if parameters else {}
-        params["api_base"] = url.removesuffix("/chat/completions")
-    params |= {"model": f"{endpoint.api.lower()}/{placement.model}", "api_key": key or _NO_KEY}
+    removed = {name for name, value in placement.parameters.items() if value is None} - {*_NOT_PARAMETERS}
+    params = _enforcing(parameters, removed, endpoint) | {
+        "model": _PROVIDERS[endpoint.api] + placement.model,
+        "api_base": endpoint.base_url,
+        "api_key": key or _NO_KEY,
+    }
     if headers:
         params["extra_headers"] = headers
     return _one_line(params)
+
+
+def _enforcing(parameters: Json, removed: set[str], endpoint: Endpoint) -> Json:
+    """An agent's own parameters override a route's, but not its extra_body, which also goes unchecked."""
+    params, enforced = {}, dict(parameters)
+    if endpoint.api == "Anthropic":
+        params = dict(parameters)  # All that LiteLLM's own /v1/messages reads.
+        enforced = {name: value for name, value in parameters.items() if name not in _BUILT_BY_LITELLM}
+        if "max_tokens" in parameters:  # extra_body may not raise it, so it goes under its other name.
+            params["max_completion_tokens"] = enforced.pop("max_tokens")
+            removed = removed | {"max_tokens"}
+    elif any(parameters.get(name) for name in _LIMITS):  # The eval sent the tier's limit and no other.
+        removed = removed | (_LIMITS - parameters.keys())
+    optional = {"extra_body": enforced, "additional_drop_params": sorted(removed)}
+    return params | {name: value for name, value in optional.items() if value}
 
 
 def _key(endpoint: Endpoint, catalog: TierCatalog) -> str | None:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from tiergate.api import names
 from tiergate.api.base import Json, clip, digest_of
 from tiergate.api.conditions import Claim
-from tiergate.api.published import Published
+from tiergate.api.published import MODEL, Published
 from tiergate.api.reasons import Reason
 from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.serving.workloads import Pod, Workload
@@ -26,6 +26,8 @@ OBSTACLES = {
 
 
 class RolloutAction(Enum):
+    """What to do next about one workload."""
+
     RESTART = auto()
     CONFIRM = auto()
     WAIT = auto()
@@ -44,7 +46,7 @@ def revision_of(data: Mapping[str, str], record: TierDecisionSpec, current: Publ
         return current.revision
     if current and current.sequence == record.sequence:
         return short_digest(data, current.revision)
-    return short_digest(data, int(record.applied.since.timestamp()))
+    return short_digest(data, int(record.applied.since.timestamp()), *filter(None, [record.rerouted_in]))
 
 
 def unchanged_since(config_map: Json) -> datetime | None:
@@ -86,7 +88,7 @@ def usage(agent: str, published: Published | None, workloads: Sequence[Workload]
     if not workloads:
         label = f"{names.AGENT_LABEL}={agent}"
         return Claim(False, Reason.NO_WORKLOAD, f"No Deployment or StatefulSet here has the label {label}.")
-    model = published.data.get("MODEL")
+    model = published.data.get(MODEL)
     faults = [(w, fault) for w in workloads if (fault := _fault(w, agent, published.revision))]
     if faults:  # One that needs a person comes first.
         workload, (reason, cause) = min(faults, key=lambda each: each[1][0] == Reason.ROLLING_OUT)
@@ -110,7 +112,7 @@ def _fault(workload: Workload, agent: str, revision: str) -> tuple[Reason, str] 
     if workload.refusal:
         return (
             Reason.WRITE_REFUSED,
-            f"cannot be rolled, since the API server refuses: {clip(workload.refusal, 500)}",
+            f"cannot be rolled, since the API server refuses: {clip(workload.refusal, 700)}",
         )
     if workload.restarted_for != revision:
         return Reason.ROLLING_OUT, "may have pods that started before it was published"

@@ -12,6 +12,8 @@ _OPERATORS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "Doe
 
 @dataclass(frozen=True, kw_only=True)
 class Workload:
+    """A Deployment or StatefulSet, and how far its rollout has come."""
+
     kind: str
     name: str
     restarted_for: str | None  # The revision on its pod template.
@@ -34,6 +36,8 @@ class Workload:
 
 @dataclass(frozen=True)
 class Pod:
+    """What tells whether a pod has loaded the published model."""
+
     created: datetime
     restarted_for: str | None
     loads: bool

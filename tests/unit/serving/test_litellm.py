@@ -81,7 +81,37 @@ def test_parameters_cannot_choose_who_answers():
     parameters = {"model": "tiny", "api_base": "elsewhere", "seed": None}
     assert params(catalog(parameters=parameters))["extra_body"] == {"api_base": "elsewhere"}
     found = params(catalog({"api": "Anthropic"}, parameters=parameters))
-    assert found == {"model": "anthropic/large", "api_base": "https://llm.example.com", "api_key": "none"}
+    assert (found["model"], found["api_base"]) == ("anthropic/large", "https://llm.example.com")
+    assert found["additional_drop_params"] == ["seed"]
+
+
+@pytest.mark.parametrize(
+    ("api", "parameters", "model", "enforced", "dropped"),
+    [
+        (
+            "OpenAI",
+            {"top_p": None, "max_tokens": 9},
+            "openai/large",
+            {"max_tokens": 9},
+            ["max_completion_tokens", "top_p"],
+        ),
+        (
+            "OpenAIResponses",
+            {"top_p": None, "store": False},
+            "openai/responses/large",
+            {"store": False},
+            ["top_p"],
+        ),
+        ("Anthropic", {"top_k": 5, "max_tokens": 9}, "anthropic/large", {"top_k": 5}, ["max_tokens"]),
+    ],
+)
+def test_a_tiers_parameters_override_an_agents(api, parameters, model, enforced, dropped):
+    found = params(catalog({"api": api}, parameters=parameters))
+    assert (found["model"], found["extra_body"], found["additional_drop_params"]) == (
+        model,
+        enforced,
+        dropped,
+    )
 
 
 def test_text_stays_text_and_survives_a_second_pass():
@@ -191,3 +221,11 @@ def test_installations_that_share_a_catalog_each_keep_their_own_condition():
     ]
     for each in (a, b):
         assert each.conditions(catalog(), Status(conditions=both)) == both
+
+
+def test_an_alias_follows_a_failover_there_and_back_whether_or_not_its_end_is_recorded():
+    applied, stand_in = catalog().placement("value"), catalog().placement("premium")
+    diverted = listing({"a.one": agent("premium", applied=applied, stand_in=stand_in)})
+    assert models(diverted) == {"a.one": "openai/large"}
+    back = listing({"a.one": agent("value", stand_in=stand_in)}, written=diverted.text)
+    assert models(back) == {"a.one": "openai/small"}

@@ -79,7 +79,9 @@ def test_since_when_the_data_is_known_to_stand(created, published, written, sinc
 
 def test_a_revision_moves_with_the_data_alone_and_never_returns():
     def publish(current, sequence, applied, **data):
-        record = SimpleNamespace(sequence=sequence, applied=SimpleNamespace(since=AT + applied * SECOND))
+        record = SimpleNamespace(
+            sequence=sequence, rerouted_in=None, applied=SimpleNamespace(since=AT + applied * SECOND)
+        )
         return Published(sequence, data, "uid", revision_of(data, record, current))
 
     first = publish(None, 1, 0, MODEL="a", URL="x")

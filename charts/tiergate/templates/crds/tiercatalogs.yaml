@@ -56,6 +56,7 @@ spec:
               endpoints:
                 description: Where models are served.
                 items:
+                  description: A server that models are asked at, and how to talk to it.
                   properties:
                     name:
                       description: The name by which tiers refer to this endpoint.
@@ -64,10 +65,11 @@ spec:
                       type: string
                     api:
                       default: OpenAI
-                      description: The protocol that it speaks.
+                      description: 'The protocol that it speaks: chat completions, Messages or Responses.'
                       enum:
                       - OpenAI
                       - Anthropic
+                      - OpenAIResponses
                       type: string
                     url:
                       description: The base URL, such as https://llm.example.com/v1, without credentials or a query.
@@ -75,6 +77,7 @@ spec:
                       pattern: ^https?://[^\s/@?#]+(/[^\s?#]*)?$
                       type: string
                     apiKeySecretRef:
+                      description: The key that eval Jobs send.
                       properties:
                         name:
                           description: A Secret in the runs namespace.
@@ -90,7 +93,6 @@ spec:
                       - name
                       - key
                       type: object
-                      description: The key that eval Jobs send.
                     maxConcurrency:
                       default: 8
                       description: Requests in flight per run.
@@ -102,10 +104,11 @@ spec:
                       pattern: ^[A-Za-z0-9][-_.A-Za-z0-9]*$
                       type: string
                       description: 'The header that carries the key, such as api-key on Azure. Default: Authorization,
-                        as a bearer token, for OpenAI, and x-api-key for Anthropic.'
+                        as a bearer token, for OpenAI''s APIs, and x-api-key for Anthropic.'
                     headers:
                       description: Further headers that eval Jobs send.
                       items:
+                        description: An HTTP header that is sent with each request.
                         properties:
                           name:
                             description: The header's name.
@@ -149,8 +152,8 @@ spec:
                       - max_tokens
                       - max_completion_tokens
                       type: string
-                      description: 'The OpenAI parameter that carries request.maxOutputTokens. Default: max_completion_tokens
-                        on OpenAI''s and Azure''s own hosts, and max_tokens elsewhere.'
+                      description: 'The chat completions parameter that carries request.maxOutputTokens. Default:
+                        max_completion_tokens on OpenAI''s and Azure''s own hosts, and max_tokens elsewhere.'
                     evalParameters:
                       description: Request parameters for evals alone, such as those that turn off a gateway's cache
                         and fallbacks. They override a tier's, and null removes one.
@@ -736,6 +739,7 @@ spec:
                     type: object
                 type: object
               litellm:
+                description: Aliases in the LiteLLM proxy that the chart names.
                 properties:
                   enabled:
                     description: Whether each agent gets the alias <namespace>.<agent> for its model.
@@ -743,6 +747,7 @@ spec:
                   apiKeys:
                     description: Where the proxy finds keys. Each endpoint with an apiKeySecretRef needs an entry.
                     items:
+                      description: Where the proxy finds one endpoint's key.
                       properties:
                         endpoint:
                           description: One of the catalog's endpoints.
@@ -766,7 +771,6 @@ spec:
                 required:
                 - enabled
                 type: object
-                description: Aliases in the LiteLLM proxy that the chart names.
             required:
             - endpoints
             - tiers

@@ -1,6 +1,7 @@
 """What the store knows of each agent, as far as its LiteLLM alias depends on it."""
 
 from tiergate.api import names
+from tiergate.api.base import Json
 from tiergate.api.catalog import Placement
 from tiergate.api.meta import ObjectKey
 from tiergate.api.tierdecision import Action
@@ -21,14 +22,18 @@ def _state(store: Store, key: ObjectKey) -> AgentState:
     model = store.models.get(ObjectKey(key.namespace, names.model_config_map(key.name)))
     records = numbered(store.records, key)
     record = records[-1][1].body()["spec"] if records else {}
-    try:
-        applied = Placement.model_validate(record["applied"]["placement"])
-    except (KeyError, ValueError):
-        applied = None
     return AgentState(
         wanted_catalog=agent.body()["spec"]["catalog"] if agent else None,
         published=published_of(model.body()) if model else None,
-        applied=applied,
+        applied=_placement(record, "applied"),
+        stand_in=_placement(record, "failover"),
         sequence=records[-1][0] if records else 0,
         deleted=record.get("action") == Action.DELETED,
     )
+
+
+def _placement(record: Json, part: str) -> Placement | None:
+    try:
+        return Placement.model_validate(record[part]["placement"])
+    except (KeyError, ValueError):
+        return None

@@ -21,6 +21,8 @@ _NOT_CONFIGURED = Claim(
 
 
 class LiteLLMStatus:
+    """Holds what the last pass over the list found, until each catalog's status is written."""
+
     def __init__(self, settings: Settings, wake_catalog: Callable[[str], None]) -> None:
         self._configured, self._wake = bool(settings.litellm_namespace), wake_catalog
         # Installations that divide a cluster share its catalogs, so each has a condition of its own.

@@ -40,6 +40,8 @@ _IDLE_BATCHES = 2  # The proxy's namespace is polled, so that losing it cannot s
 
 
 class LiteLLMSync:
+    """The loop that writes the list in batches, and restarts the proxy when it has changed."""
+
     def __init__(
         self, kube: Kube, store: Store, settings: Settings, catalogs: ParsedCatalogs, status: LiteLLMStatus
     ) -> None:

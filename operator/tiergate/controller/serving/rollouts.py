@@ -25,6 +25,8 @@ _REFUSED_POLL = timedelta(seconds=15)
 
 
 class Rollouts:
+    """Brings each labelled workload to the revision of its agent's ConfigMap."""
+
     def __init__(self, kube: Kube, store: Store, workloads: Workloads, queue: WorkQueue) -> None:
         self._kube, self._store, self._workloads, self._queue = kube, store, workloads, queue
         store.models.listeners.append(self._model_changed)
