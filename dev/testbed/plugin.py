@@ -2,20 +2,39 @@
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
+from textwrap import dedent
 
 import yaml
 from click.testing import CliRunner
 
+from dev.testbed.processes import run
+from dev.testbed.tools import tool
 from tiergate.cli.main import main
 
 BIN = Path(sys.executable).parent
+DOCS = Path(__file__).parents[2] / "docs"
 
 
 def with_plugin(env):
     """kubectl finds a plugin on the PATH."""
     return {**env, "PATH": f"{BIN}{os.pathsep}{env['PATH']}"}
+
+
+def fenced(page, heading, language):
+    """The code blocks of one language under a heading of a page in docs/."""
+    section = (DOCS / page).read_text().partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
+    return [dedent(block) for block in re.findall(rf"```{language}\n(.*?) *```", section, re.DOTALL)]
+
+
+def shell(script, env, *, cwd=None, code=0):
+    """Runs commands as a reader would, with the real kubectl and the plugin on the PATH."""
+    env = with_plugin({**env, "PATH": f"{Path(tool('kubectl')).parent}{os.pathsep}{env['PATH']}"})
+    result = run(["bash", "-euo", "pipefail", "-c", script], env=env, cwd=cwd, check=False)
+    assert result.returncode == code, result.stdout + result.stderr
+    return result.stdout
 
 
 class Plugin:
@@ -53,7 +72,7 @@ def member_of(team, cluster, *, catalogs):
         team.kube.apply({**common, "kind": f"{kind}Binding", "roleRef": role, "subjects": subjects})
 
     reading = {"apiGroups": ["", "tiergate.dev"], "verbs": ["get", "list", "watch"]}
-    kinds = ["agenttiers", "evalsets", "evalruns", "tierdecisions", "configmaps"]
+    kinds = ["agenttiers", "evalsets", "evalruns", "tierdecisions", "tiertrials", "configmaps"]
     if catalogs:
         grant("ClusterRole", {"name": team.ns}, [{**reading, "resources": ["tiercatalogs"]}])
     patching = {"apiGroups": ["tiergate.dev"], "resources": ["agenttiers"], "verbs": ["patch"]}

@@ -1,11 +1,13 @@
 """Asks the operator for something by annotating AgentTiers, and reads its answers from the records."""
 
+import secrets
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from tiergate.api.agenttier import AgentTier
+from tiergate.api.base import format_time
 from tiergate.api.meta import ObjectKey
 from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.cli.live.cluster import Cluster, parsed
@@ -14,6 +16,7 @@ from tiergate.cli.ui.model import Items, OutputModel
 from tiergate.cli.ui.options import Selection
 from tiergate.cli.ui.output import Block, State, Table, show
 from tiergate.cli.ui.terminal import CommandError, note
+from tiergate.kube import clock
 from tiergate.kube.client import AGENT_TIER, TIER_DECISION
 
 # Flux reverts the fields of kubectl's managers, and leaves this one's alone.
@@ -45,6 +48,16 @@ class Answer(OutputModel):
     name: str
     result: str
     message: str
+
+
+def nonce() -> str:
+    """Makes an annotation's value new."""
+    return f"{format_time(clock.now())}-{secrets.token_hex(3)}"
+
+
+def unless_awaited(timeout: int) -> list[str]:
+    """With --timeout 0, to have asked is success."""
+    return [] if timeout else [REQUESTED]
 
 
 def key_of_agent(agent: AgentTier) -> ObjectKey:

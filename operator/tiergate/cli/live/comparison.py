@@ -13,7 +13,7 @@ from tiergate.cli.live.forecast import Forecast, forecast
 from tiergate.cli.live.overlay import Overlay, ReadOnce, applied_over
 from tiergate.cli.manifests.load import Manifests
 from tiergate.cli.ui.terminal import CommandError
-from tiergate.gate.evidence import evidence_status
+from tiergate.gate.evidence import staleness
 from tiergate.kube import clock
 from tiergate.kube.client import AGENT_TIER
 
@@ -39,9 +39,11 @@ class AgentChange:
         facts, record = self.after.facts, self.after.facts.record
         if record is None or self.before is None or self.before.digest == self.after.digest:
             return None
-        evidence = evidence_status(facts, record)
+        stale = staleness(facts, record.model_copy(update={"stale": None}))
         return (
-            (record.applied.placement, evidence.message) if evidence.reason == Reason.EVIDENCE_STALE else None
+            (record.applied.placement, stale.message)
+            if stale and stale.reason == Reason.EVIDENCE_STALE
+            else None
         )
 
 

@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from tiergate.api.agenttier import AgentTier
-from tiergate.api.catalog import Policy, TierCatalog
-from tiergate.api.meta import ObjectKey
+from tiergate.api.catalog import Placement, Policy, TierCatalog
+from tiergate.api.failover import Failover, FailoverSpec
+from tiergate.api.meta import Metadata, ObjectKey
 from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.cli.live.overlay import Overlay
 from tiergate.gate.decide import decide
-from tiergate.gate.facts import EvalSetVersion, Facts
+from tiergate.gate.facts import EvalSetVersion, Facts, Loading
 from tiergate.gate.next_steps import NextSteps, next_steps, state_in_doubt
 from tiergate.gate.steps import Hold
 
@@ -36,6 +37,14 @@ class Forecast:
         return content.suite.digest_under(catalog.policy if catalog else Policy())
 
     @property
+    def destination(self) -> Placement | None:
+        """Where the agent ends up if the run that gates its change passes."""
+        record = self.facts.record
+        if record and record.run and record.run.purpose == "Change":
+            return record.run.candidate
+        return record.applied.placement if record else None
+
+    @property
     def hold(self) -> tuple[object, ...] | None:
         """What is held and for which reason, to tell one hold from another."""
         step, agent = self.view.change, self.facts.agent
@@ -44,7 +53,17 @@ class Forecast:
         return step.reason, agent.spec.catalog, agent.spec.tier, self.view.gated
 
 
-def forecast(world: Overlay, agent: AgentTier, now: datetime) -> Forecast:
+def _shown_failover(agent: AgentTier) -> list[Failover]:
+    """For a user who may not read Failovers: the one that the agent's status shows."""
+    shown, applied = agent.status.failover, agent.status.applied
+    if not (shown and applied):
+        return []
+    spec = FailoverSpec(catalog=applied.catalog, endpoint=shown.endpoint, until=shown.until, reason="unknown")
+    return [Failover(metadata=Metadata(name=shown.name), spec=spec)]
+
+
+def forecast(world: Overlay, agent: AgentTier, now: datetime, *, with_cases: bool = True) -> Forecast:
+    """Without the cases it is quicker, and foresees only what needs no eval."""
     key = ObjectKey(agent.metadata.namespace, agent.metadata.name)
     # In this order, since a ConfigMap that is ahead of the records reads as a lost record.
     published, foreign = world.stored.published(key)
@@ -60,11 +79,12 @@ def forecast(world: Overlay, agent: AgentTier, now: datetime) -> Forecast:
         agent=agent,
         catalogs={name: found for name, found in catalogs.items() if isinstance(found, TierCatalog)},
         catalog_faults={name: found for name, found in catalogs.items() if isinstance(found, str)},
-        eval_set=world.content(ObjectKey(key.namespace, agent.eval_set_name)),
+        eval_set=world.content(ObjectKey(key.namespace, agent.eval_set_name)) if with_cases else Loading(),
         record=record,
         unreadable_record=history.unreadable,
         published=published,
         foreign_config_map=foreign,
+        failovers=_shown_failover(agent) if world.stored.failovers is None else world.stored.failovers,
     )
     if hold := state_in_doubt(facts):
         return Forecast([], facts, NextSteps(hold))

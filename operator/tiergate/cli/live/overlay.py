@@ -1,5 +1,6 @@
 """The objects that decisions rest on: those in the cluster, read when needed, or manifests laid over them."""
 
+from functools import cached_property
 from typing import Self, TypeVar
 
 from pydantic import ValidationError
@@ -9,6 +10,7 @@ from tiergate.api.agenttier import AgentTier
 from tiergate.api.base import Json, explain
 from tiergate.api.catalog import TierCatalog
 from tiergate.api.evalset import EvalSet
+from tiergate.api.failover import Failover
 from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import Problem
 from tiergate.api.published import Published
@@ -20,8 +22,9 @@ from tiergate.evals.evalset.resolve import resolve, summarize
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.gate.facts import EvalSetVersion
 from tiergate.kube import cache
-from tiergate.kube.client import CONFIG_MAP, EVAL_SET, TIER_CATALOG, Kind
+from tiergate.kube.client import CONFIG_MAP, EVAL_SET, FAILOVER, TIER_CATALOG, Kind
 from tiergate.stored.history import History
+from tiergate.stored.labels import role
 from tiergate.stored.model_config_map import published_of
 
 S = TypeVar("S", AgentTier, EvalSet)
@@ -45,9 +48,17 @@ class ReadOnce:
             self._histories[key] = self.cluster.history(key)
         return self._histories[key]
 
-    def preload(self, namespace: str | None) -> None:
+    @cached_property
+    def failovers(self) -> list[Failover] | None:
+        """None if the user may not read them."""
+        try:
+            return [parsed(Failover, body) for body in self.cluster.every(FAILOVER, None)]
+        except Forbidden:
+            return None
+
+    def preload(self, namespace: str | None, *, eval_sets: bool = True) -> None:
         """A few lists in place of several requests for each of many agents."""
-        for kind, labels in ((EVAL_SET, ""), (CONFIG_MAP, f"{names.ROLE_LABEL}=model")):
+        for kind, labels in [(EVAL_SET, "")] * eval_sets + [(CONFIG_MAP, role("model"))]:
             for body in self.cluster.every(kind, namespace, labels=labels):
                 self._bodies[(kind, *cache.key_of(body))] = body
         self._histories |= self.cluster.histories(namespace)

@@ -9,6 +9,7 @@ import click
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_REASON_BYTES = 253
 _WITH_VALUE = ("-n", "--namespace", "--context", "--kubeconfig")
 _SELF_CONTAINED = re.compile(r"-A|--all-namespaces|-n.+|--(namespace|context|kubeconfig)=.*")
 _LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
@@ -112,6 +113,12 @@ def cluster_options(*, expose: bool = True, all_namespaces: bool = True) -> Call
             "Default: the context's namespace.", expose_value=expose, shell_complete=completing("namespaces")
         ),
         *([everywhere] if all_namespaces else []),
+        connection_options(expose=expose),
+    )
+
+
+def connection_options(*, expose: bool = True) -> Callable[[F], F]:
+    return _all(
         click.option(
             "--context",
             metavar="NAME",
@@ -135,7 +142,7 @@ def agent_argument(*, required: bool = True) -> Callable[[F], F]:
     )
 
 
-def _labels(_: click.Context, __: click.Parameter, value: str | None) -> str:
+def not_empty(_: click.Context, __: click.Parameter, value: str | None) -> str:
     if value is not None and not value.strip():
         raise click.BadParameter("it is empty, and would select every agent")  # As from an unset variable.
     return value or ""
@@ -143,7 +150,7 @@ def _labels(_: click.Context, __: click.Parameter, value: str | None) -> str:
 
 def selector_option() -> Callable[[F], F]:
     return click.option(
-        "-l", "--selector", metavar="LABELS", callback=_labels, help="The agents with these labels."
+        "-l", "--selector", metavar="LABELS", callback=not_empty, help="The agents with these labels."
     )
 
 
@@ -155,6 +162,22 @@ def timeout_option() -> Callable[[F], F]:
         show_default=True,
         metavar="SECONDS",
         help="How long to wait for the operator's answer.",
+    )
+
+
+def _reason(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    if value is None:
+        return None
+    if not 0 < len((line := " ".join(value.split())).encode(errors="replace")) <= _REASON_BYTES:
+        raise click.BadParameter(f"expected some text, of at most {_REASON_BYTES} bytes")
+    if not line.isprintable():
+        raise click.BadParameter("it has a character that cannot be printed")
+    return line
+
+
+def reason_option(*, required: bool) -> Callable[[F], F]:
+    return click.option(
+        "--reason", metavar="TEXT", required=required, callback=_reason, help="Why. It goes on the record."
     )
 
 

@@ -7,7 +7,7 @@ import shutil
 import sys
 import textwrap
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -15,14 +15,31 @@ from typing import Any
 import click
 import yaml
 
+from tiergate.api.record_parts import Cause
 from tiergate.api.verdict import Phase, Score
 from tiergate.cli.ui.model import as_json
 from tiergate.cli.ui.terminal import escape, shorten
 
 _COLOURS = {
-    **dict.fromkeys(["Ready", "Passed", "Pass", "Improved", "Immediate"], "green"),
-    **dict.fromkeys(["Held", "Failed", "Fail", "Regressed"], "red"),
-    **dict.fromkeys(["Inconclusive", "Error", "Waiting", "Unobserved", "Unknown", "Stale"], "yellow"),
+    **dict.fromkeys(
+        [
+            "Ready",
+            "Passed",
+            "Pass",
+            "Improved",
+            "Immediate",
+            "Started",
+            "RolledBack",
+            "Unblocked",
+            "FailedOver",
+            "Returned",
+        ],
+        "green",
+    ),
+    **dict.fromkeys(["Held", "Failed", "Fail", "Regressed", "Refused", "NoFallback"], "red"),
+    **dict.fromkeys(
+        ["Inconclusive", "Error", "Waiting", "Unobserved", "Unknown", "Stale", "Requested"], "yellow"
+    ),
     **dict.fromkeys(["Evaluating", "Running", "Pending", "Gated", "Reverified"], "cyan"),
 }
 _PLAIN_WORD = re.compile(
@@ -80,8 +97,12 @@ def fraction(score: Score | None) -> str:
     return f"{score.passed}/{score.total}" if score and score.total else "-"
 
 
-def pairs(values: Mapping[str, str]) -> str:
-    return ", ".join(f"{name}={value}" for name, value in values.items())
+def cause_text(cause: Cause | None) -> str:
+    if cause is None:
+        return ""
+    return " ".join(
+        [f"{cause.kind}/{cause.name}", *(f"{key}={value}" for key, value in cause.annotations.items())]
+    )
 
 
 def some(names: Sequence[str], limit: int = 5) -> str:

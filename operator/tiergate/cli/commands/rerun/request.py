@@ -1,13 +1,11 @@
 """Prepares the rerun annotation, unless the operator's rules say that no run would follow."""
 
-import secrets
 from contextlib import suppress
 
 from tiergate.api.agenttier import AgentTier
-from tiergate.api.base import format_time
 from tiergate.api.names import RERUN_ANNOTATION
 from tiergate.api.tierdecision import Action, TierDecisionSpec
-from tiergate.cli.live.annotations import Reply, Request, annotated, key_of_agent
+from tiergate.cli.live.annotations import Reply, Request, annotated, key_of_agent, nonce
 from tiergate.cli.live.cluster import Forbidden
 from tiergate.cli.live.forecast import Forecast, forecast
 from tiergate.cli.live.overlay import Overlay
@@ -26,7 +24,7 @@ def rerun_request(world: Overlay, agent: AgentTier) -> Request | Reply:
     key = key_of_agent(agent)
     if (newest := world.stored.history(key).newest) and newest.run:
         return Reply("InFlight", f"No new run: the EvalRun {newest.run.name} is still under way.")
-    annotations = {RERUN_ANNOTATION: f"{format_time(clock.now())}-{secrets.token_hex(3)}"}
+    annotations = {RERUN_ANNOTATION: nonce()}
     asking, attempt = annotated(agent, annotations), ""
     with suppress(Forbidden):  # Without the catalog, only the operator can tell.
         future = forecast(world, asking, clock.now())

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 
 import click
@@ -13,8 +14,10 @@ from tiergate.api.meta import ObjectKey
 from tiergate.api.verdict import Phase
 from tiergate.cli.commands.status.summary import AgentDetails, AgentSummary, Fleet, details, summary
 from tiergate.cli.commands.status.text import agent_blocks, fleet_blocks
-from tiergate.cli.live.cluster import Cluster, Unavailable, connect, parsed
+from tiergate.cli.live.annotations import key_of_agent
+from tiergate.cli.live.cluster import Cluster, Forbidden, Unavailable, connect, parsed
 from tiergate.cli.live.operator_lease import OperatorLease
+from tiergate.cli.live.trial_results import Tried, tried_candidates
 from tiergate.cli.ui.options import ClusterOptions
 from tiergate.cli.ui.output import show
 from tiergate.cli.ui.terminal import CommandError, note
@@ -95,14 +98,27 @@ def show_status(
             draw(shown := data)
 
 
+def _trials(
+    cluster: Cluster, namespace: str | None, agents: list[AgentTier]
+) -> list[dict[str, Tried] | None]:
+    """What each agent has tried. Trials are read only if a model is being retired."""
+    if any(agent.status.retirement for agent in agents):
+        with suppress(Forbidden):
+            tried = tried_candidates(cluster, namespace)
+            return [tried.get(key_of_agent(agent), {}) for agent in agents]
+    return [None] * len(agents)
+
+
 def _fleet(cluster: Cluster, filters: Filters, warnings: list[str]) -> Fleet:
     items = []
-    for body in cluster.every(AGENT_TIER, cluster.scope, labels=filters.labels):
-        agent = parsed(AgentTier, body)
+    agents = [
+        parsed(AgentTier, body) for body in cluster.every(AGENT_TIER, cluster.scope, labels=filters.labels)
+    ]
+    for agent, tried in zip(agents, _trials(cluster, cluster.scope, agents), strict=True):
         last = agent.status.last_run
         running = last and last.phase == Phase.RUNNING
         run = cluster.get(EVAL_RUN, agent.metadata.namespace, last.name) if last and running else None
-        items.append(summary(agent, parsed(EvalRun, run) if run else None))
+        items.append(summary(agent, parsed(EvalRun, run) if run else None, tried))
     return Fleet(items=list(filter(filters.admit, items)), warnings=warnings)
 
 
@@ -111,4 +127,5 @@ def _agent(cluster: Cluster, key: ObjectKey, warnings: list[str]) -> AgentDetail
     if agent is None:
         raise CommandError(f"the agent {key.name} was deleted")
     bodies = cluster.every(EVAL_RUN, key.namespace, labels=agent_selector(key))
-    return details(agent, [parsed(EvalRun, body) for body in bodies], warnings)
+    (tried,) = _trials(cluster, key.namespace, [agent])
+    return details(agent, [parsed(EvalRun, body) for body in bodies], tried, warnings)

@@ -1,13 +1,24 @@
 """An agent's status as typed data: what `status -o json` prints."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import Field
 
-from tiergate.api.agenttier import AgentTier, AppliedStatus, HoldStatus, RunStatus
+from tiergate.api.agenttier import (
+    AgentTier,
+    AppliedStatus,
+    BlockStatus,
+    FailoverStatus,
+    HoldStatus,
+    RetirementStatus,
+    RunStatus,
+)
 from tiergate.api.evalrun import EvalRun, EvalRunStatus, Progress, Purpose
 from tiergate.api.meta import Condition
 from tiergate.api.reasons import Reason
+from tiergate.api.tiertrial import STALE
+from tiergate.cli.live.trial_results import Tried
 from tiergate.cli.ui.model import OutputModel
 
 AgentState = Literal["Ready", "Evaluating", "Waiting", "Held", "Unobserved"]
@@ -19,6 +30,16 @@ class Wanted(OutputModel):
     tier: str
     catalog: str
     eval_set: str
+
+
+class Successor(OutputModel):
+    """How an agent on a retiring model did on another one, in its newest trial of it."""
+
+    name: str
+    model: str
+    phase: str
+    stale: bool
+    trial: str
 
 
 class AgentSummary(OutputModel):
@@ -35,10 +56,15 @@ class AgentSummary(OutputModel):
     verified: Condition | None
     last_run: RunStatus | None
     progress: Progress | None
+    blocked: list[BlockStatus]
+    failover: FailoverStatus | None
+    retirement: RetirementStatus | None
+    successors: list[Successor] | None  # Only with a retirement, and if trials can be read.
 
     @property
     def models(self) -> list[str]:
-        return [self.applied.model] if self.applied else []
+        """The applied one, and the one that a failover publishes in its place."""
+        return [each.model for each in (self.applied, self.failover) if each and each.model]
 
 
 class RunSummary(EvalRunStatus):
@@ -81,7 +107,7 @@ def _state(agent: AgentTier) -> tuple[AgentState, str, str]:
     return state, ready.reason, ready.message
 
 
-def summary(agent: AgentTier, run: EvalRun | None) -> AgentSummary:
+def summary(agent: AgentTier, run: EvalRun | None, tried: Mapping[str, Tried] | None) -> AgentSummary:
     """`run` is the one that the status names as the last."""
     status = agent.status
     state, reason, message = _state(agent)
@@ -97,14 +123,34 @@ def summary(agent: AgentTier, run: EvalRun | None) -> AgentSummary:
         verified=status.condition("Verified"),
         last_run=status.last_run,
         progress=run.status.progress if run and run.status.phase.is_live else None,
+        blocked=status.blocked,
+        failover=status.failover,
+        retirement=status.retirement,
+        successors=_successors(status.retirement, tried) if status.retirement and tried is not None else None,
     )
 
 
-def details(agent: AgentTier, runs: list[EvalRun], warnings: list[str]) -> AgentDetails:
+def _successors(retirement: RetirementStatus, tried: Mapping[str, Tried]) -> list[Successor]:
+    return [
+        Successor(
+            name=candidate.name,
+            model=candidate.placement.model,
+            phase=candidate.phase,
+            stale=trial.status.is_true(STALE),
+            trial=trial.metadata.name,
+        )
+        for trial, candidate in tried.values()
+        if candidate.placement.model != retirement.model
+    ]
+
+
+def details(
+    agent: AgentTier, runs: list[EvalRun], tried: Mapping[str, Tried] | None, warnings: list[str]
+) -> AgentDetails:
     last = agent.status.last_run
     current = next((run for run in runs if last and run.metadata.name == last.name), None)
     return AgentDetails(
-        **dict(summary(agent, current)),
+        **dict(summary(agent, current, tried)),
         warnings=warnings,
         conditions=agent.status.conditions,
         runs=[_run_summary(run) for run in sorted(runs, key=lambda run: -run.spec.sequence)],

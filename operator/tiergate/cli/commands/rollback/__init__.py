@@ -1,0 +1,62 @@
+"""The command `tiergate rollback`: takes a model out of service, and keeps it out."""
+
+import sys
+from typing import Any
+
+import click
+
+from tiergate.cli.ui.options import (
+    ClusterOptions,
+    Selection,
+    cluster_options,
+    not_empty,
+    output_option,
+    reason_option,
+    request_options,
+)
+
+
+@click.command("rollback")
+@request_options()
+@reason_option(required=True)
+@click.option(
+    "--model",
+    metavar="MODEL",
+    callback=not_empty,
+    help="Only agents on this model, so that it is safe to repeat.",
+)
+@click.option("--dry-run", is_flag=True, help="Say where each agent would go, and write nothing.")
+@output_option()
+@cluster_options()
+def command(
+    agent: str | None,
+    selector: str,
+    timeout: int,
+    reason: str,
+    model: str,
+    dry_run: bool,
+    output: str,
+    **where: Any,
+) -> None:
+    """Undo AGENT's last gated change at once, and block the model that it leaves. It needs no commit.
+
+    Exits with 1 if there is nowhere to go, or if the operator does not answer in time.
+    """
+    options = ClusterOptions(**where)
+    selection = Selection.of(agent, selector, options)
+    from tiergate.cli.commands.rollback.request import DONE, FORESEEN, on_model, rollback_request
+    from tiergate.cli.live.annotations import ask, selected, show_answers, unless_awaited
+    from tiergate.cli.live.cluster import connect
+    from tiergate.cli.live.overlay import Overlay, ReadOnce
+    from tiergate.cli.ui.output import counted
+
+    with connect(options) as cluster:
+        world, agents = Overlay(ReadOnce(cluster)), selected(cluster, selection)
+        if model:
+            agents = on_model(world, agents, model)
+        elif not (agent or selector or dry_run) and sys.stdin.isatty():
+            click.confirm(f"Roll back all {counted(len(agents), 'agent')}?", abort=True, err=True)
+        answers = ask(
+            cluster, agents, lambda each: rollback_request(world, each, reason, dry_run=dry_run), timeout
+        )
+    show_answers(answers, selection, output, good=(DONE, FORESEEN, *unless_awaited(timeout)))

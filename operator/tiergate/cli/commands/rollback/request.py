@@ -1,0 +1,58 @@
+"""Prepares the rollback annotation. Where the agent goes is the operator's decision."""
+
+from tiergate.api.agenttier import AgentTier, rollback_value
+from tiergate.api.names import ROLLBACK_ANNOTATION
+from tiergate.api.tierdecision import Action, TierDecisionSpec
+from tiergate.cli.live.annotations import Reply, Request, annotated, key_of_agent, nonce
+from tiergate.cli.live.forecast import forecast
+from tiergate.cli.live.overlay import Overlay
+from tiergate.cli.ui.terminal import CommandError
+from tiergate.gate.steps import Hold
+from tiergate.kube import clock
+
+DONE, FORESEEN = "RolledBack", "WouldRollBack"
+
+
+def on_model(world: Overlay, agents: list[AgentTier], model: str) -> list[AgentTier]:
+    """By their records, since the status may not show a rollback of a moment ago."""
+    found = [
+        agent
+        for agent in agents
+        if (record := world.stored.history(key_of_agent(agent)).newest)
+        and record.applied.placement.model == model
+    ]
+    if not found:
+        raise CommandError(f"none of these agents is on {model}, so nothing was rolled back")
+    return found
+
+
+def rollback_request(world: Overlay, agent: AgentTier, reason: str, *, dry_run: bool) -> Request | Reply:
+    annotations = {ROLLBACK_ANNOTATION: rollback_value(reason, nonce())}
+    asking, key = annotated(agent, annotations), key_of_agent(agent)
+    if agent.status.applied is None and world.stored.history(key).newest is None:
+        return Reply("Refused", "It has no model in service.")
+
+    def reply_in(record: TierDecisionSpec) -> Reply | None:
+        if asking.rollback not in record.rollbacks:
+            return None
+        if record.action != Action.ROLLED_BACK:
+            return Reply("Refused", record.message)
+        if dry_run:
+            return Reply(FORESEEN, f"Dry run: {record.message}")
+        return Reply(
+            DONE,
+            f"{record.message} To lift the block: kubectl tiergate unblock {key.name} -n {key.namespace}",
+        )
+
+    if not dry_run:
+        # No forecast comes first: it would read the EvalSet, and a rollback must wait for nothing.
+        return Request(
+            annotations, reply_in, "Asked for a rollback; the operator has not carried it out yet."
+        )
+    future = forecast(world, asking, clock.now(), with_cases=False)
+    why = (
+        future.view.change.cause
+        if isinstance(future.view.change, Hold)
+        else "the operator would not act on it"
+    )
+    return next(filter(None, map(reply_in, future.records)), Reply("Refused", f"It would wait: {why}."))
