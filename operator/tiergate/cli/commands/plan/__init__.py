@@ -1,5 +1,6 @@
 """The command `tiergate plan`: what applying manifests would do."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,7 +13,7 @@ from tiergate.cli.ui.options import (
     words_from,
 )
 
-FINDINGS = ("hold", "stale")
+FINDINGS = ("hold", "stale", "weakened", "loosened")
 
 
 @click.command("plan")
@@ -27,6 +28,11 @@ FINDINGS = ("hold", "stale")
 @click.option(
     "--fail-on-hold", is_flag=True, help="Exit with 1 if an agent would be held, even one that already is."
 )
+@click.option(
+    "--usage",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A CSV of namespace, agent and requests a month, to show the change in monthly cost.",
+)
 @output_option("markdown")
 @cluster_options(all_namespaces=False)
 def command(
@@ -35,6 +41,7 @@ def command(
     recursive: bool,
     fail_on: set[str],
     fail_on_hold: bool,
+    usage: Path | None,
     output: str,
     **where: Any,
 ) -> None:
@@ -47,13 +54,15 @@ def command(
     from tiergate.cli.manifests.load import load
     from tiergate.cli.ui.output import show, some
     from tiergate.cli.ui.terminal import CommandError, note
+    from tiergate.cli.usage.usage_file import read_usage
 
+    traffic = read_usage(usage) if usage else None
     with connect(ClusterOptions(**where)) as cluster:
         try:
             manifests = load(paths + more_paths, cluster.namespace, recursive=recursive)
         except Problem as problem:
             raise CommandError(problem.message) from None
-        plan = survey(Comparison(cluster, manifests), None)
+        plan = survey(Comparison(cluster, manifests), traffic)
     show(output, plan, lambda: blocks(plan))
     failing = {word: names for word, names in plan.findings if word in fail_on and names}
     for word, names in failing.items():

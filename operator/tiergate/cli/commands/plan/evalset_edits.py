@@ -1,14 +1,21 @@
 """How the manifests change an EvalSet, for a reviewer. It names cases and fields, and quotes neither."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from tiergate.api.base import canonical_json
 from tiergate.api.evalset import Case, Request
 from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import Problem
-from tiergate.cli.commands.plan.model import CaseChanges, EvalSetEdit
+from tiergate.api.record_parts import FailedSet
+from tiergate.cli.commands.plan.model import CaseChanges, EasedCases, EvalSetEdit
 from tiergate.cli.live.comparison import AgentChange, Comparison
+from tiergate.cli.live.forecast import Forecast
+from tiergate.evals.evalset.policy import EvalSetSummary
+from tiergate.evals.evalset.resolve import summarize
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
+from tiergate.gate.facts import EvalSetVersion
+from tiergate.gate.failed_cases import failed_in, fingerprints_of
+from tiergate.gate.weakening import Weakening, approval_of, earlier_sets, looser, weakening
 
 _SHORTEST_QUOTE = 12  # A shorter input may be in a prompt by chance.
 
@@ -28,6 +35,13 @@ def evalset_edit(
     cases, fields = case_changes(old, new), changed_fields(old, new)
     if not (fields or any(value for _, value in cases)):
         return None
+    summary, earlier = summarize(new), summarize(old)
+    eased = [each for user in users for each in _eased(user, old, earlier, summary)]
+    found = [each for user in users if (each := _new_weakening(user))]
+    ways = looser(old.gate, new.gate)
+    # Where the record cannot tell, the two versions can: a new prompt or added cases weaken nothing.
+    in_doubt = bool(found and (cases.removed or cases.altered or {"checks", "harness"} & set(fields)))
+    approved = bool(users) and all(_is_approved(user, summary) for user in users)
     return EvalSetEdit(
         namespace=key.namespace,
         name=key.name,
@@ -36,7 +50,54 @@ def evalset_edit(
         cases=cases,
         fields=fields,
         quoted=newly_quoted(old, new),
+        eased=eased,
+        looser=ways,
+        weakenings=list(dict.fromkeys(each.message for each in found)),
+        digest=summary.digest,
+        approved=approved,
+        weakened=bool(eased or ways or in_doubt or any(each.certain for each in found)) and not approved,
     )
+
+
+def _eased(
+    user: AgentChange, old: ResolvedEvalSet, before: EvalSetSummary, after: EvalSetSummary
+) -> list[EasedCases]:
+    record = user.after.facts.record
+    failed: defaultdict[str, set[bytes]] = defaultdict(set)
+    for earlier in record.failed_sets if record else ():
+        failed[earlier.of.model] |= failed_in(earlier)
+    left, cases = set(fingerprints_of(after)), list(zip(old.cases, fingerprints_of(before), strict=True))
+    gone = {
+        model: [case.id for case, mark in cases if mark in marks and mark not in left]
+        for model, marks in failed.items()
+    }
+    return [EasedCases(agent=user.key.name, model=model, cases=ids) for model, ids in gone.items() if ids]
+
+
+def _new_weakening(user: AgentChange) -> Weakening | None:
+    """For any model that the agent has failed, since a later pull request may ask for it."""
+    record, gated = user.after.facts.record, user.after.view.gated
+    if record is None:
+        return None
+    sets = [
+        *record.failed_sets,
+        *(earlier_sets(record, gated.placement, user.after.facts.catalogs) if gated else ()),
+    ]
+
+    def under(future: Forecast | None, earlier: FailedSet) -> Weakening | None:
+        if future is None or future.digest is None or not isinstance(future.facts.eval_set, EvalSetVersion):
+            return None
+        return weakening([earlier], future.facts.eval_set.suite, future.digest)
+
+    found = [
+        new for earlier in sets if (new := under(user.after, earlier)) and new != under(user.before, earlier)
+    ]
+    return max(found, key=lambda each: each.certain, default=None)
+
+
+def _is_approved(user: AgentChange, summary: EvalSetSummary) -> bool:
+    catalog = user.after.facts.catalogs.get(user.agent.spec.catalog)
+    return bool(catalog and approval_of(catalog.policy, *user.key, summary))
 
 
 def case_changes(old: ResolvedEvalSet, new: ResolvedEvalSet) -> CaseChanges:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from tiergate.api.catalog import Placement
 from tiergate.api.evalrun import EvalSetRef, Purpose
 from tiergate.api.tierdecision import Action
 from tiergate.cli.ui.model import OutputModel
@@ -65,6 +66,7 @@ class AgentPlan(OutputModel):
     run: PlannedRun | None
     superseded: str | None
     unverified: str | None
+    known_failure: bool = False  # A move would apply a model that this agent has failed.
     stale: bool = False  # The manifests outdate the pass of the model that stays in service.
 
     @property
@@ -81,6 +83,14 @@ class CaseChanges(OutputModel):
     renamed: int
 
 
+class EasedCases(OutputModel):
+    """Cases that a model failed for an agent, and that are now removed or altered."""
+
+    agent: str
+    model: str
+    cases: list[str]
+
+
 class EvalSetEdit(OutputModel):
     """How an EvalSet changes for the agents that use it."""
 
@@ -91,7 +101,12 @@ class EvalSetEdit(OutputModel):
     cases: CaseChanges
     fields: list[str]
     quoted: list[str]  # Cases whose input is now in the prompt.
-    weakened: bool = False
+    eased: list[EasedCases]
+    looser: list[str]
+    weakenings: list[str]  # What the operator would say of it.
+    digest: str
+    approved: bool  # For each of its agents, by policy.approvals.
+    weakened: bool
 
 
 class CatalogEdit(OutputModel):
@@ -100,6 +115,41 @@ class CatalogEdit(OutputModel):
     name: str
     agents: int
     touched: list[str]
+
+
+class Remap(OutputModel):
+    """A tier that gets another model, endpoint or parameters."""
+
+    replaced: Placement = Field(alias="from")
+    to: Placement
+
+
+class Loosening(OutputModel):
+    """One way in which an edit of a catalog loosens the gate."""
+
+    catalog: str
+    change: str
+
+
+class AgentCost(OutputModel):
+    """One agent's monthly cost, now and on the model that the manifests lead to."""
+
+    namespace: str
+    name: str
+    model: str
+    now: float | None
+    after: float | None
+    needs_pass: bool
+    same_tokens_assumed: bool
+    why_unknown: str | None
+
+
+class MonthlyCost(OutputModel):
+    """The agents whose bill changes. `change` adds up those that are known, and `unknown` counts the rest."""
+
+    agents: list[AgentCost]
+    change: float | None
+    unknown: int
 
 
 class Findings(OutputModel):
@@ -117,6 +167,9 @@ class Plan(OutputModel):
     agents: list[AgentPlan]
     eval_sets: list[EvalSetEdit]
     catalogs: list[CatalogEdit]
+    remaps: list[Remap]
+    loosenings: list[Loosening]
+    monthly_cost: MonthlyCost | None
     calls: int
     max_calls: int
     findings: Findings

@@ -2,6 +2,7 @@
 
 from tiergate.api.catalog import Placement
 from tiergate.api.evalrun import Run
+from tiergate.api.evalset import Case
 from tiergate.api.meta import ObjectKey
 from tiergate.cli.commands.plan.model import (
     AgentPlan,
@@ -13,8 +14,7 @@ from tiergate.cli.commands.plan.model import (
 )
 from tiergate.cli.live.forecast import Forecast
 from tiergate.cli.live.overlay import Overlay
-from tiergate.evals.checks.base import JudgedCheck
-from tiergate.evals.checks.registry import class_of
+from tiergate.evals.checks.registry import needs_judge, uses_reference
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.gate.decide import decide
 from tiergate.gate.evidence import evidence_status
@@ -63,6 +63,7 @@ def effects(future: Forecast) -> AgentPlan:
         held=held,
         run=_planned(run, in_flight=not future.launches) if run else None,
         superseded=next((r.result.run.name for r in future.records if r.result), None),
+        known_failure=bool(moves and record and record.applied.known_failure),
         unverified=evidence.message if evidence and not evidence.verified else None,
     )
 
@@ -77,12 +78,14 @@ def _planned(run: Run, *, in_flight: bool) -> PlannedRun:
     )
 
 
-def _judged_checks(suite: ResolvedEvalSet) -> int:
-    return sum(
-        issubclass(class_of(spec), JudgedCheck)
-        for case in suite.cases
-        for spec in (*case.checks, *(suite.checks if case.inherit_checks else ()))
-    )
+def _calls_of(case: Case, suite: ResolvedEvalSet) -> tuple[int, int]:
+    """The fewest and the most calls for one answer. orJudge asks twice, and only after a mismatch."""
+    judged = [
+        spec for spec in (*case.checks, *(suite.checks if case.inherit_checks else ())) if needs_judge(spec)
+    ]
+    maybe = sum(map(uses_reference, judged))
+    loops = case.reference is None and (suite.request.tools if case.tools is None else case.tools)
+    return 1 + len(judged) - maybe, (suite.request.max_steps if loops else 1) + len(judged) + maybe
 
 
 def with_calls(planned: PlannedRun, world: Overlay, future: Forecast) -> PlannedRun:
@@ -101,6 +104,6 @@ def with_calls(planned: PlannedRun, world: Overlay, future: Forecast) -> Planned
     if suite.harness:
         return planned.model_copy(update={"calls": None, "max_calls": None, "baseline_reused": reused})
     rounds = suite.gate.repeats * (2 if run.baseline and not reused else 1)
-    steps, judged = suite.request.max_steps if suite.request.tools else 1, _judged_checks(suite)
-    calls, most = (rounds * (len(suite.cases) * each + judged) for each in (1, steps))
+    each = [_calls_of(case, suite) for case in suite.cases]
+    calls, most = (rounds * sum(counts) for counts in zip(*each, strict=True))
     return planned.model_copy(update={"calls": calls, "max_calls": most, "baseline_reused": reused})

@@ -4,14 +4,27 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
+from tiergate.api.catalog import TierCatalog
 from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
+from tiergate.cli.commands.plan.catalog_edits import loosenings, remaps
+from tiergate.cli.commands.plan.cost import monthly_cost
 from tiergate.cli.commands.plan.evalset_edits import evalset_edit
-from tiergate.cli.commands.plan.model import AgentPlan, CatalogEdit, EvalSetEdit, Findings, Plan, PlannedHold
+from tiergate.cli.commands.plan.model import (
+    AgentPlan,
+    CatalogEdit,
+    EvalSetEdit,
+    Findings,
+    Loosening,
+    Plan,
+    PlannedHold,
+)
 from tiergate.cli.commands.plan.summary import effects, with_calls
 from tiergate.cli.live.comparison import AgentChange, Comparison, catalogs_of
 from tiergate.cli.usage.traffic import Traffic
+
+_UNCOMPARED = "it is new or was invalid, so all of its policy needs a review"
 
 
 def survey(comparison: Comparison, traffic: Mapping[ObjectKey, Traffic] | None) -> Plan:
@@ -25,18 +38,31 @@ def survey(comparison: Comparison, traffic: Mapping[ObjectKey, Traffic] | None) 
         )
         for name in comparison.edited_catalogs
     ]
+    pairs = [
+        (comparison.before.catalog(n), comparison.manifests.catalogs[n]) for n in comparison.edited_catalogs
+    ]
+    loosened = [
+        Loosening(catalog=new.metadata.name, change=change)
+        for old, new in pairs
+        for change in (
+            loosenings(old, new, comparison.now) if isinstance(old, TierCatalog) else [_UNCOMPARED]
+        )
+    ]
     runs = [agent.run for agent in agents if agent.run]
     return Plan(
         agents=agents,
         eval_sets=eval_sets,
         catalogs=catalogs,
+        remaps=[remap for old, new in pairs if isinstance(old, TierCatalog) for remap in remaps(old, new)],
+        loosenings=loosened,
+        monthly_cost=None if traffic is None else monthly_cost(comparison, changes, traffic),
         calls=sum(run.calls or 0 for run in runs),
         max_calls=sum(run.max_calls or 0 for run in runs),
         findings=Findings(
             hold=[str(change.key) for change in changes if change.is_newly_held],
             stale=[agent.key for agent in agents if agent.stale],
             weakened=[f"{edit.namespace}/{edit.name}" for edit in eval_sets if edit.weakened],
-            loosened=[],
+            loosened=sorted({each.catalog for each in loosened}),
         ),
         warnings=[*comparison.warnings, *_broken_eval_sets(comparison)],
     )

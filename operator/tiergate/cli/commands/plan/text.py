@@ -3,7 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from tiergate.cli.commands.plan.model import AgentPlan, CatalogEdit, EvalSetEdit, Plan, PlannedRun
+from tiergate.cli.commands.plan.model import (
+    AgentPlan,
+    CatalogEdit,
+    EvalSetEdit,
+    MonthlyCost,
+    Plan,
+    PlannedRun,
+    Remap,
+)
 from tiergate.cli.ui.output import Block, Fields, Heading, State, Table, counted, grouped, some
 
 _CASES_NAMED = 10
@@ -43,10 +51,21 @@ def _explained(agent: AgentPlan) -> Iterator[str]:
             yield "That run is already under way."
         if run.baseline_reused:
             yield "The baseline's stored answers are reused."
-    if agent.stale:
+    if agent.known_failure:
+        yield f"Warning, a known failure: {agent.unverified}"
+    elif agent.stale:
         yield f"Evidence goes stale: {agent.unverified}"
     elif agent.unverified:
         yield f"Not verified: {agent.unverified}"
+
+
+def _wanted(agent: AgentPlan) -> str:
+    """With its model where that is known, since a remap wants the tier that it already has."""
+    known = [agent.run.candidate if agent.run else None, *(move.to for move in agent.moves)]
+    remapped = agent.in_service is not None and agent.in_service.tier == agent.wanted
+    return str(
+        next((each for each in known if each and remapped and each.tier == agent.wanted), agent.wanted or "-")
+    )
 
 
 def _eval_set(edit: EvalSetEdit) -> Iterator[Block]:
@@ -64,13 +83,57 @@ def _eval_set(edit: EvalSetEdit) -> Iterator[Block]:
             ("Renamed", counted(edit.cases.renamed, "case") if edit.cases.renamed else ""),
             ("Also changed", ", ".join(edit.fields)),
             ("Now in the prompt", cases(edit.quoted)),
+            *[
+                ("Eased", f"{each.model} had failed, for {each.agent}, {cases(each.cases)}")
+                for each in edit.eased
+            ],
+            ("Looser gate", "; ".join(edit.looser)),
+            *[("The operator", f"would say that {message}.") for message in edit.weakenings],
+            ("Approved", "by the catalog's policy.approvals" * edit.approved),
+            ("Digest", edit.digest * (edit.weakened or bool(edit.weakenings))),
         ]
     )
 
 
-def _catalog(edit: CatalogEdit) -> Iterator[Block]:
+def _catalog(edit: CatalogEdit, plan: Plan) -> Iterator[Block]:
     users = counted(edit.agents, "agent")
     yield f"The edit of the TierCatalog {edit.name} touches {len(edit.touched)} of its {users}."
+    remaps = [("Remap", _remap(each)) for each in plan.remaps if each.to.catalog == edit.name]
+    yield Fields(
+        [*remaps, *(("Looser", each.change) for each in plan.loosenings if each.catalog == edit.name)]
+    )
+
+
+def _remap(remap: Remap) -> str:
+    old, new = remap.replaced, remap.to
+    models = f"{old.model} -> {new.model}" if old.model != new.model else new.model
+    endpoints = f", endpoint {old.endpoint} -> {new.endpoint}" * (old.endpoint != new.endpoint)
+    return f"{new.tier}: {models}{endpoints}{', with other parameters' * (old.parameters != new.parameters)}"
+
+
+def _money(amount: float | None, sign: str = "") -> str:
+    return "unknown" if amount is None else f"{amount:{sign},.2f}"
+
+
+def _cost(cost: MonthlyCost) -> Iterator[Block]:
+    left_out = (
+        f", without {counted(cost.unknown, 'agent')}" if cost.unknown and cost.change is not None else ""
+    )
+    yield Heading(f"Monthly cost: {_money(cost.change, '+') if cost.agents else 'no change'}{left_out}")
+    rows = []
+    for agent in cost.agents:
+        change = None if agent.now is None or agent.after is None else agent.after - agent.now
+        notes = [
+            agent.why_unknown,
+            "if it passes" * agent.needs_pass,
+            "at today's tokens" * agent.same_tokens_assumed,
+        ]
+        amounts = [_money(agent.now), _money(agent.after), _money(change, "+")]
+        rows.append(
+            [f"{agent.namespace}/{agent.name}", agent.model, *amounts, "; ".join(filter(None, notes))]
+        )
+    if rows:
+        yield Table(["Agent", "On", "Now", "After", "Change", "Note"], rows)
 
 
 def blocks(plan: Plan) -> Iterator[Block]:
@@ -86,7 +149,7 @@ def blocks(plan: Plan) -> Iterator[Block]:
         name, text = agent.key, " ".join(_explained(agent))
         if text:
             now = agent.moves[0].replaced if agent.moves else agent.in_service
-            rows.append([name, str(now or "-"), agent.wanted or "-", State(agent.outcome), _calls(agent.run)])
+            rows.append([name, str(now or "-"), _wanted(agent), State(agent.outcome), _calls(agent.run)])
             notes.append((name, text))
     if rows:
         yield Table(["Agent", "In service", "Wanted", "Outcome", "Calls"], rows)
@@ -94,6 +157,8 @@ def blocks(plan: Plan) -> Iterator[Block]:
     for eval_set in plan.eval_sets:
         yield from _eval_set(eval_set)
     for catalog in plan.catalogs:
-        yield from _catalog(catalog)
+        yield from _catalog(catalog, plan)
+    if plan.monthly_cost:
+        yield from _cost(plan.monthly_cost)
     for warning in plan.warnings:
         yield f"Warning: {warning}"
