@@ -45,12 +45,17 @@ def in_force(
         return InForce("Recorded", before.applied, passed)
 
     gap = missing(passed + 1, last_missing)
-    caveat = f"{gap}, so a re-verification or a deletion in that time would not show."
+    caveat = f"{gap}, so a re-verification, a failover or a deletion in that time would not show."
     if after and after.applied.since <= time:
         applied = after.applied
+        earlier = before.applied if before and before.applied.since == applied.since else None
         if applied.evidence and applied.evidence.at > time:  # It had not been measured yet.
-            same = before and before.applied.since == applied.since
-            applied = before.applied if before and same else applied.model_copy(update={"evidence": None})
+            applied = earlier or applied.model_copy(update={"evidence": None})
+        if (
+            after.rerouted_in or 0
+        ) > passed:  # The URL of that time is known only if nothing changed it since.
+            same = earlier and after.rerouted_in == after.sequence
+            applied = applied.model_copy(update={"base_url": earlier.base_url if earlier and same else ""})
         return InForce("Recorded", applied, after.sequence, caveat)
     if (
         pruned

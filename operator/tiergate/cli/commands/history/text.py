@@ -4,13 +4,14 @@ import json
 from collections.abc import Iterator
 
 from tiergate.api.base import format_time
+from tiergate.api.record_parts import Diversion
 from tiergate.api.tierdecision import Applied
 from tiergate.cli.commands.history.in_force import missing
 from tiergate.cli.commands.history.model import InForceAt
 from tiergate.cli.commands.history.trails import Trail
-from tiergate.cli.ui.output import Block, Fields, Heading, State, Table
+from tiergate.cli.ui.output import Block, Fields, Heading, State, Table, cause_text, counted
 
-_HEADER = ["Record", "Time", "Action", "Tier", "Model", "By", "Message"]
+_HEADER = ["Record", "Time", "Action", "Tier", "Model", "By", "Cause", "Message"]
 
 
 def _remark(text: str) -> list[str]:
@@ -24,9 +25,18 @@ def trail_blocks(trail: Trail) -> Iterator[Block]:
             rows.append(_remark(missing(expected, record.sequence - 1) + "."))
         elif record.sequence < expected:
             rows.append(_remark("The numbers go back: records were lost or deleted here."))
-        expected, placement = record.sequence + 1, record.applied.placement
+        expected, placement = record.sequence + 1, record.served
         when = [str(record.sequence), format_time(record.at), record.action]
-        rows.append([*when, placement.tier, placement.model, record.requested_by or "-", record.message])
+        rows.append(
+            [
+                *when,
+                placement.tier,
+                placement.model,
+                record.requested_by or "-",
+                cause_text(record.cause) or "-",
+                record.message,
+            ]
+        )
     if trail.reached >= expected:
         rows.append(_remark(missing(expected, trail.reached) + "."))
     yield Heading(str(trail.key))
@@ -39,6 +49,7 @@ def _grounds(applied: Applied) -> list[tuple[str, str]]:
     rows = [
         ("Model", placement.model),
         ("Tier", f"{placement.tier} (catalog {placement.catalog}, endpoint {placement.endpoint})"),
+        ("URL", applied.base_url),
         ("Parameters", json.dumps(placement.parameters) if placement.parameters else ""),
         ("Since", format_time(applied.since)),
         ("Basis", basis.get(applied.basis, f"an exemption ({applied.exemption})")),
@@ -46,23 +57,40 @@ def _grounds(applied: Applied) -> list[tuple[str, str]]:
     if evidence := applied.evidence:
         verdict, used = evidence.verdict, evidence.run.eval_set
         version = f", version {used.version}" if used.version else ""
+        size = f", {counted(used.cases, 'case')}" if used.cases else ""
         rows += [
             ("Evidence", State(f"{verdict.phase} at {format_time(evidence.at)}: {verdict.message}")),
             ("Run", evidence.run.name),
-            ("EvalSet", f"{used.name}{version}, {used.rule}, {used.digest}"),
+            ("Weakened", evidence.weakened.message if evidence.weakened else ""),
+            ("EvalSet", f"{used.name}{version}, {used.rule}{size}, {used.digest}"),
         ]
     elif applied.basis == "Pass":
         rows.append(("Evidence", "The record of that pass is gone."))
     return rows
 
 
+def _diverted(failover: Diversion) -> str:
+    under = f"the Failover {failover.name} ({failover.reason})"
+    if (served := failover.placement) is None:
+        return f"the model below, in spite of {under}"
+    return f"{served.model} at {failover.base_url}, in place of the model below, under {under}"
+
+
 def answer_block(answer: InForceAt) -> Block:
+    stale = answer.stale
     source = f" (record {answer.record})" if answer.record else ""
     return Fields(
         [
             ("Agent", f"{answer.namespace}/{answer.agent}"),
             ("At", format_time(answer.at)),
+            ("Published", _diverted(answer.failover) if answer.failover else ""),
             *(_grounds(answer.applied) if answer.applied else []),
+            ("Caused by", cause_text(answer.cause)),
+            (
+                "Warning",
+                f"The evidence was stale, since {format_time(stale.since)}. {stale.message}" if stale else "",
+            ),
+            ("Warning", f"This model had not passed: {answer.failed.rstrip('.')}." if answer.failed else ""),
             ("Certainty", State(answer.certainty + source)),
             ("Note", answer.note),
         ]
