@@ -57,7 +57,7 @@ def test_status_shows_the_hold_in_the_contexts_namespace(held, member):
     header, row, *rest = member("status").stdout.splitlines()
     assert header.split()[:5] == ["AGENT", "WANTED", "APPLIED", "MODEL", "STATE"]
     assert row.split()[:5] == [AGENT, "value", "mid", held.model("mid"), "Held"]
-    assert row.split()[6:] == ["Failed", "5/8", "Passed"]
+    assert row.split()[6:] == ["Failed", "5/8", "on", held.model("value"), "Passed"]
     assert "Downgrade mid -> value is held: 1 critical case failed" in "".join(rest)
     one = member.json("status", AGENT)
     assert [(each["to"], each["phase"]) for each in one["runs"]] == [("value", "Failed"), ("mid", "Passed")]
