@@ -59,9 +59,10 @@ class Schedule:
         rule = rule_for(plan.suite.gate, plan.terms, last)
         best = BestCase(plan.suite, self.baseline, rule, self._sides["candidate"].outcomes.values())
         stop_early = plan.suite.gate.stop_early and not early
+        deciding = self._sides.values() if plan.suite.gate.needs_baseline else [self._sides["candidate"]]
 
         def stop_if_decided() -> None:
-            lasting = next((side.lasting_error for side in self._sides.values() if side.lasting_error), None)
+            lasting = next((side.lasting_error for side in deciding if side.lasting_error), None)
             if (stop_early or lasting) and best.settled:
                 self._ledger.stop("Settled")
             elif lasting and not best.may_still_fail:

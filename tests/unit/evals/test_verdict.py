@@ -217,6 +217,8 @@ def test_a_message_names_the_floor_and_the_attempt_that_decided():
     assert "99% bounds" in rerun.message
     assert "stricter for attempt 2" in rerun.message
     assert (rerun.confidence, rerun.difference.lower < -0.05) == (0.99, True)
+    failed = verdict_of(*paired(190, 8, 2), terms={"attempt": 2}, **NI)
+    assert (failed.phase, failed.confidence, failed.difference.upper < 0) == ("Failed", None, True)
 
 
 def test_all_attempts_together_stay_within_seven_percent():

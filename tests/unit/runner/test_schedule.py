@@ -157,5 +157,5 @@ def test_after_a_lasting_error_a_run_goes_on_only_while_it_could_prove_a_failure
 
 
 def test_a_trial_measures_the_baseline_under_a_rule_that_needs_none():
-    verdict, _, _ = ask(plan_of(3, {}, trial=True), "PPP", "PFE")
+    verdict, _, _ = ask(plan_of(3, {}, trial=True), "PPP", "PFX")
     assert (verdict.phase, verdict.baseline.passed, verdict.baseline_profile.input_tokens) == ("Passed", 1, 1)

@@ -111,7 +111,8 @@ class Comparison:
         return wrong[example.id] if example else None
 
     def _tools(self) -> set[str]:
-        return {tool.name for tool in self.suite.request.tools}
+        offered = (self.suite.request.tools, *(case.tools or () for case in self.suite.cases))
+        return {tool.name for tools in offered for tool in tools}
 
     def _lapses_may_hide_drift(self) -> bool:
         """A reply that lapsed might have gone on to call any tools."""

@@ -91,6 +91,7 @@ def _verdict_from(plan: RunInput, report: Report, result: Comparison) -> Verdict
             message = f"after {total} of {messages.cases(len(plan.suite.cases))}, {message}"
     candidate, baseline = result.candidate, result.baseline
     compared = answered(baseline) == answered(candidate) == total
+    error_rate = result.rule.level(result.tally).error_rate
     tokens, cost = spent(plan, report)
     return Verdict(
         phase=phase,
@@ -100,9 +101,7 @@ def _verdict_from(plan: RunInput, report: Report, result: Comparison) -> Verdict
         candidate=_score(candidate, total),
         baseline=baseline and _score(baseline, total),
         difference=result.rule.difference(result.tally) if compared else None,
-        confidence=1 - result.rule.error_rate
-        if compared and result.rule.error_rate < FIRST_ATTEMPT
-        else None,
+        confidence=1 - error_rate if compared and error_rate < FIRST_ATTEMPT else None,
         set_size=len(plan.suite.cases) if result.early else None,
         candidate_profile=profile_of(candidate, plan.candidate),
         baseline_profile=profile_of(baseline, plan.baseline) if baseline and plan.baseline else None,

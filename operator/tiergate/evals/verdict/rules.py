@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from dataclasses import dataclass
-from math import ceil, inf
-from typing import Literal
+from math import ceil
+from typing import Literal, NamedTuple
 
 from tiergate.api.catalog import Rule
 from tiergate.api.evalset import Gate
@@ -14,7 +14,7 @@ from tiergate.evals.exchange.report import CaseOutcome
 from tiergate.evals.exchange.terms import FIRST_ATTEMPT, Terms
 from tiergate.evals.verdict import messages
 from tiergate.evals.verdict.sequential import Look
-from tiergate.evals.verdict.statistics import Pairs, one_sided, wilson
+from tiergate.evals.verdict.statistics import ONE_SIDED_95, Pairs, one_sided, wilson
 
 WILSON_MIN_CASES = 30
 LARGEST_SET = 10_000
@@ -52,6 +52,13 @@ class Tally:
         return Pairs(self.gained, self.lost, self.total)
 
 
+class Level(NamedTuple):
+    """How many standard errors a bound lies from the estimate, and how often it is wrong over all looks."""
+
+    z: float
+    error_rate: float
+
+
 @dataclass(frozen=True)
 class PassRule(ABC):
     """Turns counts into Failed, Passed or neither. Better counts for the candidate never do worse."""
@@ -60,13 +67,12 @@ class PassRule(ABC):
     terms: Terms
     bound: float  # The score that NonInferiority takes for a pass.
 
-    @property
-    def error_rate(self) -> float:
-        """The share of runs in which each bound of `difference` is wrong."""
-        return FIRST_ATTEMPT
+    def level(self, tally: Tally) -> Level:
+        """That of the bounds on which these counts are decided."""
+        return Level(ONE_SIDED_95, FIRST_ATTEMPT)
 
     def difference(self, tally: Tally) -> Bounds:
-        return tally.pairs.bounds()
+        return tally.pairs.bounds(self.level(tally).z)
 
     def fault(self, tally: Tally) -> FailureReason | None:
         """Why these counts are Failed, if they are."""
@@ -220,12 +226,9 @@ class Wilson(ComparingRule):
 class NonInferiority(ComparingRule):
     """Passes only on evidence, case by case, that the candidate is less than the margin behind."""
 
-    @property
-    def error_rate(self) -> float:
-        return self.terms.false_pass_rate
-
-    def difference(self, tally: Tally) -> Bounds:
-        return tally.pairs.bounds(self.bound)
+    def level(self, tally: Tally) -> Level:
+        """Only a pass is judged more strictly in a rerun."""
+        return super().level(tally) if self.fault(tally) else Level(self.bound, self.terms.false_pass_rate)
 
     def _is_worse(self, tally: Tally) -> bool:
         return tally.pairs.shown_below(0) and not self._is_good_enough(tally)
@@ -245,11 +248,12 @@ class NonInferiority(ComparingRule):
         return needed if needed <= LARGEST_SET else None
 
     def _bounds(self, tally: Tally, *, complete: bool) -> str:
-        bounds, level = self.difference(tally), f"{100 * (1 - self.error_rate):.5g}%"
+        bounds, error_rate = self.difference(tally), self.level(tally).error_rate
+        rerun = self.terms.attempt > 1 and error_rate < FIRST_ATTEMPT
         return (
-            f"a difference with {'' if complete else 'best-case '}{level} bounds of {bounds.lower * 100:+.1f}"
-            f" to {bounds.upper * 100:+.1f} points against a margin of {self.gate.margin * 100:g}"
-            + (f" (stricter for attempt {self.terms.attempt})" if self.terms.attempt > 1 else "")
+            f"a difference with {'' if complete else 'best-case '}{100 * (1 - error_rate):.5g}% bounds of"
+            f" {bounds.lower * 100:+.1f} to {bounds.upper * 100:+.1f} points against a margin of"
+            f" {self.gate.margin * 100:g}{f' (stricter for attempt {self.terms.attempt})' if rerun else ''}"
         )
 
     def _next_step(self, tally: Tally) -> str:
@@ -264,9 +268,8 @@ class NonInferiority(ComparingRule):
 class EarlyLook(NonInferiority):
     """NonInferiority on the first cases of a random order. What it says of the set, it has to show."""
 
-    def difference(self, tally: Tally) -> Bounds:
-        failing = self.bound == inf or self.fault(tally)
-        return tally.pairs.bounds(_EARLY_FAILURE_BOUND if failing else self.bound)
+    def level(self, tally: Tally) -> Level:
+        return Level(_EARLY_FAILURE_BOUND, FIRST_ATTEMPT) if self.fault(tally) else super().level(tally)
 
     def _is_worse(self, tally: Tally) -> bool:
         past_the_margin = (tally.baseline - tally.candidate) / tally.total > self.gate.margin
