@@ -10,7 +10,6 @@ from tiergate.api.evalset import Request
 from tiergate.api.names import code_box
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
-from tiergate.evals.checks.prompt import user_messages
 from tiergate.evals.exchange.report import SCORING_RULES, Report, Side
 from tiergate.evals.exchange.run_input import ResolvedModel, RunInput
 from tiergate.evals.verdict.hand_over import opening_report
@@ -20,6 +19,7 @@ from tiergate.runner.code.sandbox import Sandbox
 from tiergate.runner.http.connection import Connection
 from tiergate.runner.keys import ApiKeys
 from tiergate.runner.models.chat import Chat, connect
+from tiergate.runner.models.identity import is_name_of
 from tiergate.runner.models.service import AgentService, url_of
 from tiergate.runner.schedule import OnOutcome, OnProgress, Schedule
 from tiergate.runner.scoring import Ask, Scorer
@@ -118,6 +118,7 @@ class _Run:
             if (model := models[name])
         }
         schedule = Schedule(plan, sides, ledger, on_progress, on_outcome)
+        self._refuse_own_references()
         output = None
         try:
             for sandbox in self._sandboxes.values():
@@ -136,14 +137,22 @@ class _Run:
             output=output,
         )
 
+    def _refuse_own_references(self) -> None:
+        authors = {name for case in self._plan.suite.cases for name in case.answered_by}
+        if any(is_name_of(self._plan.candidate, name) for name in authors):
+            self._ledger.stop(
+                "ReferencesFromCandidate",
+                f"the references are {self._plan.candidate.placement.model}'s own answers, so agreement with "
+                "them proves nothing about it; import a log of the baseline's model",
+            )
+
     def _ask(self, model: ResolvedModel, side: Side) -> Ask:
         return self._around_ask(model, self._asker(model, self._ledger.meter(side)))
 
     def _asker(self, target: ResolvedModel, account: UsageMeter) -> Ask:
         plan, suite = self._plan, self._plan.suite
         if suite.target is None:
-            chat = self._chat(target, suite.request, account)
-            return lambda case: chat.ask(user_messages(suite, case), case.tool_results)
+            return self._chat(target, suite.request, account).ask_case
         url = self._service_url or url_of(suite.target.service, plan.namespace)
         # The Service is the agent team's, so it gets nothing of the platform's: no key, header or proxy.
         connection = Connection(

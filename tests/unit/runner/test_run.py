@@ -209,3 +209,27 @@ async def test_an_outcome_has_the_time_and_tokens_of_one_answer():
     [outcome] = report.candidate.outcomes
     assert (outcome.input_tokens, outcome.output_tokens, report.candidate.usage.input_tokens) == (10, 2, 30)
     assert outcome.seconds >= 0.05
+
+
+@pytest.mark.parametrize(
+    ("author", "reason"), [("openai/small", "ReferencesFromCandidate"), ("large", "RuleMet")]
+)
+async def test_references_that_the_candidate_wrote_are_refused_before_any_call(author, reason):
+    async with serving(completion()) as stub:
+        plan = plan_for(stub.url, cases=[{"id": "a", "input": "?", "answeredBy": [author]}])
+        verdict = compute_verdict(plan, await run_plan(plan, keys={}))
+    assert (verdict.reason, verdict.retryable, bool(stub.seen)) == (reason, *[reason == "RuleMet"] * 2)
+
+
+async def test_a_reasoning_baseline_that_is_cut_off_lets_no_weak_candidate_pass():
+    def answer(seen):
+        if seen.body["model"] == "large":
+            return completion("", "length", model="large")
+        return completion("yes" if int(seen.question[1:]) % 5 < 3 else "no")
+
+    async with serving(answer) as stub:
+        sides, request = {"baseline": target(stub.url, "large")}, {"maxOutputTokens": 200}
+        plan = plan_for(stub.url, cases=60, gate=COMPARED, plan=sides, request=request)
+        verdict = compute_verdict(plan, await run_plan(plan, keys={}))
+    assert (verdict.phase, verdict.reason) == ("Inconclusive", "BaselineLapsed")
+    assert "cut off at the token limit; raise request.maxOutputTokens (now 200)" in verdict.message

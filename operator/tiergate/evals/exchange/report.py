@@ -16,8 +16,15 @@ SCORING_RULES = 2
 
 Side = Literal["candidate", "baseline"]
 SIDES: tuple[Side, ...] = get_args(Side)
-# These are about a program beside the runner, and stop_reason says all that there is to say.
-ProgramStop = Literal["HarnessError", "HarnessRefused", "SamplesInvalid", "SandboxError", "TestsInvalid"]
+# For these, which are also reasons, stop_reason says all that there is to say.
+ProgramStop = Literal[
+    "HarnessError",
+    "HarnessRefused",
+    "SamplesInvalid",
+    "SandboxError",
+    "TestsInvalid",
+    "ReferencesFromCandidate",
+]
 Stop = Literal["Settled", "TokenBudget", "EndpointError", "Deadline", ProgramStop]
 # The ways in which a model has its turn and gives nothing to check.
 Lapse = Literal["CutOff", "Filtered", "Empty", "TooLong", "Refused", "OutOfSteps", "Malformed", "Other"]

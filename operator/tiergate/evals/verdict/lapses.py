@@ -24,8 +24,9 @@ def with_lapses_marked(suite: ResolvedEvalSet, baseline: Measurement, report: Re
     if suite.harness:
         # Any failed sample may be the one whose call lapsed. Those that would count as lost weigh most.
         passed = {outcome.id for outcome in report.candidate.outcomes if is_pass(outcome)}
-        suspects = sorted((outcome.id for outcome in failed), key=lambda case: (case in passed, case))
-        kinds = (kind for kind, count in Counter(baseline.lapses).most_common() for _ in range(count))
+        suspects = sorted((o.id for o in failed if not o.lapse), key=lambda case: (case in passed, case))
+        unplaced = Counter(baseline.lapses) - Counter(outcome.lapse for outcome in failed if outcome.lapse)
+        kinds = (kind for kind, count in unplaced.most_common() for _ in range(count))
         marks = dict(zip(suspects, kinds, strict=False))
     elif report.format == 1:
         marks = {outcome.id: "Other" for outcome in failed if not outcome.checks}
