@@ -13,18 +13,21 @@ from tiergate.cli.ui.options import cluster_options, flags_after_command
 
 # name: (module in tiergate.cli.commands with a click command called `command`, one line of help)
 COMMANDS = {
-    "cases": ("cases", "Turn a case file into ConfigMaps."),
+    "cases": ("cases", "Import cases from logs and suites, or pack them as ConfigMaps."),
     "crds": ("crds", "Print the CustomResourceDefinitions."),
     "drift": ("drift", "Find drift in a log of tool trajectories."),
     "eval": ("eval", "Evaluate a change of tier from manifests, with no cluster."),
+    "failover": ("failover", "Move agents off an endpoint that is down, for a time."),
     "history": ("history", "Show the audit trail, or the model in force at a time."),
     "init": ("init", "Print starter manifests for an agent."),
     "operator": ("operator", "Run the operator."),
     "plan": ("plan", "Show what applying manifests would move, gate or hold."),
     "report": ("report", "Show a run case by case, or write it as an HTML page."),
     "rerun": ("rerun", "Ask for one more attempt at an agent's eval."),
+    "rollback": ("rollback", "Undo an agent's last gated change, and block that model."),
     "savings": ("savings", "Show what agents cost, and what their trials would save."),
     "status": ("status", "Show wanted and applied tiers, holds and runs."),
+    "unblock": ("unblock", "Let an agent be given a blocked model again."),
     "validate": ("validate", "Find the problems in manifests, with no cluster."),
 }
 
