@@ -77,12 +77,12 @@ class Scorer:
             return self._outcome(case, "Error", "the tests pass without any code")
         except UnusableReply as fault:
             outcome = self._outcome(case, "Fail", fault.reason, fault.excerpt, fault.steps)
-            return outcome.model_copy(update={"lapse": getattr(fault, "lapse", None)})
+            return outcome.model_copy(update={"lapse": fault.lapse})
         except RequestError as fault:
             if isinstance(fault, Fatal):
                 self._ledger.stop("EndpointError", fault.reason)
             outcome = self._outcome(case, "Error", fault.reason, fault.excerpt)
-            return outcome.model_copy(update={"retryable": getattr(fault, "retryable", True)})
+            return outcome.model_copy(update={"retryable": fault.retryable})
         said = "\n\n".join([*reply.earlier, reply.text])
         if failed := next((outcome for outcome in outcomes if not outcome.passed), None):
             return self._outcome(case, "Fail", failed.reason, said, reply.steps, outcomes)
@@ -124,13 +124,13 @@ class Scorer:
         messages = asked.messages
         for _ in range(_JUDGE_TRIES):
             try:
-                answer = await self._judge.ask(messages, {})
+                answer = await self._judge.ask(messages)
                 question.read(answer.text)
             except JudgeError as error:
                 flaw, said = str(error), answer.text
             except RequestError as fault:
                 flaw, said = fault.reason, fault.excerpt
-                if not (isinstance(fault, UnusableReply) and getattr(fault, "lapse", None) == "Empty"):
+                if not (isinstance(fault, UnusableReply) and fault.lapse == "Empty"):
                     # Whatever the judge did, a refusal included, it says nothing about the model under test.
                     kind = Fatal if isinstance(fault, Fatal) else RequestError
                     raise kind(f"the judge gave no verdict: {flaw}", said) from None

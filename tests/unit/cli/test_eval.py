@@ -9,6 +9,9 @@ from click.testing import CliRunner
 
 from dev.testbed.scripted_models import Response, ScriptedModels
 from tiergate.cli.main import main
+from tiergate.cli.report.saved import saved_view
+from tiergate.cli.report.text import blocks
+from tiergate.cli.ui.output import as_text
 
 MANIFESTS = """
 apiVersion: tiergate.dev/v1alpha1
@@ -215,6 +218,15 @@ def test_a_service_is_reached_at_service_url(shop, server):
     ("change", "args", "message"),
     [
         (None, ["--to", "tiny"], "no tier tiny; it has premium, mid, value"),
+        (None, ["--case", "c99"], "no case c99"),
+        (None, ["--tag", "vip"], "has the tag vip"),
+        (
+            lambda s: s.policy.update(safeTier="value"),
+            ["--from", "value", "--cheapest"],
+            "no tier is below value",
+        ),
+        (None, ["--changed"], "does not go with --changed"),
+        (None, ["--replies", "a.json", "--save-report", "a.json"], "a file of its own"),
         (None, ["-n", "bank"], "no AgentTier bank/echo; they have shop/echo"),
         (None, ["-f", "lost\n.yaml"], "lost\\n.yaml: No such file"),
         (None, ["--cases", "lost.csv"], "lost.csv: No such file"),
@@ -243,3 +255,175 @@ def test_a_fault_is_one_line_and_exit_2_before_any_request(shop, change, args, m
 def test_it_imports_nothing_of_kubernetes():
     code = "import sys, tiergate.cli.commands.eval; print({'kopf', 'kubernetes'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60) == "set()\n"
+
+
+def test_a_model_is_not_compared_with_itself_and_from_catalog_previews_a_remap(shop, server, tmp_path):
+    (tmp_path / "old.yaml").write_text(yaml.safe_dump(shop.catalog))
+    shop.agent["spec"]["tier"] = "premium"
+    shop.catalog["spec"]["tiers"][0]["model"] = "successor"
+    server.script("successor", lambda body: "no")
+    refused = shop.run()
+    assert (refused.exit_code, shop.asked(), shop.json()["reason"]) == (2, set(), "SameModel")
+    assert "--from-catalog" in refused.stderr
+    output = shop.json("--from-catalog", "old.yaml")
+    assert (output["phase"], output["baseline"]["model"], output["candidate"]["model"]) == (
+        "Failed",
+        "large",
+        "successor",
+    )
+
+
+@pytest.mark.parametrize(
+    ("args", "asked"),
+    [
+        (["--case", "c3", "--case", "c5"], "35"),
+        (["--tag", "odd", "--limit", "2"], "13"),
+        (["--limit", "9"], "012345678"),
+    ],
+)
+@pytest.mark.parametrize("rule", ["AllPass", "NonInferiority"])
+def test_a_partial_run_says_so_and_never_passes(shop, server, args, asked, rule):
+    shop.eval_set["spec"]["gate"]["rule"] = rule
+    rows = (f"c{n},w{n},w{n},{'odd' if n % 2 else 'even'}\n" for n in range(10))
+    shop.cases["data"]["cases.csv"] = "id,input,expected,tags\n" + "".join(rows)
+    result = shop.run(*args, "-o", "json", "--junit", "junit.xml")
+    output = json.loads(result.stdout)
+    assert (result.exit_code, output["reason"], output["partial"]) == (1, "PartialRun", True)
+    assert f"a partial run, of {len(asked)} of 10 cases" in output["message"]
+    assert {echo(request.body) for request in server.requests} == {f"w{n}" for n in asked}
+    assert ElementTree.parse("junit.xml").find("testsuite").get("failures") == "1"
+
+
+def test_a_partial_run_can_use_a_whole_baseline_and_cannot_supply_one(shop):
+    shop.run("--save-report", "whole.json")
+    output = shop.json("--limit", "3", "--baseline-report", "whole.json", "--save-report", "part.json")
+    assert (output["baseline"]["passed"], output["reason"], shop.asked()) == (3, "PartialRun", {"small"})
+    assert "is not reused" in shop.run("--baseline-report", "part.json").stderr
+    assert shop.json("--limit", "10")["phase"] == "Passed"
+
+
+REPLIES = ("--replies", "replies.jsonl")
+
+
+def test_with_kept_replies_fixing_a_check_or_a_margin_costs_no_call(shop, server):
+    server.script("small", lambda body: "Thinking. " * 500 + echo(body))
+    first = shop.json(*REPLIES)
+    shop.eval_set["spec"]["checks"][0]["extract"] = r"w\d$"
+    shop.eval_set["spec"]["gate"]["margin"] = 0.4
+    second = shop.json(*REPLIES)
+    assert (first["phase"], second["phase"], second["replayed"], shop.asked()) == (
+        "Failed",
+        "Passed",
+        20,
+        set(),
+    )
+    assert (second["tokens"], second["candidate"]["calls"]) == (0, 0)
+    assert second["baseline"]["profile"] == first["baseline"]["profile"]
+
+
+@pytest.mark.parametrize(
+    ("change", "calls"),
+    [
+        (lambda s: s.eval_set["spec"].update(request={"system": "Echo."}), 20),
+        (lambda s: s.eval_set["spec"].update(request={"maxOutputTokens": 50}), 20),
+        (lambda s: s.catalog["spec"]["tiers"][2].update(parameters={"seed": 1}), 10),
+        (lambda s: s.eval_set["spec"]["gate"].update(repeats=3), 40),
+        (lambda s: s.cases["data"].update({"cases.csv": "id,input,expected\nnew,w1,w1\nother,x,x\n"}), 2),
+    ],
+)
+def test_kept_replies_go_by_the_request_and_the_repeat(shop, server, change, calls):
+    shop.run(*REPLIES)
+    change(shop)
+    shop.run(*REPLIES)
+    assert len(server.requests) == calls
+
+
+def test_a_lapse_and_a_judges_grade_are_kept_and_an_error_is_not(shop, server):
+    shop.policy["judgeTier"] = "mid"
+    shop.eval_set["spec"]["checks"] = [{"type": "llm_judge", "criteria": [{"name": "a", "description": "b"}]}]
+    server.script("medium", lambda body: '{"criteria": [{"name": "a", "reason": "c", "met": true}]}')
+    server.script("small", lambda body: {"w1": "", "w2": Response(500)}.get(echo(body), "fine"))
+    assert shop.json(*REPLIES)["phase"] == "Error"
+    server.script("small", lambda body: "fine")
+    output = shop.json(*REPLIES)
+    assert [request.model for request in server.requests] == ["small", "medium"]
+    assert [(each["id"], each["lapse"]) for each in output["failures"]] == [("c1", "Empty")]
+
+
+def test_a_torn_reply_is_asked_again_and_another_file_is_left_alone(shop, server, tmp_path):
+    shop.run(*REPLIES)
+    kept = tmp_path / "replies.jsonl"
+    assert kept.stat().st_mode & 0o077 == 0
+    kept.write_bytes(kept.read_bytes()[:-20])
+    assert (shop.json(*REPLIES)["replayed"], shop.json(*REPLIES)["replayed"]) == (19, 20)
+    kept.write_text('{"id": "a", "input": "x"}\n')
+    assert "line 1 is not a reply" in shop.run(*REPLIES).stderr
+    assert (kept.read_text(), shop.asked()) == ('{"id": "a", "input": "x"}\n', set())
+
+
+def test_reports_show_time_and_cost_and_a_cheaper_tier_that_costs_more(shop, tmp_path):
+    shop.catalog["spec"]["tiers"][2]["price"] = {"input": 0, "output": 3000000}
+    text = shop.run("--save-report", "report.json").stdout
+    assert "P95" in text and "1,000.00" in text and "3,000.00" in text and "costs more per answer" in text
+    view = saved_view((tmp_path / "report.json").read_bytes())
+    assert (view.phase, view.costs_more, view.margin, view.cases[0].input) == ("Passed", True, 0.5, "w0")
+    assert view.cases[0].candidate.seconds > 0 and view.cases[0].candidate.output_tokens == 1
+    assert "costs more per answer" in as_text(blocks(view, None))
+
+
+def test_a_report_without_a_verdict_opens_and_claims_none(shop, tmp_path):
+    shop.run("--save-report", "report.json")
+    saved = json.loads((tmp_path / "report.json").read_text())
+    del saved["local"]
+    view = saved_view(json.dumps(saved).encode())
+    assert (view.phase, view.candidate.score.passed, len(view.cases)) == (None, 10, 10)
+    assert "Unknown" in as_text(blocks(view, None))
+    with pytest.raises(ValueError, match="not a report"):
+        saved_view(b"[]")
+
+
+def test_a_match_with_references_is_called_agreement(shop):
+    shop.eval_set["spec"]["checks"] = [{"type": "matches_reference"}]
+    shop.cases["data"]["cases.csv"] = shop.cases["data"]["cases.csv"].replace("expected", "reference")
+    text = shop.run().stdout
+    assert "AGREED" in text and "not correctness" in text
+
+
+def test_an_unused_column_is_named(shop):
+    shop.cases["data"]["cases.csv"] = "input,expected,__expected\na,a,contains:b\n"
+    assert "__expected" in shop.run().stderr
+
+
+@pytest.mark.parametrize(
+    ("wrong", "args", "recommended", "phases", "code"),
+    [
+        ([], ["--cheapest"], "value", ["Passed", None], 0),
+        (["small"], ["--cheapest"], "mid", ["Failed", "Passed"], 0),
+        (["small", "medium"], ["--cheapest"], None, ["Failed", "Failed"], 1),
+        ([], ["--to", "mid", "--to", "value"], "value", ["Passed", "Passed"], 0),
+        (["medium"], ["--to", "value", "--to", "mid"], "value", ["Passed", "Failed"], 0),
+    ],
+)
+def test_a_search_recommends_the_cheapest_that_passes(shop, server, wrong, args, recommended, phases, code):
+    for model in wrong:
+        server.script(model, lambda body: "no")
+    result = shop.run(*args, "-o", "json", "--junit", "junit.xml")
+    output = json.loads(result.stdout)
+    assert (result.exit_code, output["recommended"]) == (code, recommended)
+    assert [(each["tier"], each["phase"]) for each in output["candidates"]] == list(
+        zip(["value", "mid"], phases, strict=True)
+    )
+    assert sum(request.model == "large" for request in server.requests) == 10
+    assert (ElementTree.parse("junit.xml").find(".//failure") is None) == (code == 0)
+    assert ("not tried" in shop.run(*args).stdout) == (None in phases)
+
+
+def test_a_candidate_without_its_key_loses_no_other(shop, server):
+    spec = shop.catalog["spec"]
+    spec["endpoints"].append(
+        {"name": "other", "url": server.url, "apiKeySecretRef": {"name": "a", "key": "b"}}
+    )
+    spec["standbys"] = [{"name": "spare", "endpoint": "other", "model": "tiny"}]
+    output = shop.json("--to", "spare", "--to", "value")
+    assert [each["reason"] for each in output["candidates"]] == ["KeyMissing", "RuleMet"]
+    assert output["recommended"] == "value" and "no verdict on spare" in output["message"]

@@ -10,6 +10,8 @@ const number = (value) => value.toLocaleString("en");
 const percent = (share) => `${(share * 100).toFixed(1)}%`;
 const points = (share) => `${share > 0 ? "+" : ""}${(share * 100).toFixed(1)}`;
 const rate = (score) => (score.total ? score.passed / score.total : 0);
+const verb = run.agreement ? "agreed" : "passed";
+const short = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
 const capital = (word) => word[0].toUpperCase() + word.slice(1);
 const label = (side) => `${capital(side)} · ${run[side].tier} · ${run[side].model}`;
 
@@ -27,15 +29,15 @@ function drawHeader() {
   const { name, version, rule, digest } = run.evalSet;
   const set = [name && `EvalSet ${name}`, version && `version ${version}`, rule].filter(Boolean).join(", ");
   const change = sides.map((side) => run[side].tier).join(" → ");
-  document.title = `${run.phase}: ${run.agent} · tiergate`;
+  document.title = `${run.phase ?? "Report"}: ${run.agent} · tiergate`;
   filled($("header"), {}, [
-    html("small", "", `tiergate · ${run.namespace} · ${set}`),
-    html("h1", "", run.agent, html("span", "soft", change), badge(run.phase)),
+    html("small", "", ["tiergate", run.namespace, set].filter(Boolean).join(" · ")),
+    html("h1", "", run.agent, html("span", "soft", change), run.phase && badge(run.phase)),
     html("p", "", `${capital(run.message)}.`),
     run.notes.map((note) => html("p", "soft", note)),
     run.output && html("pre", "", run.output),
   ]);
-  $("footer").append(`Run ${run.run} ended at ${run.at}. Content ${digest}. Long replies are cut.`);
+  $("footer").append(`Run ${run.run} ended at ${run.at}. Content ${digest}. Long replies are cut in the middle.`);
 }
 
 function drawFigures() {
@@ -44,7 +46,7 @@ function drawFigures() {
   const figures = sides.filter((side) => run[side].score).map((side) => {
     const { score, interval, reused } = run[side];
     const open = score.total - score.passed - score.failed;
-    const detail = `${number(score.passed)} of ${number(score.total)} passed`;
+    const detail = `${number(score.passed)} of ${number(score.total)} ${verb}`;
     const more = (open ? `, ${number(open)} without an answer` : "") + (reused ? ", in an earlier run" : "");
     return figure(label(side), interval ? percent(rate(score)) : "Incomplete", detail + more, side);
   });
@@ -60,7 +62,7 @@ function drawFigures() {
     const calls = paid.reduce((sum, usage) => sum + (usage?.calls ?? 0), 0);
     const tokens = (paid.some((usage) => usage?.estimated) ? "about " : "") + number(run.tokens);
     const inCalls = calls ? ` in ${number(calls)} calls` : "";
-    const cost = run.cost?.toLocaleString("en", { maximumSignificantDigits: 3 });
+    const cost = run.cost == null ? null : short(run.cost);
     const priced = ["Cost of this run", cost, `${tokens} tokens${inCalls}`];
     figures.push(figure(...(cost ? priced : ["Tokens", tokens, `used${inCalls}; no tier has a price`])));
   }
@@ -107,19 +109,33 @@ function intervalCard() {
     return { name: capital(side), tone: side, value: rate(score), text, ...interval };
   });
   if (!rows.length) return null;
-  const title = html("h2", "", "Pass rate, with 95% Wilson intervals");
+  const title = html("h2", "", `${run.agreement ? "Agreement" : "Pass rate"}, with 95% Wilson intervals`);
   const card = filled(html("div", "card"), { id: "intervals" }, [title, plot(rows, [], (at) => `${whole(at)}%`)]);
   if (run.difference) {
     const value = rate(run.candidate.score) - rate(run.baseline.score);
     const text = `${points(run.difference.lower)} to ${points(run.difference.upper)}`;
     const rules = [{ at: 0, tone: "zero" }, ...(run.margin ? [{ at: -run.margin, tone: "margin" }] : [])];
     filled(card, {}, [
-      html("h2", "", "Candidate minus baseline in points, with one-sided 95% bounds"),
+      html("h2", "", `Candidate minus baseline in points, with one-sided ${whole(run.confidence ?? 0.95)}% bounds`),
       plot([{ name: "Difference", tone: run.phase, value, text, ...run.difference }], rules, (at) => `${whole(at)}`),
       run.margin && html("small", "", `To pass, the bar must lie right of the dashed margin, ${points(-run.margin)}.`),
     ]);
   }
   return card;
+}
+
+function profileCard() {
+  const measured = sides.filter((side) => run[side].profile);
+  if (!measured.length) return null;
+  const shown = (value, unit = "") => (value == null ? "unknown" : short(value) + unit);
+  const rows = measured.map((side) => {
+    const { p50Seconds, p95Seconds, outputTokens, costPerThousand } = run[side].profile;
+    const cells = [shown(p50Seconds, " s"), shown(p95Seconds, " s"), shown(outputTokens), shown(costPerThousand)];
+    return [html("span", "", capital(side)), ...cells.map((cell) => html("b", "", cell))];
+  });
+  const header = ["", "p50", "p95", "Tokens out", "Cost per 1,000"].map((title) => html("small", "", title));
+  const grid = html("div", "profile", header, ...rows);
+  return html("div", "card", html("h2", "", "Time and cost of one answer"), grid);
 }
 
 function groupCard(title, groups, select) {
@@ -145,6 +161,11 @@ function groupCard(title, groups, select) {
   return html("div", "card", html("h2", "", title), html("div", "groups", buttons), more);
 }
 
+function effort({ seconds, inputTokens, outputTokens }) {
+  const tokens = inputTokens == null ? "" : `, ${number(inputTokens)} tokens in, ${number(outputTokens ?? 0)} out`;
+  return `${short(seconds)} s${tokens}`;
+}
+
 function answerCell(side, answer) {
   const cell = filled(html("td", answer?.result ?? ""), { "data-side": label(side) }, []);
   if (!answer) return filled(cell, {}, [badge("Not asked", "Unasked")]);
@@ -154,6 +175,7 @@ function answerCell(side, answer) {
   return filled(cell, {}, [
     html("div", "marks", badge(answer.result), answer.checks.map(mark)),
     answer.excerpt && html("pre", "", answer.excerpt),
+    answer.seconds != null && html("small", "effort", effort(answer)),
     answer.trajectory.length && html("small", "", `Tools: ${answer.trajectory.join(" → ")}`),
     (causes.length ? causes : [answer.reason]).map((cause) => cause && html("div", "cause", cause)),
   ]);
@@ -239,7 +261,8 @@ drawHeader();
 drawFigures();
 filled($("#charts"), {}, [
   intervalCard(),
-  groupCard("Passed, by tag", run.tags, $("#tag")),
+  profileCard(),
+  groupCard(`${capital(verb)}, by tag`, run.tags, $("#tag")),
   groupCard("Passed, by check", run.checks, $("#check")),
 ]);
 drawCases();

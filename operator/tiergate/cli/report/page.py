@@ -7,7 +7,7 @@ from importlib import resources
 from string import Template
 from typing import Any
 
-from tiergate.cli.report.view import RunView
+from tiergate.cli.report.view_models import RunView
 from tiergate.cli.ui.terminal import escape
 
 

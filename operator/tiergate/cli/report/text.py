@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from tiergate.api.verdict import Score
-from tiergate.cli.report.view import Answer, CaseRow, RunView, Share, Side, SideName
+from tiergate.cli.report.figures import PROFILE_HEADER, profile_cells
+from tiergate.cli.report.view_models import Answer, CaseRow, RunView, Share, Side, SideName
 from tiergate.cli.ui.output import Block, Fields, Heading, State, Table, counted
 from tiergate.cli.ui.terminal import shorten
+from tiergate.evals.excerpts import abridge
 
-_QUOTE_LENGTH = 300
+_QUOTE_LENGTH = 400
 
 
 def _score(score: Score | Share | None) -> str:
@@ -18,7 +20,17 @@ def blocks(view: RunView, limit: int | None) -> Iterator[Block]:
     sides = list(view.sides)
     yield _about(view)
     yield Table(
-        ["", "Tier", "Model", "Passed", "Rate", "95% interval", "Calls", "Tokens"],
+        [
+            "",
+            "Tier",
+            "Model",
+            "Agreed" if view.agreement else "Passed",
+            "Rate",
+            "95% interval",
+            "Calls",
+            "Tokens",
+            *PROFILE_HEADER,
+        ],
         [_side(name, side) for name, side in view.sides.items()],
     )
     yield from view.notes
@@ -58,12 +70,17 @@ def _about(view: RunView) -> Block:
     cost = "" if view.cost is None else f"{view.cost:.4f} for "
     return Fields(
         [
-            ("Agent", f"{view.namespace}/{view.agent}"),
+            ("Agent", view.agent and f"{view.namespace}/{view.agent}"),
             ("Run", f"{view.run}, ended {view.at}"),
             ("EvalSet", ", ".join(filter(None, (used.name, version, used.rule)))),
-            ("Verdict", State(f"{view.phase} ({view.reason})")),
+            ("Verdict", State(f"{view.phase} ({view.reason})" if view.phase else "Unknown")),
             ("Why", view.message),
-            ("Difference", f"{difference} (one-sided 95% bounds)" if difference else ""),
+            (
+                "Difference",
+                f"{difference} (one-sided {(view.confidence or 0.95) * 100:.4g}% bounds)"
+                if difference
+                else "",
+            ),
             ("Cost", cost + counted(view.tokens, "token") if view.tokens else ""),
         ]
     )
@@ -85,6 +102,7 @@ def _side(name: str, side: Side) -> list[str]:
         f"{score.passed / score.total:.1%}" if score and interval else "-",
         f"{interval.lower:.1%} to {interval.upper:.1%}" if interval else "-",
         *spent,
+        *profile_cells(side.profile),
     ]
 
 
@@ -104,4 +122,4 @@ def _details(case: CaseRow, sides: list[SideName]) -> Block:
             causes = [": ".join(filter(None, (c.type, c.reason, c.detail))) for c in failed]
             rows += [(side.capitalize(), answer.excerpt), ("Tools", " -> ".join(answer.trajectory))]
             rows += [("Cause", cause) for cause in causes or [answer.reason]]
-    return Fields([(name, shorten(value, _QUOTE_LENGTH)) for name, value in rows])
+    return Fields([(name, abridge(value, _QUOTE_LENGTH)) for name, value in rows])

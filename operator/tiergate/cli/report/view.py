@@ -1,206 +1,102 @@
-"""A judged run as typed data: what `report -o json` prints, and what the terminal and the page draw."""
+"""Builds the view of a run from its verdict and its report."""
 
 import json
 from collections import Counter, defaultdict
-from datetime import UTC, datetime
-from typing import Literal, get_args
 
-from pydantic import Field, field_serializer
-
-from tiergate.api.base import Json, Model, format_time
+from tiergate.api.base import Model
 from tiergate.api.catalog import Placement
 from tiergate.api.evalset import Case
-from tiergate.api.verdict import Bounds, Phase, Score, Verdict
-from tiergate.cli.ui.terminal import shorten
-from tiergate.evals.exchange.report import (
-    CaseOutcome,
-    CheckOutcome,
-    Measurement,
-    Report,
-    TokenUsage,
-    is_pass,
+from tiergate.api.verdict import RequestProfile, Score, Verdict
+from tiergate.cli.report.figures import is_agreement, remarks
+from tiergate.cli.report.view_models import (
+    CHANGES,
+    SIDES,
+    About,
+    Answer,
+    CaseRow,
+    Change,
+    EvalSetUsed,
+    Group,
+    RunView,
+    Share,
+    Side,
+    SideName,
+    TagGroup,
 )
+from tiergate.evals.excerpts import abridge
+from tiergate.evals.exchange.report import CaseOutcome, Measurement, Report, is_pass
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
-from tiergate.evals.exchange.run_input import RunInput
-from tiergate.evals.verdict.compute import baseline_of
+from tiergate.evals.verdict.profile import costs_more
 from tiergate.evals.verdict.statistics import wilson
 
-Change = Literal["Regressed", "Failed", "Error", "Unasked", "Improved", "Passed"]  # In the order shown.
-SideName = Literal["baseline", "candidate"]
+__all__ = ["About", "EvalSetUsed", "RunView", "SetShown", "set_shown", "view_of", "view_of_run"]
 
-CHANGES: tuple[Change, ...] = get_args(Change)
-SIDES: tuple[SideName, ...] = get_args(SideName)
+Placements = tuple[Placement, Placement | None]  # The candidate's, then the baseline's.
+
 _INPUT_LENGTH = 1000
+_NO_VERDICT = "this report holds its outcomes alone, without a verdict"
 
 
-class EvalSetUsed(Model):
-    """The EvalSet as it was at the run. A local run knows only its rule and digest."""
-
-    name: str | None = None
-    generation: int | None = None
-    digest: str
-    version: str | None = None
-    rule: str
-    cases: int | None = None
-    min_samples: int | None = None
-
-
-class About(Model):
-    """Which run this is, and what its reader should know."""
-
-    namespace: str
-    agent: str
-    run: str
-    at: str
-    eval_set: EvalSetUsed
-    notes: list[str] = Field(default_factory=list)
-
-    @field_serializer("eval_set")
-    def _without_unknowns(self, used: EvalSetUsed) -> Json:
-        return used.to_json()
-
-
-class Side(Model):
-    """The baseline or the candidate: its model, its score and what it used."""
-
-    tier: str
-    model: str
-    score: Score | None
-    interval: Bounds | None
-    answered_by: list[str]
-    usage: TokenUsage | None
-    reused: bool
-
-
-class Answer(Model):
-    """One side's outcome of one case."""
-
-    result: Literal["Pass", "Fail", "Error"]
-    reason: str
-    checks: list[CheckOutcome]
-    excerpt: str
-    trajectory: list[str]
-
-
-class CaseRow(Model):
-    """One case, with the baseline's answer beside the candidate's."""
+class CaseShown(Model):
+    """What a view shows of a case itself."""
 
     id: str
-    change: Change
     critical: bool
     tags: list[str]
-    input: str | None
-    baseline: Answer | None
-    candidate: Answer | None
-
-    def answer(self, side: SideName) -> Answer | None:
-        return self.baseline if side == "baseline" else self.candidate
+    input: str | None = None
 
 
-class Share(Model):
-    """How many of a group passed."""
+class SetShown(Model):
+    """What a view shows of the EvalSet, which a report does not hold."""
 
-    passed: int
-    total: int
-
-    @property
-    def rate(self) -> float:
-        return self.passed / self.total if self.total else 1.0
+    margin: float | None = None
+    cases: list[CaseShown]
 
 
-class Group(Model):
-    """Both sides' scores on one type of check, or on one tag."""
-
-    name: str
-    baseline: Share
-    candidate: Share
-
-    def share(self, side: SideName) -> Share:
-        return self.baseline if side == "baseline" else self.candidate
-
-
-class TagGroup(Group):
-    """The cases that have one tag."""
-
-    cases: int
-    regressed: int
-
-
-class RunView(About):
-    """A whole run: its verdict, both sides, and every case."""
-
-    phase: Phase
-    reason: str
-    message: str
-    difference: Bounds | None
-    tokens: int | None
-    cost: float | None
-    margin: float | None
-    candidate: Side
-    baseline: Side | None
-    judge_usage: TokenUsage | None
-    stopped: str | None
-    output: str | None
-    counts: dict[Change, int]
-    tags: list[TagGroup]
-    checks: list[Group]
-    cases: list[CaseRow]
-
-    @property
-    def sides(self) -> dict[SideName, Side]:
-        if self.baseline is None:
-            return {"candidate": self.candidate}
-        return {"baseline": self.baseline, "candidate": self.candidate}
-
-    def to_json(self) -> Json:
-        """Nulls are kept, so that every key is always there."""
-        return self.model_dump(mode="json")
-
-
-def local_view(plan: RunInput, report: Report, verdict: Verdict) -> RunView:
-    about = About(
-        namespace=plan.namespace,
-        agent=plan.agent,
-        run=plan.run_id,
-        at=format_time(datetime.now(UTC)),
-        eval_set=EvalSetUsed(rule=plan.suite.gate.rule, digest=plan.digest),
-        notes=["This was a local run. It authorises nothing in a cluster."],
+def set_shown(suite: ResolvedEvalSet) -> SetShown:
+    return SetShown(
+        margin=suite.gate.margin if suite.gate.rule == "NonInferiority" else None,
+        cases=[CaseShown(id=c.id, critical=c.critical, tags=c.tags, input=_input(c)) for c in suite.cases],
     )
-    placements = (plan.candidate.placement, plan.baseline.placement if plan.baseline else None)
-    report = report.model_copy(update={"baseline": judged_baseline(plan, report)})
-    return view_of_run(about, verdict, placements, report, plan.suite)
-
-
-def judged_baseline(plan: RunInput, report: Report) -> Measurement | None:
-    """The baseline that the verdict used, marked as reused if it came with the plan."""
-    baseline = baseline_of(plan, report)
-    if baseline and baseline is plan.stored_baseline:
-        return baseline.model_copy(update={"reused": True})
-    return baseline
 
 
 def view_of_run(
     about: About,
     verdict: Verdict,
-    placements: tuple[Placement, Placement | None],
+    placements: Placements,
     report: Report | None,
     suite: ResolvedEvalSet | None,
 ) -> RunView:
-    """`placements` are the candidate's and the baseline's. Without `suite`, cases show no input."""
+    """Without `suite`, cases show no input."""
+    return view_of(about, verdict, placements, report, set_shown(suite) if suite else None)
+
+
+def view_of(
+    about: About,
+    ending: Verdict | tuple[Score, Score | None],
+    placements: Placements,
+    report: Report | None,
+    shown: SetShown | None,
+) -> RunView:
+    """`ending` is the verdict or, for a saved report that has none, the candidate's and baseline's counts."""
+    verdict, scores = (
+        (ending, (ending.candidate, ending.baseline)) if isinstance(ending, Verdict) else (None, ending)
+    )
+    profiles = (verdict.candidate_profile, verdict.baseline_profile) if verdict else (None, None)
     candidate, baseline = (report.candidate, report.baseline) if report else (None, None)
-    cases = _cases(candidate, baseline, suite) if candidate else []
+    cases = _cases(candidate, baseline, shown) if candidate else []
     counts = Counter(case.change for case in cases)
+    agreement, dearer = is_agreement(report), bool(verdict and costs_more(verdict))
+    notes = [*remarks(agreement=agreement, costs_more=dearer), *about.notes]
+    judged = {"phase", "reason", "message", "difference", "confidence", "set_size", "tokens", "cost"}
     return RunView(
-        **dict(about),
-        phase=verdict.phase,
-        reason=verdict.reason,
-        message=verdict.message,
-        difference=verdict.difference,
-        tokens=verdict.tokens,
-        cost=verdict.cost,
-        margin=suite.gate.margin if suite and suite.gate.rule == "NonInferiority" else None,
-        candidate=side_of(placements[0], verdict.candidate, candidate),
-        baseline=side_of(placements[1], verdict.baseline, baseline) if placements[1] else None,
+        **dict(about) | {"notes": notes},
+        **{key: getattr(verdict, key) for key in judged} if verdict else {"message": _NO_VERDICT},
+        margin=shown and shown.margin,
+        agreement=agreement,
+        costs_more=dearer,
+        candidate=_side(placements[0], scores[0], profiles[0], candidate),
+        baseline=placements[1] and _side(placements[1], scores[1], profiles[1], baseline),
         judge_usage=report.judge_usage if report else None,
         stopped=report.stopped if report else None,
         output=report.output if report else None,
@@ -211,7 +107,9 @@ def view_of_run(
     )
 
 
-def side_of(placement: Placement, score: Score | None, measured: Measurement | None) -> Side:
+def _side(
+    placement: Placement, score: Score | None, profile: RequestProfile | None, measured: Measurement | None
+) -> Side:
     # A run that stopped early has asked no fair sample, so it has no interval.
     whole = score and score.total and score.passed + score.failed == score.total
     return Side(
@@ -222,6 +120,7 @@ def side_of(placement: Placement, score: Score | None, measured: Measurement | N
         answered_by=measured.answered_by if measured else [],
         usage=measured.usage if measured else None,
         reused=bool(measured and measured.reused),
+        profile=profile,
     )
 
 
@@ -234,6 +133,10 @@ def _answer(outcome: CaseOutcome | None) -> Answer | None:
         checks=outcome.checks,
         excerpt=outcome.excerpt,
         trajectory=outcome.trajectory,
+        lapse=outcome.lapse,
+        seconds=outcome.seconds,
+        input_tokens=outcome.input_tokens,
+        output_tokens=outcome.output_tokens,
     )
 
 
@@ -252,20 +155,18 @@ def _change(before: Answer | None, after: Answer | None) -> Change:
     return "Unasked"
 
 
-def _input(case: Case | None) -> str | None:
-    asked = case and (case.messages[-1].text if case.messages else case.input or case.data or None)
+def _input(case: Case) -> str | None:
+    asked = case.messages[-1].text if case.messages else case.input or case.data or None
     if asked is None:
         return None
-    return shorten(asked if isinstance(asked, str) else json.dumps(asked, ensure_ascii=False), _INPUT_LENGTH)
+    return abridge(asked if isinstance(asked, str) else json.dumps(asked, ensure_ascii=False), _INPUT_LENGTH)
 
 
-def _cases(
-    candidate: Measurement, baseline: Measurement | None, suite: ResolvedEvalSet | None
-) -> list[CaseRow]:
-    written = {case.id: case for case in suite.cases} if suite else {}
+def _cases(candidate: Measurement, baseline: Measurement | None, shown: SetShown | None) -> list[CaseRow]:
+    written = {case.id: case for case in shown.cases} if shown else {}
     ours = {outcome.id: outcome for outcome in candidate.outcomes}
     theirs = {outcome.id: outcome for outcome in baseline.outcomes} if baseline else {}
-    known: dict[str, Case | CaseOutcome] = {**written, **theirs, **ours}
+    known: dict[str, CaseShown | CaseOutcome] = {**written, **theirs, **ours}
     rows = []
     for id_, case in known.items():
         before, after = _answer(theirs.get(id_)), _answer(ours.get(id_))
@@ -275,7 +176,7 @@ def _cases(
                 change=_change(before, after),
                 critical=case.critical,
                 tags=list(dict.fromkeys(case.tags)),
-                input=_input(written.get(id_)),
+                input=written[id_].input if id_ in written else None,
                 baseline=before,
                 candidate=after,
             )

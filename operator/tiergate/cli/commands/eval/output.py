@@ -1,22 +1,30 @@
-"""What `tiergate eval` prints: a summary of the run's view, with the candidate's failures."""
+"""What `tiergate eval` prints: a run's verdict with the candidate's failures, or a table of runs."""
 
-from typing import Literal
+from abc import abstractmethod
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any, Literal, Self
 
-from tiergate.api.base import Json, Model
-from tiergate.api.verdict import Bounds, Phase, Score, Verdict
-from tiergate.cli.report.view import judged_baseline, side_of
-from tiergate.cli.ui.output import table
+from tiergate.api.base import Json
+from tiergate.api.catalog import Placement
+from tiergate.api.verdict import Bounds, Phase, RequestProfile, Score, Verdict
+from tiergate.cli.commands.eval.running import Judged
+from tiergate.cli.report.figures import PROFILE_HEADER, is_agreement, profile_cells, remarks
+from tiergate.cli.ui.model import OutputModel
+from tiergate.cli.ui.output import fraction, is_scored, table
 from tiergate.cli.ui.terminal import escape
-from tiergate.evals.exchange.report import CaseOutcome, Measurement, Report, is_pass
-from tiergate.evals.exchange.run_input import RunInput
-from tiergate.evals.verdict.compute import divergence_of
+from tiergate.evals.excerpts import abridge
+from tiergate.evals.exchange.report import CaseOutcome, Measurement, is_pass
+from tiergate.evals.verdict.compute import baseline_of, divergence_of
 from tiergate.evals.verdict.drift import Divergence
 from tiergate.evals.verdict.messages import cause
+from tiergate.evals.verdict.profile import costs_more
 
+_CELL_WIDTH = 60
 FAILURES_SHOWN = 20
 
 
-class NoVerdict(Model):
+class NoVerdict(OutputModel):
     """An error before the run."""
 
     phase: Literal[Phase.ERROR] = Phase.ERROR
@@ -24,7 +32,7 @@ class NoVerdict(Model):
     message: str
 
 
-class SideScore(Score):
+class SideScore(OutputModel, Score):
     """One side's score, with who answered and how many calls this run made for it."""
 
     tier: str
@@ -32,6 +40,7 @@ class SideScore(Score):
     answered_by: list[str]
     calls: int
     reused: bool
+    profile: RequestProfile | None
 
 
 class Failure(CaseOutcome):
@@ -39,58 +48,155 @@ class Failure(CaseOutcome):
 
     baseline: str | None
 
+    def to_json(self) -> Json:
+        return super().to_json() | {"baseline": self.baseline}
 
-class EvalResult(Model):
-    """The verdict of a local run."""
+
+class Printed(OutputModel):
+    """What every result has. Its phase gives the exit code."""
 
     phase: Phase
     reason: str
     message: str
+    tokens: int | None
+    cost: float | None
+
+    @abstractmethod
+    def as_text(self) -> str: ...
+
+    def last_lines(self) -> str:
+        cost = "" if self.cost is None else f", which cost {self.cost:.4f}"
+        spent = f"Used {self.tokens} tokens{cost}.\n" if self.tokens else ""
+        return spent + escape(f"{self.phase}: {self.message}.")
+
+
+class EvalResult(Printed):
+    """The verdict of one local run."""
+
     candidate: SideScore | None
     baseline: SideScore | None
     difference: Bounds | None
-    tokens: int | None
-    cost: float | None
+    confidence: float | None
+    set_size: int | None
     rule: str
     digest: str
     stopped: str | None
+    partial: bool
+    replayed: int
+    agreement: bool
+    costs_more: bool
     output: str | None
     drift: Divergence | None
     failures: list[Failure]
 
     def to_json(self) -> Json:
-        """Nulls are kept, but `output` is there only if a program printed something."""
-        return self.model_dump(mode="json", exclude=None if self.output else {"output"})
+        """`output` is there only if a program printed something."""
+        keys = super().to_json() | {"drift": asdict(self.drift) if self.drift else None}
+        return {key: value for key, value in keys.items() if value or key != "output"}
+
+    def as_text(self) -> str:
+        blocks = [_failure_table(self.failures), _score_table(self)]
+        if self.output and self.phase == Phase.ERROR:
+            blocks.append("\n".join(["The output ended with:", *map(escape, self.output.splitlines())]))
+        notes = remarks(agreement=self.agreement, costs_more=self.costs_more)
+        notes += [f"{self.replayed:,} replies came from --replies."] * bool(self.replayed)
+        return "\n\n".join(filter(None, [*blocks, "\n".join(notes), self.last_lines()]))
 
 
-def result_of(plan: RunInput, report: Report, verdict: Verdict) -> EvalResult:
-    baseline = judged_baseline(plan, report)
+class Listed(OutputModel):
+    """One of several runs. Its JSON has these keys and, if the run began, those of its result."""
+
+    name: str
+    tier: str
+    model: str
+    phase: Phase | None  # None for a candidate that the search did not need to try.
+    reason: str | None
+    message: str | None
+    result: EvalResult | None
+
+    @classmethod
+    def of(cls, name: str, placement: Placement, verdict: Verdict | None, result: EvalResult | None) -> Self:
+        ending = {key: getattr(verdict, key, None) for key in ("phase", "reason", "message")}
+        return cls(name=name, tier=placement.tier, model=placement.model, result=result, **ending)
+
+    def to_json(self) -> Json:
+        own = super().to_json()
+        result: Json = own.pop("result") or {}
+        return own | result
+
+
+class Summary(Printed):
+    """The result of several runs."""
+
+    def table_of(self, title: str, runs: list[Listed]) -> str:
+        results = [run.result for run in runs if run.result]
+        agreement = bool(results) and all(result.agreement for result in results)
+        rows = []
+        for run in runs:
+            result = run.result if run.phase and is_scored(run.phase) else None
+            ours, theirs = (result.candidate, result.baseline) if result else (None, None)
+            scores = [fraction(ours), fraction(theirs), *profile_cells(ours.profile if ours else None)]
+            rows.append([run.name, run.model, run.phase or "not tried", *scores])
+        header = [title, "MODEL", "RESULT", "AGREED" if agreement else "PASSED", "BASELINE", *PROFILE_HEADER]
+        notes = [f"{run.name}: {run.message}." for run in runs if run.message and run.phase != Phase.PASSED]
+        notes += [
+            f"{run.name}: {remark}"
+            for run in runs
+            for remark in remarks(costs_more=bool(run.result and run.result.costs_more))
+        ]
+        notes += remarks(agreement=any(result.agreement for result in results))
+        blocks = [table(header, rows) if rows else "", "\n".join(map(escape, notes)), self.last_lines()]
+        return "\n\n".join(filter(None, blocks))
+
+
+def spending(verdicts: Iterable[Verdict]) -> dict[str, Any]:
+    """The `tokens` and `cost` of several runs."""
+    bills = [(verdict.tokens or 0, verdict.cost) for verdict in verdicts]
+    costs = [cost for _, cost in bills if cost is not None]
+    return {"tokens": sum(tokens for tokens, _ in bills), "cost": round(sum(costs), 9) if costs else None}
+
+
+def result_of(run: Judged) -> EvalResult:
+    plan, report, verdict = run.plan, run.report, run.verdict
+    baseline = baseline_of(plan, report)
+    reused = baseline is not None and baseline is plan.stored_baseline
     return EvalResult(
         phase=verdict.phase,
         reason=verdict.reason,
         message=verdict.message,
-        candidate=_side_score(report.candidate, verdict.candidate),
-        baseline=_side_score(baseline, verdict.baseline),
+        candidate=_side_score(report.candidate, verdict.candidate, verdict.candidate_profile, reused=False),
+        baseline=_side_score(baseline, verdict.baseline, verdict.baseline_profile, reused=reused),
         difference=verdict.difference,
+        confidence=verdict.confidence,
+        set_size=verdict.set_size,
         tokens=verdict.tokens,
         cost=verdict.cost,
         rule=plan.suite.gate.rule,
         digest=plan.digest,
         stopped=report.stopped,
+        partial=run.partial,
+        replayed=run.replayed,
+        agreement=is_agreement(report),
+        costs_more=costs_more(verdict),
         output=report.output,
         drift=divergence_of(plan.suite, report.candidate, baseline),
         failures=_failures(report.candidate, baseline),
     )
 
 
-def _side_score(measured: Measurement | None, score: Score | None) -> SideScore | None:
-    if measured is None or score is None:
+def _side_score(
+    side: Measurement | None, score: Score | None, profile: RequestProfile | None, *, reused: bool
+) -> SideScore | None:
+    if side is None or score is None:
         return None
-    side = side_of(measured.placement, score, measured)
     return SideScore(
         **dict(score),
-        **side.model_dump(include=set(SideScore.model_fields), by_alias=False),
-        calls=0 if side.reused else measured.usage.calls,
+        tier=side.placement.tier,
+        model=side.placement.model,
+        answered_by=side.answered_by,
+        calls=0 if reused else side.usage.calls,
+        reused=reused,
+        profile=profile,
     )
 
 
@@ -101,15 +207,6 @@ def _failures(candidate: Measurement, baseline: Measurement | None) -> list[Fail
     return sorted(failures, key=lambda failure: (not failure.critical, failure.baseline != "Pass"))
 
 
-def as_text(result: EvalResult) -> str:
-    blocks = [_failure_table(result.failures), _score_table(result)]
-    if result.output and result.phase == Phase.ERROR:
-        blocks.append("\n".join(["The output ended with:", *map(escape, result.output.splitlines())]))
-    cost = "" if result.cost is None else f", which cost {result.cost:.4f}"
-    spent = f"Used {result.tokens} tokens{cost}.\n" if result.tokens else ""
-    return "\n\n".join([*filter(None, blocks), spent + escape(f"{result.phase}: {result.message}.")])
-
-
 def _failure_table(failures: list[Failure]) -> str:
     rows = [
         [
@@ -117,14 +214,14 @@ def _failure_table(failures: list[Failure]) -> str:
             each.result + " (critical)" * each.critical,
             each.baseline or "-",
             cause(each),
-            each.excerpt,
+            abridge(escape(each.excerpt), _CELL_WIDTH),
         ]
         for each in failures[:FAILURES_SHOWN]
     ]
     if not rows:
         return ""
     more = f"\n... and {len(failures) - len(rows)} more; -o json lists them all" * (len(failures) > len(rows))
-    return table(["CASE", "RESULT", "BASELINE", "CAUSE", "REPLY"], rows) + more
+    return table(["CASE", "RESULT", "BASELINE", "CAUSE", "REPLY"], rows, _CELL_WIDTH) + more
 
 
 def _score_table(result: EvalResult) -> str:
@@ -134,8 +231,10 @@ def _score_table(result: EvalResult) -> str:
             side.tier,
             side.model,
             *map(str, (side.passed, side.failed, side.total)),
+            *profile_cells(side.profile),
         ]
         for name, side in (("baseline", result.baseline), ("candidate", result.candidate))
         if side
     ]
-    return table(["", "TIER", "MODEL", "PASSED", "FAILED", "TOTAL"], rows) if rows else ""
+    counts = ["AGREED", "DIFFERED"] if result.agreement else ["PASSED", "FAILED"]
+    return table(["", "TIER", "MODEL", *counts, "TOTAL", *PROFILE_HEADER], rows) if rows else ""

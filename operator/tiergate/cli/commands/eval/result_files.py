@@ -1,4 +1,4 @@
-"""A report from result files that a harness has already written."""
+"""Builds a report from result files that a harness has already written."""
 
 from datetime import UTC, datetime
 from pathlib import Path
@@ -30,9 +30,7 @@ def report_of_files(plan: RunInput, candidate: Path, baseline: Path | None) -> R
         outcomes = read_results(path.resolve(strict=True), harness.format, suite.metric)
         return Measurement(placement=target.placement, measured_at=datetime.now(UTC), outcomes=outcomes)
 
-    return Report(
-        run_id=plan.run_id,
-        digest=plan.digest,
+    return plan.new_report(
         candidate=side(plan.candidate, candidate),
         baseline=side(plan.baseline, baseline) if plan.baseline and baseline else None,
     )

@@ -1,0 +1,88 @@
+"""`--changed`: tries each agent whose evidence the manifests would make stale, on the model in service."""
+
+from tiergate.api.meta import ObjectKey
+from tiergate.api.problem import Problem
+from tiergate.api.reasons import Reason
+from tiergate.api.verdict import Phase, Verdict
+from tiergate.cli.commands.eval.local_input import Subject
+from tiergate.cli.commands.eval.options import Options
+from tiergate.cli.commands.eval.output import Listed, Summary, result_of, spending
+from tiergate.cli.commands.eval.running import Judged, Session
+from tiergate.cli.live.cluster import connect
+from tiergate.cli.live.comparison import AgentChange, Comparison
+from tiergate.cli.manifests.load import load
+from tiergate.cli.ui.options import ClusterOptions
+from tiergate.cli.ui.output import counted
+from tiergate.cli.ui.terminal import note
+
+_WORST_FIRST = [Phase.ERROR, Phase.FAILED, Phase.INCONCLUSIVE, Phase.PASSED]
+
+
+class ChangedResult(Summary):
+    """Each agent that was tried, as NAMESPACE/NAME. The phase is the worst of theirs."""
+
+    agents: list[Listed]
+
+    def as_text(self) -> str:
+        return self.table_of("AGENT", self.agents)
+
+
+def _subject(comparison: Comparison, change: AgentChange) -> Subject:
+    """Raises Problem."""
+    facts = change.after.facts
+    assert facts.record
+    applied = facts.record.applied.placement
+    catalog = facts.catalogs.get(applied.catalog)
+    if catalog is None or catalog.endpoint(applied.endpoint) is None:
+        raise Problem(Reason.ENDPOINT_INVALID, f"no catalog has the endpoint {applied.endpoint} any more")
+    _, suite = comparison.after.suite(ObjectKey(change.key.namespace, change.agent.eval_set_name))
+    return Subject(change.key, suite, facts.catalogs, catalog, applied)
+
+
+def run_changed(options: Options, session: Session) -> tuple[ChangedResult, list[Judged]]:
+    # There is no AGENT, so what looks like one is a path that the shell made of -f *.yaml.
+    paths = (*options.paths, *filter(None, [options.agent]), *options.more_paths)
+    with connect(ClusterOptions(options.namespace, False, options.context, options.kubeconfig)) as cluster:
+        comparison = Comparison(cluster, load(paths, cluster.namespace, recursive=options.recursive))
+        changes = [(change, stale[0]) for change in comparison.agents() if (stale := change.stale)]
+        subjects: dict[ObjectKey, Subject | Problem] = {}
+        for change, _ in changes:
+            try:
+                subjects[change.key] = _subject(comparison, change)
+            except Problem as problem:
+                subjects[change.key] = problem
+    for warning in comparison.warnings:
+        note(warning)
+
+    listed, runs, verdicts = [], [], []
+    for change, placement in changes:
+        try:
+            run = _run(subjects[change.key], session)
+            runs.append(run)
+            verdict, result = run.verdict, result_of(run)
+        except Problem as problem:
+            verdict, result = Verdict(phase=Phase.ERROR, reason=problem.reason, message=problem.message), None
+        verdicts.append(verdict)
+        listed.append(Listed.of(str(change.key), placement, verdict, result))
+
+    worst = min(verdicts, key=lambda verdict: _WORST_FIRST.index(verdict.phase), default=None)
+    passed = sum(verdict.phase == Phase.PASSED for verdict in verdicts)
+    summary = ChangedResult(
+        phase=worst.phase if worst else Phase.PASSED,
+        reason=worst.reason if worst else Reason.RULE_MET,
+        message=f"{passed} of {counted(len(verdicts), 'agent')} with stale evidence passed"
+        if verdicts
+        else "the manifests make no agent's evidence stale",
+        **spending(verdicts),
+        agents=listed,
+    )
+    return summary, runs
+
+
+def _run(subject: Subject | Problem, session: Session) -> Judged:
+    if isinstance(subject, Problem):
+        raise subject
+    subject.warn()
+    if subject.is_baseline(subject.applied):
+        note(f"{subject.key} is its own baseline, so only critical cases and the least pass rate tell.")
+    return session.run(subject.plan_for(subject.applied))

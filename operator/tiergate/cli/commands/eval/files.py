@@ -1,0 +1,27 @@
+"""The files that `tiergate eval` writes. Each format is imported only if it is asked for."""
+
+from tiergate.cli.commands.eval.options import Options
+from tiergate.cli.commands.eval.output import Printed
+from tiergate.cli.commands.eval.running import Judged
+
+
+def write_files(options: Options, result: Printed, runs: list[Judged]) -> None:
+    """The report and the page hold one run; the options allow them only where there is one."""
+    if options.junit:
+        from tiergate.cli.commands.eval.junit import junit_xml
+
+        options.junit.write_bytes(junit_xml(result, runs))
+    if not (options.save_report or options.html):
+        return
+    from tiergate.cli.report.page import page
+    from tiergate.cli.report.saved import local_report, view_of_local
+
+    for run in runs:
+        notes = [f"{run.replayed:,} replies came from --replies, and were not asked afresh."] * bool(
+            run.replayed
+        )
+        report = local_report(run.plan, run.report, run.verdict, notes)
+        if options.save_report:
+            options.save_report.write_bytes(report.model_dump_json().encode() + b"\n")
+        if options.html:
+            options.html.write_bytes(page(view_of_local(report)))

@@ -1,0 +1,69 @@
+"""The report that `tiergate eval --save-report` writes, and the view of one."""
+
+from datetime import UTC, datetime
+
+from pydantic import ValidationError
+
+from tiergate.api.base import Model, format_time
+from tiergate.api.verdict import Score, Verdict
+from tiergate.cli.report.view import SetShown, set_shown, view_of
+from tiergate.cli.report.view_models import About, EvalSetUsed, RunView
+from tiergate.evals.exchange.report import Measurement, Report, is_pass, is_wrong
+from tiergate.evals.exchange.run_input import RunInput
+from tiergate.evals.verdict.compute import baseline_of
+
+_LOCAL = "This was a local run. It authorises nothing in a cluster."
+
+
+class _Local(Model):
+    """What a view needs beyond the outcomes. It is kept under the report's key `local`."""
+
+    about: About
+    verdict: Verdict
+    eval_set: SetShown
+
+
+def local_report(plan: RunInput, report: Report, verdict: Verdict, notes: list[str]) -> Report:
+    """The report with the baseline that the verdict used, and with all that shows it again."""
+    about = About(
+        namespace=plan.namespace,
+        agent=plan.agent,
+        run=plan.run_id,
+        at=format_time(datetime.now(UTC)),
+        eval_set=EvalSetUsed(rule=plan.suite.gate.rule, digest=plan.digest),
+        notes=[_LOCAL, *notes],
+    )
+    baseline = baseline_of(plan, report)
+    if baseline and baseline is plan.stored_baseline:
+        baseline = baseline.model_copy(update={"reused": True})
+    local = _Local(about=about, verdict=verdict, eval_set=set_shown(plan.suite))
+    return report.model_copy(update={"baseline": baseline, "local": local.to_json()})
+
+
+def view_of_local(report: Report) -> RunView:
+    placements = (report.candidate.placement, report.baseline.placement if report.baseline else None)
+    if report.local is not None:
+        local = _Local.model_validate(report.local)
+        return view_of(local.about, local.verdict, placements, report, local.eval_set)
+    about = About(
+        namespace="",
+        agent="",
+        run=report.run_id,
+        at=format_time(report.candidate.measured_at),
+        eval_set=EvalSetUsed(digest=report.digest),
+    )
+    scores = (_counted(report.candidate), _counted(report.baseline) if report.baseline else None)
+    return view_of(about, scores, placements, report, None)
+
+
+def _counted(side: Measurement) -> Score:
+    outcomes = side.outcomes
+    return Score(passed=sum(map(is_pass, outcomes)), failed=sum(map(is_wrong, outcomes)), total=len(outcomes))
+
+
+def saved_view(content: bytes) -> RunView:
+    """Raises ValueError."""
+    try:
+        return view_of_local(Report.model_validate_json(content))
+    except ValidationError:
+        raise ValueError("not a report that `tiergate eval --save-report` wrote") from None
