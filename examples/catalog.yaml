@@ -17,3 +17,4 @@ spec:
     - {name: budget, endpoint: gateway, model: tiny-1}
   policy:
     safeTier: premium
+    onWeakenedEvalSet: Hold # a model that failed cannot pass on an EvalSet that was eased since

@@ -61,7 +61,7 @@ def failed_set(run: Run, results: CaseResults | None, at: datetime, reason: str 
     suite = results.suite
     known: dict[str, object] = {"gate": suite.gate, "target": target_of(suite)}
     if not suite.harness:
-        known["reads_expected"] = sorted(map(short_digest, getattr(suite, "reads_expected", ())))[:32]
+        known["reads_expected"] = sorted(map(short_digest, suite.reads_expected))[:32]
         known["all_cases"] = digest_of_cases(suite)
     if not suite.harness and reason not in _NOT_BY_CASE:
         prints = fingerprints_of(suite)
@@ -98,7 +98,7 @@ def prefixes_in(earlier: FailedSet) -> Counter[bytes]:
 
 
 def fingerprints_of(suite: EvalSetSummary) -> list[bytes]:
-    return _split(getattr(suite, "fingerprints", bytes(8 * (suite.cases or 0))), FINGERPRINT)
+    return _split(suite.fingerprints, FINGERPRINT)
 
 
 def digest_of_cases(suite: EvalSetSummary) -> str:

@@ -127,9 +127,7 @@ def _compared(earlier: FailedSet, suite: EvalSetSummary) -> Iterator[Weakening]:
     if ways := looser(earlier.gate, suite.gate):
         yield Weakening(earlier, ", and ".join(ways))
     if read := sorted(
-        name
-        for name in getattr(suite, "reads_expected", ())
-        if short_digest(name) not in earlier.reads_expected
+        name for name in suite.reads_expected if short_digest(name) not in earlier.reads_expected
     ):
         yield Weakening(earlier, f"the request now reads {read[0][:100]}, which a check expects")
 
