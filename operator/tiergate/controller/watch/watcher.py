@@ -1,0 +1,146 @@
+"""Keeps a finding for each watched agent. It runs beside the queue, so Prometheus delays no reconcile."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+import aiohttp
+
+from tiergate.api.meta import ObjectKey
+from tiergate.api.watch import Finding, Watch, WatchCheck
+from tiergate.controller.cache.catalogs import ParsedCatalogs
+from tiergate.controller.cache.store import Store
+from tiergate.controller.settings import Settings
+from tiergate.controller.watch.checks import Reading, gravest, reading, times_to_ask
+from tiergate.controller.watch.prometheus import Prometheus, QueryError
+from tiergate.controller.watch.promql import fill
+from tiergate.gate.watch import watched_since, watched_until
+from tiergate.kube import clock
+from tiergate.kube.cache import Cached
+from tiergate.stored.history import read_history
+
+log = logging.getLogger(__name__)
+
+ANSWER_SECONDS = 20
+_LOOKS_IN_A_WATCH = 240
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 1, 30
+
+
+@dataclass(frozen=True)
+class Subject:
+    """All that a finding depends on, apart from Prometheus."""
+
+    watch: Watch
+    since: datetime
+    until: datetime
+    names: Mapping[str, str]
+
+
+async def look(prometheus: Prometheus, subject: Subject) -> Finding:
+    async def read(check: WatchCheck) -> Reading:
+        times = times_to_ask(check, subject.since, clock.now())
+        try:
+            async with asyncio.timeout(ANSWER_SECONDS):
+                values = await prometheus.series(fill(check.query, subject.names), times)
+                counting = check.requests if values else None
+                requests = await prometheus.series(fill(counting, subject.names), times) if counting else []
+        except QueryError as error:
+            return "Error", f"the check {check.name} has no answer: {error}"
+        except TimeoutError:
+            return "Error", f"the check {check.name} has no answer from Prometheus within {ANSWER_SECONDS} s"
+        return reading(check, times, values, requests)
+
+    return Finding(subject.since, *gravest(await asyncio.gather(*map(read, subject.watch.checks))))
+
+
+class Watcher:
+    """Follows the records to know whom to watch, and wakes an agent when its finding changes."""
+
+    def __init__(
+        self, store: Store, catalogs: ParsedCatalogs, settings: Settings, wake: Callable[[ObjectKey], None]
+    ) -> None:
+        self._records, self._catalogs, self._settings, self._wake = store.records, catalogs, settings, wake
+        self._findings: dict[ObjectKey, Finding] = {}
+        self._watching: dict[ObjectKey, tuple[Subject, asyncio.Task[None]]] = {}
+        self._watches: dict[str, Watch] = {}  # By catalog.
+        self._changed: set[ObjectKey] = set()
+        self._has_changes = asyncio.Event()
+        store.records.listeners.append(self._record_changed)
+        store.catalogs.listeners.append(self._catalog_changed)
+
+    def finding(self, agent: ObjectKey) -> Finding | None:
+        return self._findings.get(agent)
+
+    async def run(self) -> None:
+        """For as long as this replica leads."""
+        self._changed.update(self._records.groups() if self._watches else ())
+        try:
+            async with aiohttp.ClientSession(trust_env=True) as session, asyncio.TaskGroup() as tasks:
+                prometheus = Prometheus(self._settings, session)
+                while True:
+                    self._has_changes.clear()
+                    while self._changed:
+                        self._follow(self._changed.pop(), prometheus, tasks)
+                        await asyncio.sleep(0)  # A whole fleet's records take seconds to read.
+                    await self._has_changes.wait()
+        finally:
+            self._findings.clear()
+            self._watching.clear()
+
+    def _record_changed(self, old: Cached | None, new: Cached | None) -> None:
+        if self._watches and (entry := new or old) and entry.group:
+            self._changed.add(entry.group)
+            self._has_changes.set()
+
+    def _catalog_changed(self, _old: Cached | None, _new: Cached | None) -> None:
+        watches = {
+            name: each.policy.watch for name, each in self._catalogs.valid.items() if each.policy.watch
+        }
+        if watches != self._watches:
+            self._watches = watches
+            self._findings.clear()  # A breach of a limit that has been withdrawn rolls nobody back.
+            for _, task in self._watching.values():
+                task.cancel()
+            self._watching.clear()
+            self._changed.update(self._records.groups())
+            self._has_changes.set()
+
+    def _follow(self, agent: ObjectKey, prometheus: Prometheus, tasks: asyncio.TaskGroup) -> None:
+        subject = self._subject(agent)
+        if agent in self._watching:
+            if self._watching[agent][0] == subject:
+                return
+            self._watching.pop(agent)[1].cancel()
+            self._findings.pop(agent, None)
+        if subject:
+            self._watching[agent] = subject, tasks.create_task(self._watch(agent, subject, prometheus))
+
+    def _subject(self, agent: ObjectKey) -> Subject | None:
+        record = read_history(self._records, agent).newest
+        until = watched_until(record, self._catalogs.valid) if record else None
+        if record is None or until is None or until <= clock.now() or record.failover:
+            return None
+        placement = record.applied.placement
+        alias = f"{agent.namespace}.{agent.name}"
+        names = {"namespace": agent.namespace, "agent": agent.name, "alias": alias, "model": placement.model}
+        return Subject(self._watches[placement.catalog], watched_since(record), until, names)
+
+    async def _watch(self, agent: ObjectKey, subject: Subject, prometheus: Prometheus) -> None:
+        pause = subject.watch.duration.total_seconds() / _LOOKS_IN_A_WATCH
+        while clock.now() < subject.until:
+            try:
+                found = await look(prometheus, subject)
+            except Exception:  # The gate must go on.
+                log.exception("Cannot watch.", extra={"namespace": agent.namespace, "agent": agent.name})
+                found = Finding(subject.since, "Error", "the operator's log says why there is no answer")
+            before = self._findings.get(agent)
+            # A breach's message has a value that moves, and each new message is a write.
+            if found != before and not (before and before.state == found.state == "Breached"):
+                self._findings[agent] = found
+                self._wake(agent)
+            await asyncio.sleep(min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE))
+        del self._watching[agent]
+        self._findings.pop(agent, None)
+        self._wake(agent)
