@@ -19,7 +19,8 @@ _POD_LIMIT = 512  # The chart's, in MiB.
 
 
 def measure(folder):
-    with stub() as url:
+    with stub() as api:
+        url = api.removesuffix("/v1")
         yield from _many_checks(folder, url)
         yield _conversations(folder, url)
         yield _killed(folder, url)
@@ -59,7 +60,7 @@ def _conversations(folder, url):
 def _killed(folder, url, cases=2000):
     # Calls in flight at a kill are lost, so this is at the default concurrency.
     plan = plan_for(url, cases=[{"id": f"c{n}", "input": "yes"} for n in range(cases)])
-    before = stub_counts(url)["received"]
+    before = stub_counts(f"{url}/v1")["received"]
     for share in (0.3, 0.6, 0.95):
         with subprocess.Popen(_command(folder, plan), stdout=subprocess.PIPE) as runner:
             log = []
@@ -72,7 +73,7 @@ def _killed(folder, url, cases=2000):
             plan, with_log(opening_report(plan, now), b"".join(log)), now=now, max_age=timedelta(1)
         )
     _run(folder, plan, "Passed")
-    calls = stub_counts(url)["received"] - before
+    calls = stub_counts(f"{url}/v1")["received"] - before
     detail = f"{calls} calls for {cases} cases"
     return Figure("a runner killed at 30%, 60% and 95%", calls / cases, "x", at_most=1.1, detail=detail)
 

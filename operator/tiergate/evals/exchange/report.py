@@ -98,7 +98,7 @@ class Measurement(Model):
 
     placement: Placement
     measured_at: Time  # When the oldest of the answers that can age out was asked for.
-    outcomes: list[CaseOutcome]
+    outcomes: list[CaseOutcome] = Field(repr=False)  # asyncio.run takes the repr of its result.
     answered_by: list[str] = Field(default_factory=list)  # The model names in the replies.
     usage: TokenUsage = Field(default_factory=TokenUsage)  # Inherited answers were paid for by another run.
     reused: bool = False  # Taken from a stored report, so its usage was paid for earlier.

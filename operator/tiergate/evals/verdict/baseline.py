@@ -1,13 +1,16 @@
 """When the answers in an earlier report may stand in for asking the baseline again."""
 
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 from tiergate.api.base import format_duration
 from tiergate.api.catalog import Placement
-from tiergate.api.evalrun import Run
-from tiergate.api.tierdecision import EndedRun
 from tiergate.evals.exchange.report import SCORING_RULES, Measurement, Report
 from tiergate.evals.exchange.run_input import RunInput
+
+if TYPE_CHECKING:  # A local run and the runner need no record, and their start-up time counts.
+    from tiergate.api.evalrun import Run
+    from tiergate.api.tierdecision import EndedRun
 
 
 class NotReusable(Exception):
@@ -33,7 +36,7 @@ def with_stored_baseline(plan: RunInput, report: Report, *, now: datetime, max_a
     return plan.model_copy(update={"stored_baseline": side})
 
 
-def may_supply_baseline(earlier: EndedRun, run: Run, *, now: datetime, max_age: timedelta) -> bool:
+def may_supply_baseline(earlier: "EndedRun", run: "Run", *, now: datetime, max_age: timedelta) -> bool:
     """Whether an ended run's report is worth fetching, going by its record alone."""
     score = earlier.verdict.baseline
     return (
