@@ -24,10 +24,10 @@ def measure(folder):
         small, large = installed.team("small"), installed.team("large")
         with installed.operator():
             [record] = small.start().records()
+            wait_for(lambda: _is_reserved(small, "agent-model"), "the name to be reserved", 120)
         _add_records(large, record)
         with installed.operator(f"--namespace={large.ns}", f"--keep-records={RECORDS_EACH}"):
             wait_for(lambda: _is_reserved(large, f"a{AGENTS - 1}-model"), "the names to be reserved", 120)
-        wait_for(lambda: _is_reserved(small, "agent-model"), "the name to be reserved")
         for title, size in SIZES.items():
             data = {"x": base64.b64encode(os.urandom(size)).decode()}
             pairs = [[_seconds(team, data) for team in (large, small)] for _ in range(TRIES)]

@@ -54,7 +54,7 @@ class Monitoring:
 
 @contextmanager
 def prometheus(directory, scrape_configs, rules):
-    """Yields a function that runs an instant query."""
+    """Yields a function that runs an instant query. Its `url` is the server's."""
     address = f"127.0.0.1:{free_port()}"
     config = {
         "global": {"scrape_interval": "2s", "evaluation_interval": "2s"},
@@ -77,6 +77,7 @@ def prometheus(directory, scrape_configs, rules):
         except httpx.TransportError:
             return False
 
+    query.url = f"http://{address}"
     daemons = Daemons(directory, {})
     try:
         daemons.start("prometheus", [tool("prometheus"), f"--web.listen-address={address}"])
