@@ -79,6 +79,8 @@ def test_a_mark_that_is_no_emphasis_stays(text):
         ("N/A", "exact_match", {"value": ["n/a", "none"], "negate": True}, False),
         ("by post", "contains", {"value": ["mail", "post"]}, True),
         ("by post", "contains", {"value": ["mail", "post"], "negate": True}, False),
+        ("by post", "contains", {"value": '["mail", "post"]', "negate": True}, False),
+        ("post", "exact_match", {"value": '["mail", "post"]'}, False),
         ("by hand", "contains", {"value": ["mail", "post"], "negate": True}, True),
         ("It is 420.", "contains", {"value": "42", "wholeWord": True}, False),
         ("It is 42.5", "contains", {"value": "42", "wholeWord": True}, False),

@@ -21,12 +21,21 @@ _UNSPACED_LETTERS = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
 # Left to the cache of `re`: these classes are slow to compile, and most runs need neither.
 _UNSPACED = f"[{_IDEOGRAPHS}{_UNSPACED_LETTERS}]"
 _TOKEN = f"([{_UNSPACED_LETTERS}]+)|([{_IDEOGRAPHS}]|[^ {_IDEOGRAPHS}{_UNSPACED_LETTERS}]+)"
+# A piece ends before ASCII, which joins nothing, or else after more characters than any clause has.
+_PIECE = re.compile(r"[\x00-\x7f]*+[^\x00-\x7f]{0,1000}")
 _INSIDE_A_NUMBER = re.compile(r"(?<=\d)[.,]\d|(?<=\d[.,])\d")
+
+
+def _normal(text: str) -> str:
+    """Piece by piece, since some Pythons take quadratic time on a long run of accents."""
+    if text.isascii():
+        return text
+    return "".join(unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text))
 
 
 def fold(text: str) -> str:
     """Trimmed, in one letter case and one Unicode form."""
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).strip()
+    return _normal(_normal(text).casefold()).strip()
 
 
 def straighten(text: str) -> str:

@@ -83,7 +83,11 @@ class _TextValue(_TextCheck):
 
     @property
     def values(self) -> list[str]:
-        return self.value if isinstance(self.value, list) else [self.value]
+        if isinstance(self.value, list):
+            return self.value
+        # A CSV cell may hold a JSON list. Taken as one text, it would forbid nothing that it names.
+        listed = Reply(self.value).document if self.forbids and self.value.startswith("[") else None
+        return [self.value, *(text for text in map(as_text, listed or ()) if plain(text))]
 
     @property
     def wanted(self) -> str:

@@ -17,9 +17,7 @@ def write_files(options: Options, result: Printed, runs: list[Judged]) -> None:
     from tiergate.cli.report.saved import local_report, view_of_local
 
     for run in runs:
-        notes = [f"{run.replayed:,} replies came from --replies, and were not asked afresh."] * bool(
-            run.replayed
-        )
+        notes = [f"Replies taken from --replies: {run.replayed:,}."] * bool(run.replayed)
         report = local_report(run.plan, run.report, run.verdict, notes)
         if options.save_report:
             options.save_report.write_bytes(report.model_dump_json().encode() + b"\n")

@@ -99,7 +99,7 @@ class EvalResult(Printed):
         if self.output and self.phase == Phase.ERROR:
             blocks.append("\n".join(["The output ended with:", *map(escape, self.output.splitlines())]))
         notes = remarks(agreement=self.agreement, costs_more=self.costs_more)
-        notes += [f"{self.replayed:,} replies came from --replies."] * bool(self.replayed)
+        notes += [f"Replies taken from --replies: {self.replayed:,}."] * bool(self.replayed)
         return "\n\n".join(filter(None, [*blocks, "\n".join(notes), self.last_lines()]))
 
 
