@@ -113,8 +113,13 @@ def _whole_floats_as_ints(value: Any) -> Any:
     return value
 
 
+_encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
+
 def canonical_json(value: Any) -> str:
-    return json.dumps(_whole_floats_as_ints(value), sort_keys=True, separators=(",", ":"))
+    text = _encode(value)
+    # A whole float is written as 1.0 or 1e+16, and most values have none.
+    return _encode(_whole_floats_as_ints(value)) if ".0" in text or "e+" in text else text
 
 
 def digest_bytes(data: bytes) -> str:

@@ -1,5 +1,7 @@
 """The command table. A command's module is imported only when it runs, so that --help is quick."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -67,6 +69,9 @@ class LazyGroup(click.Group):
             sys.stdout.reconfigure(errors="backslashreplace")
         if Path(sys.argv[0]).stem == "kubectl-tiergate":
             options.setdefault("prog_name", "kubectl tiergate")
+        if "operator" not in sys.argv[1:2]:  # What a command loads lasts until it ends.
+            gc.set_threshold(50_000)
+            atexit.register(gc.freeze)
         return super().__call__(*args, **options)
 
 
