@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from dev.bench import admission, downgrade, evals, fleet, history, remap, upgrades
+from dev.bench import admission, downgrade, evals, fleet, history, load, remap, runner, upgrades
 
 PARTS = {
     "help": evals.help_time,
@@ -17,6 +17,12 @@ PARTS = {
     "fleet": fleet.measure,
     "history": history.measure,
     "remap": remap.measure,
+    "runner": runner.measure,
+    "heavy": load.upgrades_beside_heavy_sets,
+    "checks": load.many_checks,
+    "conversations": load.conversations,
+    "cases": load.case_bytes,
+    "killed": load.killed_pod,
     "admission": admission.measure,
 }
 

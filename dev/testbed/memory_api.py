@@ -45,7 +45,8 @@ class MemoryApi:
 
     async def _store(self, body):
         metadata, fields = body["metadata"], {key: body[key] for key in body if key != "metadata"}
-        return await self._answer(self.write(metadata["name"], metadata["namespace"], **fields))
+        stored = self.write(metadata["name"], metadata["namespace"], metadata.get("labels"), **fields)
+        return await self._answer(stored)
 
     async def _answer(self, answer):
         if self.down:

@@ -5,15 +5,24 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
+import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from dev.testbed.processes import free_port, kill, spawn
 from dev.testbed.wait import wait_for
 
 RUNS_NAMESPACE = "tiergate-system"
+
+
+def workers_of(pid):
+    """The pids of an operator's workers, which are the children of its fork server."""
+    with suppress(psutil.NoSuchProcess):
+        return [worker.pid for child in psutil.Process(pid).children() for worker in child.children()]
+    return []
 
 
 class OperatorProcess:

@@ -79,11 +79,13 @@ class ProcessNode:
                 return replacement
         return argv
 
+    def pod_named(self, ns, name) -> ProcessPod | None:
+        pods = list(self._pods.values())
+        return next((p for p in pods if (p.metadata["namespace"], p.metadata["name"]) == (ns, name)), None)
+
     def log_of(self, ns, name) -> bytes | None:
-        for pod in list(self._pods.values()):
-            if (pod.metadata["namespace"], pod.metadata["name"]) == (ns, name) and pod.sandbox.log.exists():
-                return pod.sandbox.log.read_bytes()
-        return None
+        pod = self.pod_named(ns, name)
+        return pod.sandbox.log.read_bytes() if pod and pod.sandbox.log.exists() else None
 
     def _follow_pods(self):
         for change, pod in self.kube.watch("Pod", stop=self.stopped):
@@ -117,14 +119,31 @@ class _LogsHandler(Handler):
         query = dict(parse_qsl(url.query))
         match url.path.split("/"):
             case ["", "containerLogs", ns, pod, _]:
-                log = self.server.owner.log_of(ns, pod)
+                found, log = self.server.owner.pod_named(ns, pod), self.server.owner.log_of(ns, pod)
             case _:
                 self.reply(404, b"404 page not found", {})
                 return
         if log is None:
             self.reply(400, f'the container in pod "{pod}" is waiting to start'.encode(), {})
             return
+        if query.get("follow") == "true":
+            self._follow(found)
+            return
         if "tailLines" in query:
             lines = io.BytesIO(log).readlines()
             log = b"".join(lines[max(0, len(lines) - int(query["tailLines"])) :])
         self.reply(200, log[: int(query.get("limitBytes", len(log)))], {"Content-Type": "text/plain"})
+
+    def _follow(self, pod):
+        """Until the container has ended."""
+        self.close_connection = True
+        with pod.sandbox.log.open("rb") as log:
+            self.send_response(200)
+            self.send_header("Transfer-Encoding", "chunked")
+            self.end_headers()
+            ended = False
+            while not ended:
+                ended = pod.exited.wait(0.05)
+                if data := log.read():
+                    self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+        self.wfile.write(b"0\r\n\r\n")

@@ -22,6 +22,7 @@ class ProcessPod(threading.Thread):
         super().__init__(daemon=True)
         self.metadata = pod["metadata"]
         self.sandbox = PodSandbox(node.kube, pod, node.directory / self.metadata["uid"])
+        self.exited = threading.Event()
         self._node = node
         self._pod = pod
         self._path = "/api/v1/namespaces/{namespace}/pods/{name}".format(**self.metadata)
@@ -88,6 +89,7 @@ class ProcessPod(threading.Thread):
                 self._process.wait(self._grace)
         finally:
             kill(self._process)
+            self.exited.set()
         status = self._process.returncode
         code = status if status >= 0 else 128 - status
         self._report_exit(

@@ -34,6 +34,14 @@ def jsonl(rows):
     return "".join(json.dumps(row) + "\n" for row in rows)
 
 
+def slow_cases(count=5000, salt=""):
+    """A case file within every limit that takes long to read, since each case has a schema of its own."""
+    fields = {name: {"minLength": 1} for name in "abcd"}
+    schemas = ({"properties": {"id": {"const": f"{salt}{n}"}, **fields}} for n in range(count))
+    rows = ({"input": n, "checks": [{"type": "json_schema", "schema": s}]} for n, s in enumerate(schemas))
+    return "".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows)
+
+
 def condition(obj, type_):
     return next((c for c in obj["status"].get("conditions", []) if c["type"] == type_), {})
 
@@ -171,6 +179,24 @@ class Team:
         assert f"{self.model(on)} stays in service" in blocked["message"]
         check_invariants(self.agent(name))
         return blocked["message"]
+
+    def trial(self, name=AGENT, agent=AGENT, **spec):
+        return self.kube.apply(self.manifest("TierTrial", name, spec={"agent": agent, **spec}))
+
+    def trial_status(self, name=AGENT):
+        return self.kube.get("TierTrial", name, self.ns)["status"]
+
+    def trial_shows(self, type_, status, name=AGENT, *, saying="", timeout=90):
+        def shown():
+            found = condition({"status": self.trial_status(name)}, type_)
+            assert found.get("status") == status and saying in found["message"], found
+            return found
+
+        return wait_for(shown, f"the trial {self.ns}/{name} to show {type_}={status} {saying}", timeout)
+
+    def trial_finished(self, name=AGENT, timeout=120):
+        self.trial_shows("Ready", "True", name, timeout=timeout)
+        return self.trial_status(name)
 
     def asked(self, label, calls=1):
         wait_for(lambda: len(self.calls(label)) >= calls, f"{label} to be asked", 90)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from tiergate.api.base import Message, Model, ObjectName, ShortText, TierName, Time, keyed_by
+from tiergate.api.base import Message, Model, ObjectName, ShortText, TierName, Time, cel, keyed_by
 from tiergate.api.catalog import Placement
 from tiergate.api.evalrun import EvalSetRef
 from tiergate.api.meta import Resource, Status
@@ -20,6 +20,8 @@ CandidatePhase = Literal["Pending", "Running", "Passed", "Failed", "Inconclusive
 
 class TierTrialSpec(Model):
     """Whom to try, and on what."""
+
+    model_config = cel(("self.agent == oldSelf.agent", "a trial's agent cannot change; create another trial"))
 
     agent: ObjectName = Field(description="An AgentTier in this namespace. Its EvalSet and catalog are used.")
     candidates: list[TierName] = Field(
@@ -77,6 +79,10 @@ class TierTrialStatus(Status):
 
 class TierTrial(Resource):
     """Tries cheaper models on an agent's EvalSet, and recommends one. It changes nothing in service."""
+
+    model_config = cel(
+        ("size(self.metadata.name) <= 63", "the name is used as a label, so at most 63 characters")
+    )
 
     spec: TierTrialSpec = Field(description="The agent, and the models to try.")
     status: TierTrialStatus = Field(default_factory=TierTrialStatus, description="Progress and results.")

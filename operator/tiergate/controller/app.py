@@ -5,6 +5,7 @@ import logging
 import signal
 from collections.abc import Coroutine
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 from tiergate.api.meta import ObjectKey
@@ -15,13 +16,14 @@ from tiergate.controller.agent.reconcile import AgentReconciler
 from tiergate.controller.cache.catalogs import ParsedCatalogs
 from tiergate.controller.cache.evalsets import EvalSetCache
 from tiergate.controller.cache.store import Store
+from tiergate.controller.isolation import tasks as worker_tasks
+from tiergate.controller.isolation.budget import Budget
+from tiergate.controller.isolation.pool import WorkerPool
+from tiergate.controller.isolation.workshop import Workshop
 from tiergate.controller.reserved_names import keep_names_reserved
 from tiergate.controller.resource_status import reconcile_catalog, reconcile_eval_set
-from tiergate.controller.routing import route_changes, wake_all, wake_eval_set
-from tiergate.controller.runs.capacity import RunCapacity
-from tiergate.controller.runs.judge import RunJudge
-from tiergate.controller.runs.launcher import Launcher
-from tiergate.controller.runs.observer import RunObserver
+from tiergate.controller.routing import route_changes, wake_all, wake_eval_set, wake_owner
+from tiergate.controller.runs.driver import RunDriver
 from tiergate.controller.serving.litellm_status import LiteLLMStatus
 from tiergate.controller.serving.litellm_sync import LiteLLMSync
 from tiergate.controller.serving.rollouts import Rollouts
@@ -30,6 +32,8 @@ from tiergate.controller.telemetry.admission_probe import watch_admission_policy
 from tiergate.controller.telemetry.health import serving
 from tiergate.controller.telemetry.metrics import Metrics
 from tiergate.controller.telemetry.run_series import RunsAndExemptions
+from tiergate.controller.telemetry.status_series import TrialsAndAliases
+from tiergate.controller.trial.reconcile import TrialReconciler
 from tiergate.controller.workers import work
 from tiergate.kube import clock
 from tiergate.kube.client import ApiError, Kube
@@ -37,6 +41,7 @@ from tiergate.kube.credentials import Credentials
 from tiergate.kube.lease import Lease
 from tiergate.kube.queue import Item, WorkQueue
 from tiergate.kube.watches import Watches
+from tiergate.stored.reports import Reports
 
 log = logging.getLogger(__name__)
 
@@ -60,21 +65,30 @@ class Operator:
         queue = self._queue = WorkQueue()
         store = self._store = Store(kube, settings)
         catalogs = self._catalogs = ParsedCatalogs(store.catalogs)
-        suites = self._suites = EvalSetCache(store, lambda key: wake_eval_set(store, queue, key))
-        slots = RunCapacity(store.jobs, catalogs, lambda key: queue.add(Item("AgentTier", key)))
-        observer = RunObserver(store, settings, slots)
-        judge = RunJudge(kube, store, settings, observer, lambda key: queue.add(Item("AgentTier", key)))
+        budget = Budget(settings.worker_cpu, settings.worker_memory_mib)
+        pool = WorkerPool(settings.content_workers, budget, preload=[worker_tasks.__name__])
+        workshop = self._workshop = Workshop(pool)
+        suites = self._suites = EvalSetCache(store, workshop, partial(wake_eval_set, store, queue))
+        runs = self._runs = RunDriver(
+            kube,
+            store,
+            settings,
+            catalogs=catalogs,
+            eval_sets=suites,
+            workshop=workshop,
+            wake=partial(wake_owner, queue),
+        )
+        gatherer = Gatherer(store, settings, catalogs, suites, runs.observer, spending=runs.spending)
         self._agents = AgentReconciler(
             store=store,
-            gatherer=Gatherer(store, settings, catalogs, suites, observer),
-            launcher=Launcher(
-                kube, store, settings, suites=suites, slots=slots, observer=observer, judge=judge
-            ),
-            judge=judge,
-            cleanup=Cleanup(kube, store, judge, settings.retention),
-            slots=slots,
+            gatherer=gatherer,
+            runs=runs,
+            cleanup=Cleanup(kube, store, settings.retention),
             events=EventPoster(kube),
             metrics=metrics,
+        )
+        self._trials = TrialReconciler(
+            store=store, gatherer=gatherer, runs=runs, reports=Reports(kube), metrics=metrics
         )
         route_changes(store, queue, suites)
         self._rollouts = Rollouts(kube, store, store.workloads, queue) if store.workloads else None
@@ -94,8 +108,16 @@ class Operator:
             RunsAndExemptions(
                 fleet=metrics.fleet,
                 jobs=store.jobs,
-                slots=slots,
+                slots=runs.slots,
                 catalogs=catalogs,
+                leads=lambda: self._leading,
+            )
+        )
+        metrics.registry.register(
+            TrialsAndAliases(
+                trials=store.trials,
+                catalogs=store.catalogs,
+                installation=settings.installation,
                 leads=lambda: self._leading,
             )
         )
@@ -117,7 +139,7 @@ class Operator:
                     watch_admission_policy(self._kube, settings.admission_policy, self._metrics),
                 )
         finally:
-            self._suites.close()
+            self._workshop.close()
         log.info("Stopped.")
 
     def _handle_signals(self) -> None:
@@ -160,13 +182,16 @@ class Operator:
                     await asyncio.sleep(_RESYNC_SECONDS)
         finally:
             self._leading = False
-            self._agents.judge.tasks.cancel_all()
+            self._runs.stop()
+            self._suites.background.cancel_all()
             self._metrics.fleet.clear()
 
     async def _reconcile(self, item: Item) -> datetime | None:
         match item.kind:
             case "AgentTier":
                 return await self._agents.reconcile(item.key)
+            case "TierTrial":
+                return await self._trials.reconcile(item.key)
             case "EvalSet":
                 return await reconcile_eval_set(self._store, self._suites, item.key)
             case "Rollout":

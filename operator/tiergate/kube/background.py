@@ -29,8 +29,14 @@ class Background(Generic[Key]):
             self.cancel(key)
             self._tasks[key] = subject, asyncio.create_task(self._run(key, work))
 
-    def cancel(self, key: Key) -> None:
+    async def wait(self, key: Key, seconds: float) -> None:
+        """Until the task ends, but for no longer than that."""
         if key in self._tasks:
+            await asyncio.wait([self._tasks[key][1]], timeout=seconds)
+
+    def cancel(self, key: Key, *, unless: object = None) -> None:
+        """A task for the subject `unless` goes on."""
+        if key in self._tasks and (unless is None or self._tasks[key][0] != unless):
             self._tasks.pop(key)[1].cancel()
 
     def cancel_all(self) -> None:

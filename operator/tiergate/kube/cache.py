@@ -41,6 +41,7 @@ class Source:
     namespace: str | None = None  # None: every namespace.
     label: str = ""  # "key" or "key=value".
     group: Callable[[Json], ObjectKey | None] = lambda _: None  # What Cache.grouped finds it by.
+    metadata_only: bool = False  # For objects whose content is large, and is read only when it is needed.
     slim: Callable[[Json], Json] = lambda body: body
 
     def has_label(self, body: Json) -> bool:
@@ -104,10 +105,12 @@ class Cache:
         await self._kube.delete(self.source.kind, *entry.key, uid=entry.uid)
         self._remove(entry.key, entry.version)
 
-    async def fetch(self, key: ObjectKey) -> Json | None:
+    async def fetch(self, key: ObjectKey, *, whole: bool = False) -> Json | None:
         """Reads one object from the API server. It is returned even if it lacks the source's label."""
         started = next(_stamps)
-        body = await self._kube.get(self.source.kind, *key)
+        body = await self._kube.get(
+            self.source.kind, *key, metadata_only=self.source.metadata_only and not whole
+        )
         if body is not None and self.source.has_label(body):
             self._confirm(body, started)
         else:
@@ -127,7 +130,8 @@ class Cache:
         self, namespace: str | None, labels: str, known: Callable[[], Iterable[ObjectKey]]
     ) -> None:
         started, listed = next(_stamps), set()
-        async for body in self._kube.list(self.source.kind, namespace, labels=labels):
+        kind, partial = self.source.kind, self.source.metadata_only
+        async for body in self._kube.list(kind, namespace, labels=labels, metadata_only=partial):
             listed.add(key_of(body))
             self._confirm(body, started)
         self._forget([key for key in known() if key not in listed], started)
@@ -155,7 +159,7 @@ class Cache:
             version=int(metadata["resourceVersion"]),
             generation=metadata.get("generation", 0),
             group=self.source.group(body),
-            raw=to_json(self.source.slim(body)),
+            raw=to_json(self.source.slim({"metadata": metadata} if self.source.metadata_only else body)),
             stamp=next(_stamps),
         )
         self._swap(key, entry)

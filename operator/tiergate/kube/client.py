@@ -13,8 +13,11 @@ from tiergate.api.names import API_VERSION, FIELD_MANAGER
 from tiergate.kube.deep_json import parse
 
 _TIMEOUT = aiohttp.ClientTimeout(total=20)
-_PAGE = 100  # An EvalSet or a case file may have 1 MiB.
+_STREAM_TIMEOUT = aiohttp.ClientTimeout(connect=20, sock_read=120)
 _THROTTLED_TRIES = 4
+_JSON = "application/json"
+METADATA_ONLY = f"{_JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+METADATA_ONLY_LIST = f"{_JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Kind:
     api_version: str
     name: str
     plural: str
+    page: int = 100  # How many are listed at a time.
 
     def path(self, namespace: str | None = None, *more: str) -> str:
         root = "api" if self.api_version == "v1" else "apis"
@@ -41,7 +45,7 @@ class Kind:
 
 TIER_CATALOG = Kind(API_VERSION, "TierCatalog", "tiercatalogs")
 AGENT_TIER = Kind(API_VERSION, "AgentTier", "agenttiers")
-EVAL_SET = Kind(API_VERSION, "EvalSet", "evalsets")
+EVAL_SET = Kind(API_VERSION, "EvalSet", "evalsets", page=10)  # Each may have 1.5 MiB.
 EVAL_RUN = Kind(API_VERSION, "EvalRun", "evalruns")
 TIER_DECISION = Kind(API_VERSION, "TierDecision", "tierdecisions")
 TIER_TRIAL = Kind(API_VERSION, "TierTrial", "tiertrials")
@@ -86,25 +90,39 @@ def _error(status: int, body: bytes) -> ApiError:
     return _ERRORS.get(status, ApiError)(status, message)
 
 
+def _no_answer(error: Exception) -> ApiError:
+    return ApiError(0, f"no answer from the API server: {str(error) or type(error).__name__}")
+
+
 class Kube:
     """A client for one API server."""
 
     def __init__(self, session: aiohttp.ClientSession, server: str) -> None:
         self._session, self._server = session, server.rstrip("/")
 
-    async def get(self, kind: Kind, namespace: str | None, name: str) -> Json | None:
+    async def get(
+        self, kind: Kind, namespace: str | None, name: str, *, metadata_only: bool = False
+    ) -> Json | None:
+        accept = METADATA_ONLY if metadata_only else _JSON
         try:
-            return await self._json("GET", kind.path(namespace, name))
+            return await self._json("GET", kind.path(namespace, name), accept=accept)
         except NotFound:
             return None
 
     async def list(
-        self, kind: Kind, namespace: str | None = None, *, labels: str = "", fields: str = ""
+        self,
+        kind: Kind,
+        namespace: str | None = None,
+        *,
+        labels: str = "",
+        fields: str = "",
+        metadata_only: bool = False,
     ) -> AsyncIterator[Json]:
-        query = {"labelSelector": labels, "fieldSelector": fields, "limit": str(_PAGE)}
+        query = {"labelSelector": labels, "fieldSelector": fields, "limit": str(kind.page)}
+        accept = METADATA_ONLY_LIST if metadata_only else _JSON
         while True:
-            page = await self._json("GET", kind.path(namespace), query=query)
-            for item in page["items"]:
+            page = await self._json("GET", kind.path(namespace), query=query, accept=accept)
+            for item in page["items"] or ():  # An empty list of metadata is null.
                 yield item
             if not (token := page["metadata"].get("continue")):
                 return
@@ -148,9 +166,28 @@ class Kube:
         except (NotFound, Conflict):
             return
 
-    async def log(self, namespace: str, pod: str, container: str, *, tail: int) -> bytes:
-        query = {"container": container, "tailLines": str(tail), "limitBytes": str(16 << 20)}
-        return await self._send("GET", POD.path(namespace, pod, "log"), query=query)
+    async def log(
+        self,
+        namespace: str,
+        pod: str,
+        container: str,
+        *,
+        tail: int | None = None,
+        since_seconds: int | None = None,
+        follow: bool = False,
+    ) -> AsyncIterator[bytes]:
+        """A container's log, in chunks as they come."""
+        options = {"tailLines": tail, "sinceSeconds": since_seconds, "follow": follow and "true"}
+        query = {"container": container, **{key: str(value) for key, value in options.items() if value}}
+        url = self._server + POD.path(namespace, pod, "log")
+        try:
+            async with self._session.get(url, params=query, timeout=_STREAM_TIMEOUT) as response:
+                if response.status >= 300:
+                    raise _error(response.status, await response.read())
+                async for chunk in response.content.iter_any():
+                    yield chunk
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise _no_answer(error) from error
 
     async def _json(self, method: str, path: str, **options: Any) -> Json:
         document: Json = parse(await self._send(method, path, **options))
@@ -163,7 +200,8 @@ class Kube:
         *,
         query: Mapping[str, str] | None = None,
         body: object = None,
-        content_type: str = "application/json",
+        content_type: str = _JSON,
+        accept: str = _JSON,
     ) -> bytes:
         params = {key: value for key, value in (query or {}).items() if value}
         if method in ("POST", "PUT", "PATCH"):
@@ -173,13 +211,16 @@ class Kube:
         while True:
             try:
                 async with self._session.request(
-                    method, self._server + path, params=params, data=data, headers=headers, timeout=_TIMEOUT
+                    method,
+                    self._server + path,
+                    params=params,
+                    data=data,
+                    headers={"Accept": accept, **headers},
+                    timeout=_TIMEOUT,
                 ) as response:
                     content = await response.read()
             except (aiohttp.ClientError, TimeoutError) as error:
-                raise ApiError(
-                    0, f"no answer from the API server: {error or type(error).__name__}"
-                ) from error
+                raise _no_answer(error) from error
             if response.status < 300:
                 return content
             tries += 1

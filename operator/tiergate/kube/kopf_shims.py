@@ -7,6 +7,7 @@ import aiohttp
 import kopf
 
 from tiergate.api.base import Json
+from tiergate.kube.client import METADATA_ONLY, METADATA_ONLY_LIST
 from tiergate.kube.deep_json import parsable, parse
 
 
@@ -24,7 +25,11 @@ class NoDiffs(kopf.DiffBaseStorage):
 
 
 def middleware(
-    path: str, *, on_list: Callable[[], None], on_watch: Callable[[aiohttp.ClientResponse], None]
+    path: str,
+    *,
+    metadata_only: bool,
+    on_list: Callable[[], None],
+    on_watch: Callable[[aiohttp.ClientResponse], None],
 ) -> aiohttp.ClientMiddlewareType:
     """Reports and patches kopf's requests for one collection. kopf itself says nothing of its watches."""
 
@@ -33,8 +38,11 @@ def middleware(
     ) -> aiohttp.ClientResponse:
         if not request.url.path.endswith(path):
             return await send(request)
+        is_watch = "watch" in request.url.query
+        if metadata_only or not is_watch:
+            request.headers["Accept"] = METADATA_ONLY if is_watch else METADATA_ONLY_LIST
         response = await send(request)
-        if response.status == 200 and "watch" in request.url.query:
+        if response.status == 200 and is_watch:
             response.content = _ParsableLines(response.content)  # type: ignore[assignment]
             on_watch(response)
         elif response.status == 200:

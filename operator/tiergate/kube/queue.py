@@ -13,7 +13,7 @@ _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.1, 30.0
 class Item(NamedTuple):
     """One piece of work: what to reconcile."""
 
-    kind: Literal["AgentTier", "EvalSet", "TierCatalog", "Heartbeat", "Rollout"]
+    kind: Literal["AgentTier", "EvalSet", "TierCatalog", "Heartbeat", "Rollout", "TierTrial"]
     key: ObjectKey
 
 

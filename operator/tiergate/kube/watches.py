@@ -50,7 +50,9 @@ class Watch:
     def middleware(self) -> aiohttp.ClientMiddlewareType:
         source = self.table.source
         path = source.kind.path(source.namespace)
-        return kopf_shims.middleware(path, on_list=self._listed, on_watch=self._opened)
+        return kopf_shims.middleware(
+            path, metadata_only=source.metadata_only, on_list=self._listed, on_watch=self._opened
+        )
 
     def _listed(self) -> None:
         self.relisted = True

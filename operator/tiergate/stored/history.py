@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from tiergate.api.base import explain
 from tiergate.api.meta import ObjectKey
 from tiergate.api.names import record_name
-from tiergate.api.tierdecision import TierDecisionSpec
+from tiergate.api.tierdecision import EndedRun, TierDecisionSpec
 from tiergate.kube.cache import Cache, Cached
 
 
@@ -35,8 +35,9 @@ class History:
     def specs(self) -> list[TierDecisionSpec]:
         return [record.spec for record in self.records]
 
-    def ending(self, run_id: str) -> StoredRecord | None:
-        return next((r for r in self.records if r.spec.result and r.spec.result.run.id == run_id), None)
+    @property
+    def results(self) -> list[EndedRun]:
+        return [record.spec.result for record in self.records if record.spec.result]
 
 
 def numbered(records: Cache, agent: ObjectKey) -> list[tuple[int, Cached]]:

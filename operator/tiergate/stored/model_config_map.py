@@ -40,6 +40,7 @@ def config_map_for(agent: ObjectKey, wanted: Published, current: Json | None, no
         "namespace": agent.namespace,
         "labels": metadata.get("labels", {}) | labels_for(agent, "model"),
         "annotations": annotations,
-        "ownerReferences": AGENT_TIER.owner(agent.name, wanted.owner_uid) if wanted.owner_uid else [],
     }
+    if wanted.owner_uid is not None:
+        metadata = metadata | {"ownerReferences": AGENT_TIER.owner(agent.name, wanted.owner_uid)}
     return CONFIG_MAP.new(metadata | ours, data=dict(wanted.data))

@@ -3,7 +3,7 @@
 import asyncio
 import base64
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -13,12 +13,11 @@ from tiergate.api.evalrun import Run
 from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import Problem
 from tiergate.api.tierdecision import EndedRun
-from tiergate.evals.exchange.report import Measurement
 from tiergate.evals.exchange.report_codec import unpack_report
 from tiergate.evals.exchange.run_input import RunInput
 from tiergate.evals.verdict.baseline import NotReusable, may_supply_baseline, with_stored_baseline
-from tiergate.kube.client import CONFIG_MAP, TIER_DECISION, Conflict, Kube, Rejected
-from tiergate.stored.history import History, StoredRecord
+from tiergate.kube.client import CONFIG_MAP, Conflict, Kube, NotFound, Rejected
+from tiergate.stored.history import History
 from tiergate.stored.labels import labels_for
 
 log = logging.getLogger(__name__)
@@ -30,44 +29,56 @@ def cited_report(config_map: Json | None, result: EndedRun) -> bytes | None:
     return packed if digest_bytes(packed) == result.report_digest else None
 
 
+def _is_report(config_map: Json) -> bool:
+    return bool(config_map["metadata"].get("labels", {}).get(names.ROLE_LABEL) == "report")
+
+
 class Reports:
     """Writes, reads and deletes the ConfigMaps that hold reports."""
 
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
 
-    async def store(self, agent: ObjectKey, record: StoredRecord, run: Run, packed: bytes) -> None:
+    async def store(self, agent: ObjectKey, owners: list[Json], run: Run, packed: bytes) -> None:
         metadata = {
             "name": names.report_config_map(run.name),
             "namespace": agent.namespace,
             "labels": labels_for(agent, "report"),
-            "ownerReferences": TIER_DECISION.owner(record.entry.key.name, record.entry.uid),
+            "ownerReferences": owners,
         }
         data = {names.REPORT_KEY: base64.b64encode(packed).decode()}
         try:
             await self._kube.create(CONFIG_MAP, CONFIG_MAP.new(metadata, immutable=True, binaryData=data))
         except Conflict:
             return
-        except Rejected as error:
+        except (Rejected, NotFound) as error:
             log.warning("The report of %s cannot be stored: %s", run.name, error, extra={"agent": agent})
 
     async def delete(self, agent: ObjectKey, run: Run) -> None:
         """For a restored report, which has lost its owner. The garbage collector takes the others."""
         found = await self._get(agent, run)
-        if found and found["metadata"].get("labels", {}).get(names.ROLE_LABEL) == "report":
+        if found and _is_report(found):
             await self._kube.delete(
                 CONFIG_MAP, agent.namespace, found["metadata"]["name"], uid=found["metadata"]["uid"]
             )
 
+    async def adopt(self, owner: ObjectKey, run: Run, owners: list[Json]) -> None:
+        """Gives a restored report an owner again."""
+        found = await self._get(owner, run)
+        if found and _is_report(found) and not found["metadata"].get("ownerReferences"):
+            found["metadata"]["ownerReferences"] = owners
+            with suppress(Rejected):
+                await self._kube.replace(CONFIG_MAP, found)
+
     async def baseline_reports(
-        self, agent: ObjectKey, run: Run, history: History, *, now: datetime, max_age: timedelta
+        self, owner: ObjectKey, run: Run, ended: Sequence[EndedRun], *, now: datetime, max_age: timedelta
     ) -> AsyncIterator[bytes]:
         """The packed reports that may spare this run its baseline, newest first."""
-        for record in reversed(history.specs):
-            result = record.result
-            if result is None or not may_supply_baseline(result, run, now=now, max_age=max_age):
-                continue
-            if packed := cited_report(await self._get(agent, result.run), result):
+        for result in reversed(ended):
+            # A trial's candidates share whatever the baseline has answered, even if that is not all.
+            shares = run.trial and result.report_digest and result.run.trial == run.trial
+            useful = shares or may_supply_baseline(result, run, now=now, max_age=max_age)
+            if useful and (packed := cited_report(await self._get(owner, result.run), result)):
                 yield packed
 
     async def with_baseline(
@@ -75,20 +86,11 @@ class Reports:
     ) -> RunInput:
         """The input, with the baseline's answers from the newest report that can supply them."""
         agent = ObjectKey(plan.namespace, plan.agent)
-        async for packed in self.baseline_reports(agent, run, history, now=now, max_age=max_age):
+        async for packed in self.baseline_reports(agent, run, history.results, now=now, max_age=max_age):
             with suppress(Problem, NotReusable):
                 report = await asyncio.to_thread(unpack_report, packed)
                 return with_stored_baseline(plan, report, now=now, max_age=max_age)
         return plan
-
-    async def stored_baseline(
-        self, agent: ObjectKey, run: Run, history: History, *, now: datetime, max_age: timedelta
-    ) -> Measurement | None:
-        async for packed in self.baseline_reports(agent, run, history, now=now, max_age=max_age):
-            with suppress(Problem):
-                if (side := unpack_report(packed).baseline) and now - side.measured_at < max_age:
-                    return side
-        return None
 
     async def _get(self, agent: ObjectKey, run: Run) -> Json | None:
         return await self._kube.get(CONFIG_MAP, agent.namespace, names.report_config_map(run.name))

@@ -13,9 +13,12 @@ from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
 from tiergate.controller.cache.catalogs import ParsedCatalogs
 from tiergate.controller.cache.evalsets import EvalSetCache
+from tiergate.controller.cache.failovers import ParsedFailovers
 from tiergate.controller.cache.restores import Restores
 from tiergate.controller.cache.store import Store
+from tiergate.controller.cache.trials import trial_failures
 from tiergate.controller.runs.observer import RunObserver
+from tiergate.controller.runs.spending import Spending
 from tiergate.controller.settings import Settings
 from tiergate.gate.facts import Facts, RunState
 from tiergate.kube import clock
@@ -47,10 +50,13 @@ class Gatherer:
         catalogs: ParsedCatalogs,
         suites: EvalSetCache,
         observer: RunObserver,
+        *,
+        spending: Spending | None = None,
     ) -> None:
         self._store, self._settings = store, settings
         self._catalogs, self._suites, self._observer = catalogs, suites, observer
-        self._restores = Restores(store, settings.restore_settle)
+        self.restores = Restores(store, settings.restore_settle)
+        self._spending, self._failovers = spending, ParsedFailovers(store.failovers)
         self._absent_since: dict[ObjectKey, datetime] = {}
 
     def cached(self, key: ObjectKey, *, foreign_config_map: bool = False) -> Snapshot:
@@ -86,9 +92,12 @@ class Gatherer:
             foreign_config_map=foreign_config_map,
             workloads=store.workloads.of(key) if store.workloads else None,
             run=run,
-            restore_settles_at=self._restores.settles_at(history),
+            restore_settles_at=self.restores.settles_at(history),
             absent_since=self._absent_since.get(key),
             runner_settings=self._settings.runner_digest,
+            failovers=self._failovers.all,
+            trial_failures=trial_failures(store, key),
+            tokens_spent_until=self._spending.spent_until(key.namespace) if self._spending else {},
         )
         return Snapshot(key, facts, history, agent_entry, model_entry, look_again_at)
 
@@ -114,6 +123,8 @@ class Gatherer:
                 reads.create_task(self._store.records.fetch(newest))
             for name in catalogs:
                 reads.create_task(self._store.catalogs.fetch(ObjectKey("", name)))
+            if earlier.facts.failovers or (record and record.failover):
+                reads.create_task(self._failovers.fetch())
             if in_flight:
                 reads.create_task(self._observer.fetch(key))
             if eval_set and (in_flight or not moving):  # A move with no run does not rest on it.

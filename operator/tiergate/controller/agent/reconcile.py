@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 
+from tiergate.api.agenttier import AgentTier
 from tiergate.api.meta import ObjectKey
 from tiergate.api.reasons import AWAITING_DELIVERY, Reason
 from tiergate.api.tierdecision import Action
@@ -11,18 +13,16 @@ from tiergate.controller.agent.cleanup import Cleanup
 from tiergate.controller.agent.events import EventPoster
 from tiergate.controller.agent.gather import Gatherer, Snapshot
 from tiergate.controller.cache.store import Store
-from tiergate.controller.runs.capacity import RunCapacity
-from tiergate.controller.runs.judge import RunJudge
-from tiergate.controller.runs.launcher import Launcher
+from tiergate.controller.runs.book import RunBook
+from tiergate.controller.runs.driver import RunDriver
 from tiergate.controller.telemetry.metrics import Metrics
 from tiergate.gate.decide import Writes, decide
 from tiergate.gate.events import due_events
-from tiergate.gate.facts import RunState
 from tiergate.gate.status import frozen_status
 from tiergate.gate.steps import Hold
 from tiergate.kube import clock
-from tiergate.kube.client import Conflict, NotFound, Rejected
-from tiergate.stored.history import read_history
+from tiergate.kube.client import AGENT_TIER, TIER_DECISION, Conflict, NotFound, Rejected
+from tiergate.stored.history import History, read_history
 
 _FOREIGN_CONFIG_MAP_POLL = timedelta(seconds=10)  # It lacks our label, so no watch reports its deletion.
 
@@ -33,10 +33,8 @@ class AgentReconciler:
 
     store: Store
     gatherer: Gatherer
-    launcher: Launcher
-    judge: RunJudge
+    runs: RunDriver
     cleanup: Cleanup
-    slots: RunCapacity
     events: EventPoster
     metrics: Metrics
     _doubted: set[ObjectKey] = field(default_factory=set)
@@ -54,50 +52,64 @@ class AgentReconciler:
 
     async def _carry_out(self, snapshot: Snapshot, plan: Writes) -> datetime | None:
         key, facts, agent = snapshot.key, snapshot.facts, snapshot.facts.agent
-        record = plan.record or facts.record
-        if plan.frozen or agent is None or record is None or record.run is None:
-            self.slots.release(key)
+        if plan.frozen or plan.loading or agent is None:
+            self.runs.step_back(key)
         await self._put_in_force(snapshot, plan)
-        if record and record.run:
-            self.judge.advance(key, record.run)
-        if plan.loading:
-            self.slots.release(key)
-            return None
         history = read_history(self.store.records, key) if plan.record else snapshot.history
+        book = self._book(key, agent, history)
+        self.runs.attend(key, book.in_flight)
         try:
             if not plan.frozen:  # First, so that the report is there once the status points to it.
-                await self.cleanup.finish_ended_runs(key, agent, history)
+                await self.runs.wind_up(book)
         finally:
             if plan.status:
                 await writes.show(self.store, snapshot, plan.status)
         if agent is None:
             self.metrics.fleet.forget(key)
-        else:
+        elif plan.status or not plan.loading:
             status = plan.status or agent.status
             self.metrics.fleet.update(facts, agent, status, history)
             await self.events.post(agent, due_events(agent, status, history.specs, facts.now))
-        if plan.frozen:
+        if plan.frozen or plan.loading:
             return plan.wake_at
-        run_again_at = None
-        if agent and record and record.run:
-            state = facts.run if facts.record and facts.record.run == record.run else RunState()
-            run_again_at = await self.launcher.advance(facts, history, agent, record.run, state)
         return clock.earliest(
             plan.wake_at,
-            run_again_at,
+            await self.runs.launch(book, facts.catalogs),
             snapshot.look_again_at,
-            await self.cleanup.prune(key, agent, history, facts.now),
+            # A wind-up needs the record that ended the run.
+            await self.cleanup.prune(key, agent, history, facts.now) if self.runs.is_wound_up(book) else None,
             facts.now + _FOREIGN_CONFIG_MAP_POLL if facts.foreign_config_map else None,
+        )
+
+    def _book(self, key: ObjectKey, agent: AgentTier | None, history: History) -> RunBook:
+        async def reread() -> RunBook:
+            await self.gatherer.fetch_records(key)
+            latest = read_history(self.store.records, key)
+            if latest.unreadable:
+                raise Conflict(409, "a later record has been written, which cannot be read")
+            return self._book(key, agent, latest)
+
+        newest = history.newest
+        backed = (newest.applied, newest.before_remap) if newest else ()
+        return RunBook(
+            owner=key,
+            references=AGENT_TIER.owner(key.name, agent.metadata.uid) if agent else [],
+            sequence=newest.sequence if newest else 0,
+            in_flight=newest.run if newest else None,
+            ended={result.run.id: result for result in history.results},
+            keepers={
+                record.spec.result.run.id: TIER_DECISION.owner(record.entry.key.name, record.entry.uid)
+                for record in history.records
+                if record.spec.result
+            },
+            evidence=frozenset(applied.evidence.run.id for applied in backed if applied and applied.evidence),
+            reread=reread,
         )
 
     async def _put_in_force(self, snapshot: Snapshot, plan: Writes) -> None:
         facts = snapshot.facts
         try:
-            if plan.record:
-                await writes.commit(self.store, snapshot.key, plan.record)
-                self.metrics.count(facts.record, plan.record)
-            if plan.publish:
-                await writes.publish(self.store, snapshot, plan.publish)
+            await writes.put_in_force(self.store, snapshot, plan, partial(self.metrics.count, facts.record))
         except Rejected as error:
             if facts.agent:
                 hold = Hold(
@@ -114,7 +126,7 @@ async def decided(gatherer: Gatherer, key: ObjectKey, *, doubted: bool) -> tuple
     plan = decide(snapshot.facts)
     if not doubted and not _needs_live_facts(plan):
         return snapshot, plan
-    moving = plan.record is not None and plan.record.action.changes_placement
+    moving = plan.record is not None and plan.record.action.changes_service
     live = await gatherer.live(key, snapshot, doubted=doubted, moving=moving)
     return (live, decide(live.facts)) if live else None
 

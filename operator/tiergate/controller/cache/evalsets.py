@@ -1,156 +1,192 @@
-"""EvalSets with their files read in. Each version is read once, off the event loop."""
+"""What each EvalSet holds. Each content is read once; a summary stays in memory, and the rest on disk."""
 
-import asyncio
-import logging
+import hashlib
+import shutil
+import weakref
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from weakref import WeakValueDictionary
+from dataclasses import dataclass
+from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic_core import to_json
 
-from tiergate.api.base import explain
-from tiergate.api.catalog import Policy
-from tiergate.api.evalset import EvalSetSpec
 from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
 from tiergate.controller.cache.store import Store
-from tiergate.evals.evalset.files import config_map_names
-from tiergate.evals.evalset.resolve import resolve, summarize
-from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
-from tiergate.gate.facts import EvalSetState, EvalSetVersion, Loading
-from tiergate.kube.cache import Cached
-from tiergate.kube.deep_json import TOO_DEEP, is_too_deep
+from tiergate.controller.isolation import tasks
+from tiergate.controller.isolation.pool import OverBudget, WorkFailed
+from tiergate.controller.isolation.workshop import Desk, Workshop
+from tiergate.evals.evalset.policy import EvalSetSummary
+from tiergate.gate.facts import Edited, EvalSetState, EvalSetVersion, Loading
+from tiergate.kube.background import Background
+from tiergate.kube.client import NotFound
 
-log = logging.getLogger(__name__)
+_DISK_BYTES = 2 << 30  # Past it, the sets that were used longest ago must be read again when they are needed.
 
 
-@dataclass
-class _Known:
-    identity: tuple[str, int]
-    config_maps: list[str]
-    versions: list[tuple[str, int] | None] | None = None
-    content: EvalSetState = field(default_factory=Loading)
-    reading: asyncio.Future[EvalSetVersion | Problem] | None = None
+@dataclass(frozen=True)
+class _Versions:
+    """The objects that an EvalSet is read from, as the store has them."""
+
+    uid: str
+    generation: int
+    version: str | None
+    config_maps: dict[str, tuple[str, int] | None]
+
+
+@dataclass(eq=False)
+class _Content:
+    """The result of one reading. EvalSets with the same content share it."""
+
+    summary: EvalSetSummary | Problem
+    file: Path | None = None
+    size: int = 0
+
+
+@dataclass(frozen=True)
+class _Read:
+    versions: _Versions
+    content: _Content
+    edited: Edited | None
 
 
 class EvalSetCache:
-    """What each EvalSet holds. `load` starts reading one, and `content` only looks."""
+    """`load` starts reading an EvalSet beside the reconciles, and `content` only looks."""
 
-    def __init__(self, store: Store, on_loaded: Callable[[ObjectKey], None]) -> None:
-        self._store, self._on_loaded = store, on_loaded
-        self._known: dict[ObjectKey, _Known] = {}
-        self._reader = ThreadPoolExecutor(max_workers=1, thread_name_prefix="suites")
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-
-    def close(self) -> None:
-        self._reader.shutdown(wait=False, cancel_futures=True)
+    def __init__(self, store: Store, workshop: Workshop, on_change: Callable[[ObjectKey], None]) -> None:
+        self._store, self._workshop, self._on_change = store, workshop, on_change
+        self._read: dict[ObjectKey, _Read] = {}
+        self._notes: dict[ObjectKey, str] = {}
+        self._contents = weakref.WeakValueDictionary[str, _Content]()  # By digest.
+        self._on_disk = weakref.WeakKeyDictionary[_Content, None]()  # The least recently used is first.
+        self.background = Background("Reading an EvalSet", on_change)
 
     def forget(self, key: ObjectKey) -> None:
-        known = self._known.pop(key, None)
-        if known and known.reading:
-            known.reading.cancel()
+        self.background.cancel(key)
+        self._read.pop(key, None)
+        self._notes.pop(key, None)
 
     def config_maps(self, key: ObjectKey) -> list[str]:
         """The names of the ConfigMaps that an EvalSet refers to."""
         entry = self._store.eval_sets.get(key)
-        return self._look_up(entry).config_maps if entry else []
+        return list(entry.body()["spec"]["configMaps"]) if entry else []
 
     def content(self, key: ObjectKey) -> EvalSetState:
-        entry, known = self._store.eval_sets.get(key), self._known.get(key)
-        if entry is None:
+        versions, read = self._versions(key), self._read.get(key)
+        if versions is None:
             return Problem(Reason.EVAL_SET_NOT_FOUND, f"there is no EvalSet {key.name}")
-        if known is None or known.identity != (entry.uid, entry.generation):
-            return Loading()
-        return known.content if known.versions == _versions(self._files(key)) else Loading()
+        if read is None or read.versions != versions:
+            return Loading(self._notes.get(key, ""))
+        if isinstance(summary := read.content.summary, Problem):
+            return summary
+        return EvalSetVersion(key.name, versions.generation, versions.version, summary, read.edited)
 
     def load(self, key: ObjectKey) -> None:
-        """Starts reading the EvalSet if it has changed, and calls on_loaded later."""
+        """An edit kills the worker that was reading the content before it."""
+        versions, read = self._versions(key), self._read.get(key)
+        if versions is not None and (read is None or read.versions != versions):
+            self.background.ensure(key, versions, lambda: self._load(key, versions))
+
+    def copy_resolved(self, key: ObjectKey, target: Path) -> EvalSetSummary | None:
+        """Puts the set, with its files read in, at `target`. None if it is invalid or yet to be read."""
+        if not isinstance(current := self.content(key), EvalSetVersion):
+            return None
+        content = self._read[key].content
+        if content.file is None or not content.file.exists():
+            content.file = None
+            del self._read[key]
+            self._on_change(key)
+            return None
+        target.hardlink_to(content.file)
+        self._on_disk[content] = self._on_disk.pop(content, None)
+        return current.suite
+
+    def _versions(self, key: ObjectKey) -> _Versions | None:
         if (entry := self._store.eval_sets.get(key)) is None:
-            return
-        known, files = self._look_up(entry), self._files(key)
-        if (versions := _versions(files)) == known.versions:
-            return
-        if known.reading:
-            known.reading.cancel()
-        known.versions, known.content = versions, Loading()
-        known.reading = asyncio.create_task(self._read(entry, files))
-        known.reading.add_done_callback(lambda reading: self._finish(key, known, versions, reading))
-
-    async def suite(self, key: ObjectKey, digest: str, policy: Policy) -> ResolvedEvalSet | None:
-        """The full content, if it still has this digest."""
-        entry, files = self._store.eval_sets.get(key), self._files(key)
-
-        def read() -> ResolvedEvalSet | None:
-            try:
-                suite = _suite(entry, files)[1] if entry else None
-            except Problem:
-                return None
-            return suite if suite and summarize(suite).digest_under(policy) == digest else None
-
-        return await asyncio.to_thread(read)
-
-    async def _read(self, entry: Cached, files: dict[str, Cached | None]) -> EvalSetVersion | Problem:
-        """Even a small set can be slow, as with a regex in each row. So namespaces take turns."""
-        turn = self._turns.setdefault(entry.key.namespace, asyncio.Lock())
-        async with turn:
-            return await asyncio.get_running_loop().run_in_executor(self._reader, _content, entry, files)
-
-    def _finish(
-        self,
-        key: ObjectKey,
-        known: _Known,
-        versions: object,
-        reading: asyncio.Future[EvalSetVersion | Problem],
-    ) -> None:
-        if not reading.cancelled() and known.versions is versions:
-            known.content = reading.result()
-            self._on_loaded(key)
-
-    def _files(self, key: ObjectKey) -> dict[str, Cached | None]:
-        return {
-            name: self._store.case_files.get(ObjectKey(key.namespace, name)) for name in self.config_maps(key)
+            return None
+        spec = entry.body()["spec"]
+        files = {
+            name: self._store.case_files.get(ObjectKey(key.namespace, name)) for name in spec["configMaps"]
         }
+        versions = {name: (file.uid, file.version) if file else None for name, file in files.items()}
+        return _Versions(entry.uid, entry.generation, spec["version"], versions)
 
-    def _look_up(self, entry: Cached) -> _Known:
-        known = self._known.get(entry.key)
-        if known is None or known.identity != (entry.uid, entry.generation):
-            self.forget(entry.key)
-            known = self._known[entry.key] = _Known((entry.uid, entry.generation), _config_maps(entry))
-        return known
+    async def _load(self, key: ObjectKey, versions: _Versions) -> None:
+        def note(text: str) -> None:
+            self._notes[key] = text
+            self._on_change(key)
 
+        async with self._workshop.desk(key.namespace, note) as desk:
+            digest = await self._download(key, versions, desk.folder)
+            if self._versions(key) != versions:
+                return
+            content = self._contents.get(digest)
+            if content is None or not (content.file or isinstance(content.summary, Problem)):
+                content = self._contents[digest] = await self._read_on(desk, versions)
+        self._read[key] = _Read(versions, content, self._edited(key, versions, content))
+        self._notes.pop(key, None)
 
-def _versions(files: dict[str, Cached | None]) -> list[tuple[str, int] | None]:
-    return [(file.uid, file.version) if file else None for file in files.values()]
+    def _edited(self, key: ObjectKey, versions: _Versions, content: _Content) -> Edited | None:
+        """The object whose edit led to this content: a file if only files changed, or else the EvalSet."""
+        before, kind, entry = self._read.get(key), "EvalSet", self._store.eval_sets.get(key)
+        if before and before.content is content:
+            return before.edited
+        if before and (before.versions.uid, before.versions.generation) == (
+            versions.uid,
+            versions.generation,
+        ):
+            changed = (
+                n for n, now in versions.config_maps.items() if now != before.versions.config_maps.get(n)
+            )
+            if file := self._store.case_files.get(ObjectKey(key.namespace, next(changed, ""))):
+                kind, entry = "ConfigMap", file
+        return Edited(kind, entry.key.name, entry.body()["metadata"]["annotations"]) if entry else None
 
+    async def _download(self, key: ObjectKey, versions: _Versions, folder: Path) -> str:
+        """One object at a time. Returns the digest of all that the reading depends on."""
+        digest = hashlib.sha256()
 
-def _config_maps(entry: Cached) -> list[str]:
-    try:
-        spec = EvalSetSpec.model_validate({**entry.body()["spec"], "cases": []})
-    except ValueError:
-        return []  # _suite reports the fault.
-    return config_map_names(spec)
+        def keep(file: Path, document: object) -> None:
+            file.write_bytes(text := to_json(document))
+            digest.update(text)
 
+        async with self._workshop.transfer:
+            if (body := await self._store.eval_sets.fetch(key)) is None:
+                raise NotFound(404, f"the EvalSet {key} is gone")
+            keep(folder / tasks.SPEC, {**body.pop("spec"), "version": None})
+        for number, (name, version) in enumerate(versions.config_maps.items()):
+            if version is None:
+                continue
+            async with self._workshop.transfer:
+                found = await self._store.case_files.fetch(ObjectKey(key.namespace, name), whole=True) or {}
+                metadata = {"name": name, "labels": {self._store.case_files.source.label: ""}}
+                data = {field: found.pop(field, None) for field in ("data", "binaryData")}
+                keep(tasks.config_map_file(folder, number), {"metadata": metadata, **data})
+                del data
+        return digest.hexdigest()
 
-def _suite(entry: Cached, config_maps: dict[str, Cached | None]) -> tuple[EvalSetSpec, ResolvedEvalSet]:
-    written = entry.body()["spec"]
-    if is_too_deep(written):
-        raise Problem(Reason.EVAL_SET_INVALID, f"the EvalSet is invalid: {TOO_DEEP}")
-    try:
-        spec = EvalSetSpec.model_validate(written)
-    except ValidationError as error:
-        raise Problem(Reason.EVAL_SET_INVALID, f"the EvalSet is invalid: {explain(error)}") from None
-    return spec, resolve(spec, lambda name: found.body() if (found := config_maps.get(name)) else None)
+    async def _read_on(self, desk: Desk, versions: _Versions) -> _Content:
+        try:
+            summary = await desk.run(tasks.read_eval_set, list(versions.config_maps))
+        except Problem as problem:
+            return _Content(problem.detached())
+        except WorkFailed as failure:
+            cure = "; use fewer or simpler cases and checks" if isinstance(failure, OverBudget) else ""
+            return _Content(Problem(Reason.EVAL_SET_INVALID, f"the EvalSet cannot be read: {failure}{cure}"))
+        folder = self._workshop.new_folder()
+        file = (desk.folder / tasks.RESOLVED).rename(folder / tasks.RESOLVED)
+        content = _Content(summary, file, file.stat().st_size)
+        weakref.finalize(content, shutil.rmtree, folder, ignore_errors=True)
+        self._make_room(content.size)
+        self._on_disk[content] = None
+        return content
 
-
-def _content(entry: Cached, config_maps: dict[str, Cached | None]) -> EvalSetVersion | Problem:
-    try:
-        spec, suite = _suite(entry, config_maps)
-        return EvalSetVersion(entry.key.name, entry.generation, spec.version, summarize(suite))
-    except Problem as problem:
-        return problem.detached()  # Without the traceback, which holds the files.
-    except Exception as error:
-        # Only the type is logged, since the text may quote a prompt. Upgrades must go on regardless.
-        log.error("Cannot read an EvalSet: %s", type(error).__name__, extra=entry.key._asdict())
-        return Problem(Reason.EVAL_SET_INVALID, f"the EvalSet cannot be read ({type(error).__name__})")
+    def _make_room(self, size: int) -> None:
+        excess = size + sum(content.size for content in self._on_disk) - _DISK_BYTES
+        for content in list(self._on_disk) if excess > 0 else ():
+            if content.file:
+                content.file.unlink(missing_ok=True)
+            content.file = None
+            del self._on_disk[content]
+            if (excess := excess - content.size) <= 0:
+                return

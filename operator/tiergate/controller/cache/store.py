@@ -2,30 +2,27 @@
 
 from tiergate.api import names
 from tiergate.api.base import Json
+from tiergate.api.evalset import EvalSetSpec
 from tiergate.api.meta import ObjectKey
 from tiergate.controller.cache.workloads import Workloads
 from tiergate.controller.settings import Settings
+from tiergate.evals.evalset.files import config_map_names
 from tiergate.kube import client
 from tiergate.kube.cache import Cache, Source
-from tiergate.stored.labels import role
+from tiergate.stored.inputs import EVIDENCE_ROLE
+from tiergate.stored.labels import owner_of, owner_of_run_object, role
+from tiergate.stored.trial_config_map import TRIAL_ROLE
 
+ANSWERS_ROLE, SPEND_ROLE = "handover", "spend"
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-
-
-def _agent_of(body: Json) -> ObjectKey | None:
-    labels = body["metadata"].get("labels") or {}
-    agent = labels.get(names.AGENT_LABEL)
-    return ObjectKey(body["metadata"]["namespace"], agent) if agent else None
-
-
-def _agent_of_run_object(body: Json) -> ObjectKey | None:
-    labels = body["metadata"].get("labels") or {}
-    agent, namespace = labels.get(names.AGENT_LABEL), labels.get(names.NAMESPACE_LABEL)
-    return ObjectKey(namespace, agent) if agent and namespace else None
 
 
 def _eval_set_of(body: Json) -> ObjectKey:
     return ObjectKey(body["metadata"]["namespace"], body["spec"].get("evalSet") or body["metadata"]["name"])
+
+
+def _agent_on_trial(body: Json) -> ObjectKey:
+    return ObjectKey(body["metadata"]["namespace"], body["spec"]["agent"])
 
 
 def _without_fields(body: Json, **derived: object) -> Json:
@@ -53,6 +50,16 @@ def _slim_agent(body: Json) -> Json:
     return _slim(body, tierManager=newest.get("manager"))
 
 
+def _slim_eval_set(body: Json) -> Json:
+    """Of its spec, only what tells when it must be read again."""
+    spec = body["spec"]
+    try:
+        config_maps = config_map_names(EvalSetSpec.model_validate({**spec, "cases": [], "checks": []}))
+    except ValueError:
+        config_maps = []  # The worker that reads it reports the fault.
+    return _slim({**body, "spec": {"version": spec.get("version"), "configMaps": config_maps}})
+
+
 def _slim_record(body: Json) -> Json:
     """A record whose spec another field manager wrote has been restored."""
     written_here = any(
@@ -69,12 +76,13 @@ class Store:
         def in_teams(source: Source) -> Cache:
             return Cache(source, api, lambda body: settings.serves(body["metadata"]["namespace"]))
 
-        def in_runs(kind: client.Kind, role_name: str) -> Cache:
+        def in_runs(kind: client.Kind, role_name: str, *, metadata_only: bool = False) -> Cache:
             source = Source(
                 kind=kind,
                 namespace=settings.runs_namespace,
                 label=role(role_name),
-                group=_agent_of_run_object,
+                group=owner_of_run_object,
+                metadata_only=metadata_only,
                 slim=_slim,
             )
             return Cache(
@@ -87,18 +95,39 @@ class Store:
             Source(
                 kind=client.EVAL_SET,
                 group=lambda body: ObjectKey(body["metadata"]["namespace"], ""),
+                slim=_slim_eval_set,
+            )
+        )
+        self.records = in_teams(Source(kind=client.TIER_DECISION, group=owner_of, slim=_slim_record))
+        self.runs = in_teams(Source(kind=client.EVAL_RUN, group=owner_of, slim=_slim))
+        self.models = in_teams(
+            Source(kind=client.CONFIG_MAP, label=role("model"), group=owner_of, slim=_without_fields)
+        )
+        self.case_files = in_teams(
+            Source(kind=client.CONFIG_MAP, label=names.CASES_LABEL, metadata_only=True, slim=_slim)
+        )
+        self.jobs = in_runs(client.JOB, "runner")
+        self.pods = in_runs(client.POD, "runner")
+        self.inputs = in_runs(client.CONFIG_MAP, "input", metadata_only=True)
+        self.answers = in_runs(client.CONFIG_MAP, ANSWERS_ROLE, metadata_only=True)
+        ledgers = Source(
+            kind=client.CONFIG_MAP, namespace=settings.runs_namespace, label=role(SPEND_ROLE), slim=_slim
+        )
+        self.spend = Cache(ledgers, api, lambda _: True)
+        self.evidence = in_teams(
+            Source(
+                kind=client.CONFIG_MAP,
+                label=role(EVIDENCE_ROLE),
+                group=owner_of,
+                metadata_only=True,
                 slim=_slim,
             )
         )
-        self.records = in_teams(Source(kind=client.TIER_DECISION, group=_agent_of, slim=_slim_record))
-        self.runs = in_teams(Source(kind=client.EVAL_RUN, group=_agent_of, slim=_slim))
-        self.models = in_teams(
-            Source(kind=client.CONFIG_MAP, label=role("model"), group=_agent_of, slim=_without_fields)
+        self.failovers = Cache(Source(kind=client.FAILOVER, slim=_slim), api, lambda _: True)
+        self.trials = in_teams(Source(kind=client.TIER_TRIAL, group=_agent_on_trial, slim=_slim))
+        self.trial_states = in_teams(
+            Source(kind=client.CONFIG_MAP, label=role(TRIAL_ROLE), group=owner_of, slim=_slim)
         )
-        self.case_files = in_teams(Source(kind=client.CONFIG_MAP, label=names.CASES_LABEL, slim=_slim))
-        self.jobs = in_runs(client.JOB, "runner")
-        self.pods = in_runs(client.POD, "runner")
-        self.inputs = in_runs(client.CONFIG_MAP, "input")
         self.workloads = Workloads(api, settings) if settings.rollout else None
 
     @property

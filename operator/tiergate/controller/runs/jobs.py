@@ -1,20 +1,18 @@
 """The manifests of one run in the runs namespace: its Job, and the ConfigMaps of its frozen input."""
 
-import base64
 from collections.abc import Iterable
 
 from tiergate.api import names
 from tiergate.api.base import Json
 from tiergate.api.evalrun import Run
 from tiergate.api.meta import ObjectKey
+from tiergate.controller.isolation.tasks import PodNeeds
 from tiergate.controller.runs import sidecars
 from tiergate.controller.settings import Settings
-from tiergate.evals.exchange.run_input import RunInput
 from tiergate.kube import client
 from tiergate.kube.cache import Cached
 from tiergate.stored.labels import labels_for
 
-_INPUT_PART_BYTES = 900 * 1024
 _INPUT_PATH = "/input"
 _REPORTING_SECONDS = 60  # After the runner's own deadline, so that it can report what it has.
 _ORPHAN_SECONDS = 24 * 3600  # Only if the operator never comes back to delete the Job.
@@ -29,29 +27,27 @@ def job_name(run: Run) -> str:
     return f"eval-{run.agent[:32].replace('.', '-').rstrip('-')}-{run.id}"
 
 
+def run_id_of(body: Json) -> str:
+    return str(body["metadata"]["labels"].get(names.RUN_LABEL, ""))
+
+
+def launched_by(body: Json) -> int:
+    """The number of the state that launched the object's run."""
+    sequence = body["metadata"].get("annotations", {}).get(names.SEQUENCE_ANNOTATION, "")
+    return int(sequence) if sequence.isdecimal() else 0
+
+
 def of_run(entries: Iterable[Cached], run_id: str) -> list[Json]:
     bodies = (entry.body() for entry in entries)
-    return [body for body in bodies if body["metadata"]["labels"].get(names.RUN_LABEL) == run_id]
+    return [body for body in bodies if run_id_of(body) == run_id]
 
 
-def input_config_maps(agent: ObjectKey, run: Run, packed: bytes, settings: Settings) -> list[Json]:
-    parts = [packed[start : start + _INPUT_PART_BYTES] for start in range(0, len(packed), _INPUT_PART_BYTES)]
-    return [
-        client.CONFIG_MAP.new(
-            _metadata(agent, run, f"{job_name(run)}-{number:03d}", "input", settings),
-            immutable=True,
-            binaryData={f"plan.{number:03d}": base64.b64encode(part).decode()},
-        )
-        for number, part in enumerate(parts)
-    ]
+def input_config_map(owner: ObjectKey, run: Run, number: int, data: Json, settings: Settings) -> Json:
+    metadata = run_metadata(owner, run, f"{job_name(run)}-{number:03d}", "input", settings)
+    return client.CONFIG_MAP.new(metadata, immutable=True, binaryData=data)
 
 
-def packed_input(config_maps: Iterable[Json]) -> bytes:
-    parts = sorted(item for config_map in config_maps for item in config_map.get("binaryData", {}).items())
-    return b"".join(base64.b64decode(part) for _, part in parts)
-
-
-def job(agent: ObjectKey, run: Run, plan: RunInput, inputs: list[Json], settings: Settings) -> Json:
+def job(owner: ObjectKey, run: Run, plan: PodNeeds, inputs: list[str], settings: Settings) -> Json:
     pod = settings.runner_pod
     optional = {
         "initContainers": sidecars.containers(plan, settings),
@@ -63,8 +59,8 @@ def job(agent: ObjectKey, run: Run, plan: RunInput, inputs: list[Json], settings
         "runtimeClassName": pod.runtime_class_name,
         "serviceAccountName": pod.service_account_name,
     }
-    sources = [{"configMap": {"name": config_map["metadata"]["name"]}} for config_map in inputs]
-    metadata = _metadata(agent, run, job_name(run), "runner", settings)
+    sources = [{"configMap": {"name": name}} for name in inputs]
+    metadata = run_metadata(owner, run, job_name(run), "runner", settings)
     template = {
         "metadata": {
             "labels": {**pod.pod_labels, **metadata["labels"]},
@@ -94,7 +90,7 @@ def job(agent: ObjectKey, run: Run, plan: RunInput, inputs: list[Json], settings
     )
 
 
-def _runner(plan: RunInput, settings: Settings) -> Json:
+def _runner(plan: PodNeeds, settings: Settings) -> Json:
     keys = {
         names.key_variable(endpoint.name): endpoint.api_key_secret_ref.to_json()
         for endpoint in plan.endpoints
@@ -128,13 +124,13 @@ def _runner(plan: RunInput, settings: Settings) -> Json:
     }
 
 
-def _metadata(agent: ObjectKey, run: Run, name: str, role: str, settings: Settings) -> Json:
+def run_metadata(owner: ObjectKey, run: Run, name: str, role: str, settings: Settings) -> Json:
     return {
         "name": name,
         "namespace": settings.runs_namespace,
         "labels": {
-            **labels_for(agent, role),
-            names.NAMESPACE_LABEL: agent.namespace,
+            **labels_for(owner, role),
+            names.NAMESPACE_LABEL: owner.namespace,
             names.RUN_LABEL: run.id,
         },
         "annotations": {

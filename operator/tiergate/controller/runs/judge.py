@@ -1,149 +1,139 @@
-"""Works out the verdict of a run whose Job is over, beside the reconciles, and then wakes its agent."""
+"""Works out the verdict of a run whose Job is over, beside the reconciles, and then wakes its owner."""
 
 import asyncio
-import zlib
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from dataclasses import dataclass, field
+from datetime import timedelta
 
-from tiergate.api import names
-from tiergate.api.base import clip, digest_bytes, format_duration
-from tiergate.api.evalrun import Progress, Run
+from tiergate.api.base import clip, format_duration
+from tiergate.api.evalrun import Run
 from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
 from tiergate.api.verdict import Phase
-from tiergate.controller.cache.store import Store
-from tiergate.controller.runs.job_state import Exited, Running, Starting
-from tiergate.controller.runs.jobs import job_name, of_run, packed_input
-from tiergate.controller.runs.observer import POLL, Ending, RunObserver, error_state
+from tiergate.controller.isolation import tasks
+from tiergate.controller.isolation.pool import OverBudget, WorkFailed
+from tiergate.controller.isolation.workshop import Workshop
+from tiergate.controller.runs.book import RunMemories
+from tiergate.controller.runs.frozen_inputs import FrozenInputs
+from tiergate.controller.runs.hand_overs import HandOvers
+from tiergate.controller.runs.job_state import Exited, Starting
+from tiergate.controller.runs.jobs import job_name
+from tiergate.controller.runs.observer import POLL, RunObserver, error_state
+from tiergate.controller.runs.pod_logs import PodLogs
 from tiergate.controller.runs.service_target import check_service
 from tiergate.controller.settings import Settings
-from tiergate.evals.exchange.report_codec import progress_from_log, report_from_log, unpack_report
-from tiergate.evals.exchange.run_input import RunInput
-from tiergate.evals.verdict.compute import compute_verdict
 from tiergate.gate.facts import RunState
 from tiergate.kube import clock
 from tiergate.kube.background import Background
-from tiergate.kube.client import EVENT, ApiError, Kube
-from tiergate.stored.labels import runs_selector
+from tiergate.kube.client import EVENT, ApiError, Kube, Rejected
 
 _LOG_PATIENCE = timedelta(minutes=2)
-_LOG_SECONDS = 8
-_REPORT_LINES = 2000
 
 
+class _LogUnreadable(Exception):
+    pass
+
+
+def failed_work(activity: str, failure: WorkFailed) -> Problem:
+    reason = Reason.OVER_BUDGET if isinstance(failure, OverBudget) else Reason.CRASHED
+    return Problem(reason, f"the operator cannot {activity}: {failure}")
+
+
+@dataclass(kw_only=True)
 class RunJudge:
-    """Reads a runner's log, and leaves the run's ending with the observer."""
+    """Leaves a run's ending, and its report, in the run's memory."""
 
-    def __init__(
-        self,
-        kube: Kube,
-        store: Store,
-        settings: Settings,
-        observer: RunObserver,
-        wake: Callable[[ObjectKey], None],
-    ) -> None:
-        self._kube, self._store, self._settings, self._observer = kube, store, settings, observer
-        self._poll_at: dict[ObjectKey, datetime] = {}
-        self.tasks = Background("Judging a run", wake)
+    kube: Kube
+    settings: Settings
+    workshop: Workshop
+    observer: RunObserver
+    memories: RunMemories
+    logs: PodLogs
+    inputs: FrozenInputs
+    hand_overs: HandOvers
+    wake: Callable[[ObjectKey], None]
+    background: Background[ObjectKey] = field(init=False)
 
-    def advance(self, agent: ObjectKey, run: Run) -> None:
-        if self._observer.state(agent, run)[0].judging:
-            self.tasks.ensure(agent, run.id, lambda: self._judge(agent, run))
+    def __post_init__(self) -> None:
+        self.background = Background("Judging a run", self.wake)
 
-    def forget(self, agent: ObjectKey) -> None:
-        self.tasks.cancel(agent)
-        self._poll_at.pop(agent, None)
-        self._observer.endings.pop(agent, None)
+    def start(self, owner: ObjectKey, run: Run) -> None:
+        self.background.ensure(owner, run.id, lambda: self.judge(owner, run))
 
-    async def progress(self, agent: ObjectKey, run: Run) -> Progress | None:
-        state, now = self._observer.job_state(agent, run), clock.now()
-        if now < self._poll_at.setdefault(agent, now + POLL) or not isinstance(state, Running):
-            return None
-        self._poll_at[agent] = now + POLL
+    async def judge(self, owner: ObjectKey, run: Run) -> None:
+        if not isinstance(self.observer.job_state(owner, run), Exited):
+            await self.observer.fetch(owner)  # Nothing is called lost on the word of a cache.
+        if not self.observer.state(owner, run)[0].judging:
+            return
         try:
-            return progress_from_log(await self._log(state.pod, 5, seconds=1))
-        except ApiError:
-            return None
-
-    async def report(self, agent: ObjectKey, run: Run) -> bytes | None:
-        """The packed report of a run whose Job is still there."""
-        if (ending := self._observer.ending(agent, run)) and ending.report:
-            return ending.report
-        if not isinstance(state := self._observer.job_state(agent, run), Exited):
-            return None
-        return report_from_log(await self._log(state.pod, _REPORT_LINES), state.termination_message)
-
-    async def _judge(self, agent: ObjectKey, run: Run) -> None:
-        try:
-            match state := self._observer.job_state(agent, run):
+            match state := self.observer.job_state(owner, run):
+                case Exited():
+                    self.memories.edit(owner, run).ended = await self._verdict(owner, run, state)
                 case Starting():
                     raise await self._why_not_started(run, state)
-                case Exited():
-                    self._observer.endings[agent] = await self._verdict(agent, run, state)
+                case Problem():
+                    raise state
         except Problem as problem:
-            self._observer.endings[agent] = Ending(run.id, error_state(problem))
+            self.memories.edit(owner, run).ended = await self._lost(owner, run, problem)
+
+    async def _verdict(self, owner: ObjectKey, run: Run, state: Exited) -> RunState:
+        give_up_at = clock.now() + _LOG_PATIENCE
+        while True:
+            try:
+                judged = await self._judge_report(owner, run, state)
+                break
+            except _LogUnreadable as error:
+                if clock.now() >= give_up_at:
+                    raise Problem(
+                        Reason.REPORT_MISSING, f"the runner's log cannot be read: {error}"
+                    ) from None
+            except WorkFailed as failure:
+                raise failed_work("judge the report", failure) from None
+            await asyncio.sleep(POLL.total_seconds())
+        if judged.state.verdict and judged.state.verdict.phase == Phase.PASSED:
+            await check_service(self.kube, owner.namespace, judged.service)
+        return judged.state
+
+    async def _judge_report(self, owner: ObjectKey, run: Run, state: Exited) -> tasks.Judged:
+        memory = self.memories.edit(owner, run)
+
+        def note(text: str) -> None:
+            memory.note = f"its report is to be judged, and {text}"
+            self.wake(owner)
+
+        async with self.workshop.desk(owner.namespace, note) as desk:
+            try:
+                await self.logs.copy_end(state.pod, desk.folder / tasks.LOG)
+            except ApiError as error:
+                raise _LogUnreadable(error) from None
+            await self.inputs.download(owner, run, desk.folder / tasks.INPUT)
+            judged = await desk.run(tasks.judge_report, run, state.termination_message)
+            memory.report, memory.unsaved = (desk.folder / tasks.REPORT).read_bytes(), True
+        memory.tokens = max(memory.tokens, (judged.state.verdict and judged.state.verdict.tokens) or 0)
+        return judged
+
+    async def _lost(self, owner: ObjectKey, run: Run, problem: Problem) -> RunState:
+        """There is no verdict, but what the run had answered and spent is in its log."""
+        await self.logs.last_lines(owner, run)
+        await self.logs.catch_up(owner, run)
+        try:
+            gathered = await self.hand_overs.save(owner, run, priced=True)
+        except Rejected:
+            gathered = None  # The wind-up tries again, and says so.
+        tokens = self.memories.get(owner, run).tokens
+        return error_state(problem, tokens or None, gathered.cost if gathered else None)
 
     async def _why_not_started(self, run: Run, state: Starting) -> Problem:
         cause = state.note or await self._last_warning(run) or "its pod has not started"
-        timeout = format_duration(self._settings.start_timeout)
+        timeout = format_duration(self.settings.start_timeout)
         return Problem(state.reason, f"the Job did not start within {timeout}: {cause}")
 
     async def _last_warning(self, run: Run) -> str | None:
         """A quota, Pod Security or a failing mount shows only in Events."""
-        events = self._kube.list(EVENT, self._settings.runs_namespace, fields="type=Warning")
+        events = self.kube.list(EVENT, self.settings.runs_namespace, fields="type=Warning")
         try:
             own = [e async for e in events if e["involvedObject"].get("name", "").startswith(job_name(run))]
         except ApiError:
             return None
         return clip(own[-1].get("message", ""), 400) if own else None
-
-    async def _verdict(self, agent: ObjectKey, run: Run, state: Exited) -> Ending:
-        packed = report_from_log(await self._whole_log(state.pod), state.termination_message)
-        plan = await self._frozen_plan(agent, run)
-        verdict = await asyncio.to_thread(lambda: compute_verdict(plan, unpack_report(packed)))
-        if verdict.phase == Phase.PASSED:
-            await check_service(self._kube, agent.namespace, plan.suite)
-        if verdict.reason == Reason.REPORT_INVALID:
-            return Ending(run.id, RunState(verdict=verdict))
-        return Ending(run.id, RunState(verdict=verdict, report_digest=digest_bytes(packed)), packed)
-
-    async def _frozen_plan(self, agent: ObjectKey, run: Run) -> RunInput:
-        """The report is judged against what was asked, whatever the EvalSet says by now."""
-        if not of_run(self._store.inputs.grouped(agent), run.id):
-            await self._store.inputs.fetch_group(agent, runs_selector(agent))
-        packed = packed_input(of_run(self._store.inputs.grouped(agent), run.id))
-        try:
-            plan = await asyncio.to_thread(RunInput.unpack, packed)
-        except (ValueError, OSError, EOFError, zlib.error):
-            raise Problem(Reason.INPUT_LOST, "the run's frozen input is gone or damaged") from None
-        asked = [
-            target.placement if target else None for target in (plan.candidate, plan.baseline, plan.judge)
-        ]
-        if (plan.run_id, plan.digest, asked) != (
-            run.id,
-            run.eval_set.digest,
-            [run.candidate, run.baseline, run.judge],
-        ):
-            raise Problem(Reason.INPUT_LOST, "the run's frozen input is not the one that was recorded")
-        return plan
-
-    async def _whole_log(self, pod: str) -> bytes:
-        give_up_at = clock.now() + _LOG_PATIENCE
-        while True:
-            try:
-                return await self._log(pod, _REPORT_LINES)
-            except ApiError as error:
-                if clock.now() >= give_up_at:
-                    cause = f"the runner's log cannot be read: {error}"
-                    raise Problem(Reason.REPORT_MISSING, cause) from None
-            await asyncio.sleep(POLL.total_seconds())
-
-    async def _log(self, pod: str, lines: int, seconds: float = _LOG_SECONDS) -> bytes:
-        try:
-            async with asyncio.timeout(seconds):
-                return await self._kube.log(
-                    self._settings.runs_namespace, pod, names.RUNNER_CONTAINER, tail=lines
-                )
-        except TimeoutError:
-            raise ApiError(0, "the node did not answer") from None

@@ -2,14 +2,12 @@
 
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
-from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.kube.client import SERVICE, Kube
 
 
-async def check_service(kube: Kube, namespace: str, suite: ResolvedEvalSet) -> None:
-    if suite.target is None:
+async def check_service(kube: Kube, namespace: str, name: str | None) -> None:
+    if name is None:
         return
-    name = suite.target.service.name
     service = await kube.get(SERVICE, namespace, name)
     if service is None:
         raise Problem(Reason.SERVICE_NOT_FOUND, f"there is no Service {name}")

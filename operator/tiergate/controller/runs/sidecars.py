@@ -9,8 +9,8 @@ from importlib import resources
 from tiergate.api import names
 from tiergate.api.base import Json
 from tiergate.api.programs import Harness, Language
+from tiergate.controller.isolation.tasks import PodNeeds
 from tiergate.controller.settings import Settings
-from tiergate.evals.exchange.run_input import RunInput
 
 RUNNER_PATH = "/boxes"
 
@@ -20,7 +20,7 @@ _HARNESS_VOLUME = "2Gi"
 _MOUNTS = {"in": names.BOX_IN, "out": names.BOX_OUT, "tmp": names.BOX_HOME, "shm": "/dev/shm"}
 
 
-def containers(plan: RunInput, settings: Settings) -> list[Json]:
+def containers(plan: PodNeeds, settings: Settings) -> list[Json]:
     # The kernel counts a uid's processes over the whole node, so runs must not share one.
     first_uid = _FIRST_UID + zlib.crc32(plan.run_id.encode()) % _UIDS
     return [
@@ -29,7 +29,7 @@ def containers(plan: RunInput, settings: Settings) -> list[Json]:
     ]
 
 
-def volumes(plan: RunInput) -> list[Json]:
+def volumes(plan: PodNeeds) -> list[Json]:
     # In memory, a full volume refuses a write. On disk, it would have the whole pod evicted.
     small = {"medium": "Memory", "sizeLimit": f"{_CODE_VOLUME_MIB}Mi"}
     large = {"sizeLimit": _HARNESS_VOLUME}
@@ -40,7 +40,7 @@ def volumes(plan: RunInput) -> list[Json]:
     ]
 
 
-def runner_mounts(plan: RunInput) -> list[Json]:
+def runner_mounts(plan: PodNeeds) -> list[Json]:
     return [
         {"name": f"{name}-{role}", "mountPath": f"{RUNNER_PATH}/{name}/{role}", "readOnly": role == "out"}
         for name in plan.boxes

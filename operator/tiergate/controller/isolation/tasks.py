@@ -1,0 +1,177 @@
+"""What the workers do. Each task reads and writes files in its folder, and returns something small."""
+
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from tiergate.api.base import Json, digest_bytes, explain
+from tiergate.api.catalog import Catalogs
+from tiergate.api.endpoint import Endpoint
+from tiergate.api.evalrun import Run
+from tiergate.api.evalset import EvalSetSpec
+from tiergate.api.problem import Problem
+from tiergate.api.programs import Harness, Language
+from tiergate.api.reasons import Reason
+from tiergate.api.verdict import Phase
+from tiergate.evals.evalset.policy import EvalSetSummary
+from tiergate.evals.evalset.resolve import resolve, summarize
+from tiergate.evals.exchange.answer_log import with_log
+from tiergate.evals.exchange.report import Report, is_wrong
+from tiergate.evals.exchange.report_codec import (
+    ensure_report_fits,
+    pack_report,
+    report_from_log,
+    unpack_report,
+)
+from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
+from tiergate.evals.exchange.run_input import RunInput
+from tiergate.evals.verdict.baseline import NotReusable, with_stored_baseline
+from tiergate.evals.verdict.compute import compute_verdict
+from tiergate.evals.verdict.hand_over import inherit, opening_report, with_report
+from tiergate.evals.verdict.profile import spent
+from tiergate.evals.verdict.search import trial_input
+from tiergate.gate.facts import RunState
+from tiergate.gate.failed_cases import case_results
+from tiergate.gate.run_input import input_of_run
+from tiergate.kube.deep_json import TOO_DEEP, is_too_deep, parse
+
+# The files in a task's folder.
+SPEC, RESOLVED, INPUT, LOG, REPORT, ANSWERS = "spec", "resolved", "input", "log", "report", "answers"
+
+
+def config_map_file(folder: Path, number: int) -> Path:
+    return folder / f"config-map.{number}"
+
+
+def earlier_report_file(folder: Path, number: int) -> Path:
+    return folder / f"earlier.{number:04d}"
+
+
+@dataclass(frozen=True)
+class PodNeeds:
+    """What a run's input asks of its pod."""
+
+    run_id: str
+    endpoints: list[Endpoint]
+    boxes: dict[str, Harness | Language]
+    harness: Harness | None
+    service: str | None
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A report's verdict, and the Service that gave the answers, if one did."""
+
+    state: RunState
+    service: str | None
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """What a run has answered and spent so far."""
+
+    has_failures: bool
+    tokens: int | None
+    cost: float | None
+
+
+def read_eval_set(folder: Path, config_maps: Sequence[str]) -> EvalSetSummary:
+    """SPEC and the ConfigMaps' files in, RESOLVED out."""
+
+    def config_map(name: str) -> Json | None:
+        file = config_map_file(folder, config_maps.index(name))
+        return parse(file.read_bytes()) if file.exists() else None
+
+    written = parse((folder / SPEC).read_bytes())
+    if is_too_deep(written):
+        raise Problem(Reason.EVAL_SET_INVALID, f"the EvalSet is invalid: {TOO_DEEP}")
+    try:
+        spec = EvalSetSpec.model_validate(written)
+    except ValidationError as error:
+        raise Problem(Reason.EVAL_SET_INVALID, f"the EvalSet is invalid: {explain(error)}") from None
+    suite = resolve(spec, config_map)
+    summary = summarize(suite)
+    (folder / RESOLVED).write_bytes(suite.__pydantic_serializer__.to_json(suite, by_alias=True))
+    return summary
+
+
+def build_input(folder: Path, run: Run, namespace: str, catalogs: Catalogs, now: datetime) -> PodNeeds:
+    """RESOLVED, earlier reports and any handed-over ANSWERS in, INPUT out."""
+    suite = ResolvedEvalSet.model_validate_json((folder / RESOLVED).read_bytes())
+    plan = input_of_run(run, namespace, suite, catalogs)
+    max_age = catalogs[run.candidate.catalog].policy.baseline_max_age
+    plan = _with_earlier_baseline(plan, run, sorted(folder.glob("earlier.*")), now, max_age)
+    if answers := _report_in(folder / ANSWERS):
+        plan = inherit(plan, answers, now=now, max_age=max_age)
+    ensure_report_fits(plan)
+    (folder / INPUT).write_bytes(plan.pack())
+    return PodNeeds(plan.run_id, plan.endpoints, plan.boxes, plan.harness, _service(plan))
+
+
+def judge_report(folder: Path, run: Run, termination_message: str) -> Judged:
+    """INPUT and the end of the LOG in, REPORT out. It is judged against what was asked at the launch."""
+    packed = report_from_log((folder / LOG).read_bytes(), termination_message)
+    plan, report = _frozen_input(folder, run), unpack_report(packed)
+    verdict = compute_verdict(plan, report)
+    if verdict.reason == Reason.REPORT_INVALID:
+        raise Problem(Reason.REPORT_INVALID, verdict.message)
+    (folder / REPORT).write_bytes(packed)
+    state = RunState(
+        verdict=verdict,
+        report_digest=digest_bytes(packed),
+        input_digest=digest_bytes((folder / INPUT).read_bytes()),
+        cases=None if verdict.phase == Phase.ERROR else case_results(plan, report),
+    )
+    return Judged(state, _service(plan))
+
+
+def gather_answers(folder: Path, run: Run, logs: Sequence[Path], began: datetime) -> Gathered:
+    """This run's own earlier ANSWERS or its INPUT, its logs and any REPORT in, ANSWERS out."""
+    plan = _frozen_input(folder, run) if (folder / INPUT).exists() else None
+    answers = _report_in(folder / ANSWERS) or opening_report(plan or _frozen_input(folder, run), began)
+    for log in logs:
+        answers = with_log(answers, log.read_bytes())
+    if final := _report_in(folder / REPORT):
+        answers = with_report(answers, final)
+    (folder / ANSWERS).write_bytes(pack_report(answers))
+    tokens, cost = spent(plan, answers) if plan else (None, None)
+    return Gathered(any(map(is_wrong, answers.candidate.outcomes)), tokens, cost)
+
+
+def _with_earlier_baseline(
+    plan: RunInput, run: Run, reports: Sequence[Path], now: datetime, max_age: timedelta
+) -> RunInput:
+    for file in reports:
+        with suppress(Problem, NotReusable):
+            earlier = unpack_report(file.read_bytes())
+            if run.trial:
+                return trial_input(
+                    plan, seed=run.trial.seed, candidates=run.trial.candidates, earlier=earlier
+                )
+            return with_stored_baseline(plan, earlier, now=now, max_age=max_age)
+    return trial_input(plan, seed=run.trial.seed, candidates=run.trial.candidates) if run.trial else plan
+
+
+def _report_in(file: Path) -> Report | None:
+    return unpack_report(file.read_bytes()) if file.exists() else None
+
+
+def _service(plan: RunInput) -> str | None:
+    return plan.suite.target.service.name if plan.suite.target else None
+
+
+def _frozen_input(folder: Path, run: Run) -> RunInput:
+    try:
+        plan = RunInput.unpack((folder / INPUT).read_bytes())
+    except (ValueError, OSError, EOFError, zlib.error):
+        raise Problem(Reason.INPUT_LOST, "the run's frozen input is gone or damaged") from None
+    asked = [target.placement if target else None for target in (plan.candidate, plan.baseline, plan.judge)]
+    recorded = [run.candidate, run.baseline, run.judge]
+    if (plan.run_id, plan.digest, asked) != (run.id, run.eval_set.digest, recorded):
+        raise Problem(Reason.INPUT_LOST, "the run's frozen input is not the one that was recorded")
+    return plan

@@ -1,0 +1,141 @@
+"""A run without a verdict hands its answers to the next, failures included, and its tokens are counted."""
+
+import threading
+from collections import Counter
+from contextlib import contextmanager
+
+import pytest
+
+from dev.testbed.operator_process import RUNS_NAMESPACE
+from dev.testbed.scripted_models import Response
+from dev.testbed.team import right, wrong
+from dev.testbed.wait import wait_for
+
+CASES = [f"c{number:02}" for number in range(20)]
+ANSWERED = CASES[:12]
+
+
+def case_of(request):
+    return request["messages"][-1]["content"]
+
+
+def asked(team, label="value"):
+    return Counter(case_of(call.body) for call in team.calls(label))
+
+
+@contextmanager
+def stuck_part_way(team, failing=()):
+    """Within the block a run has answered some cases, and waits for the rest. Later answers are right."""
+    released = threading.Event()
+
+    def answer(request):
+        if case_of(request) not in ANSWERED:
+            released.wait(120)
+        return wrong(request) if case_of(request) in failing and not released.is_set() else right(request)
+
+    team.answer("value", answer)
+    team.eval_set(CASES, version="1")
+    team.want("value")
+    try:
+        wait_for(lambda: team.runs()[0]["status"]["progress"]["done"] == len(ANSWERED), "the answers", 90)
+        yield
+    finally:
+        released.set()
+
+
+def hand_overs(team):
+    labels = {"tiergate.dev/role": "handover", "tiergate.dev/namespace": team.ns}
+    return team.kube.list("ConfigMap", RUNS_NAMESPACE, labels)
+
+
+def evict(team):
+    team.kube.delete("Pod", team.eval_pods()[0], RUNS_NAMESPACE)
+
+
+def edit_the_version(team):
+    team.eval_set(CASES, version="2")
+
+
+def flip_the_tier(team):
+    team.want("premium")
+    wait_for(lambda: team.phases() == ["Superseded"], "the run to be stopped")
+    team.want("value")
+
+
+def interrupt(team, how):
+    how(team)
+    wait_for(lambda: team.phases()[0] in ("Error", "Superseded"), "the first run to end", 90)
+
+
+@pytest.mark.parametrize("how", [evict, edit_the_version])
+def test_no_answer_is_paid_for_twice_and_a_pass_is_used_once(team, how):
+    with stuck_part_way(team.start()):
+        interrupt(team, how)
+    team.applied("value")
+    assert {asked(team)[each] for each in ANSWERED} == {1}
+    assert team.runs()[0]["status"]["verdict"]["tokens"] > 0
+    wait_for(lambda: not hand_overs(team), "the hand-over to be used up")
+
+    for tier in ("premium", "value"):
+        team.want(tier)
+        team.applied(tier)
+    assert {asked(team)[each] for each in ANSWERED} == {2}
+
+
+@pytest.mark.parametrize("how", [evict, flip_the_tier])
+def test_an_interruption_buys_no_second_roll(team, how):
+    with stuck_part_way(team.start(), failing=["c03"]):
+        interrupt(team, how)
+    team.held("EvalFailed", saying="c03")
+    assert asked(team)["c03"] == 1
+
+
+def test_a_failure_outlasts_the_pod_and_the_operator_together(own_team, own_operator):
+    team, operator = own_team, own_operator().start()
+    with stuck_part_way(team.start(), failing=["c03"]):
+        wait_for(lambda: hand_overs(team), "a checkpoint", 90)
+        operator.kill()
+        evict(team)
+        wait_for(lambda: not team.eval_pods(), "the pod and its log to go")
+    operator.start()
+    team.held("EvalFailed", saying="c03")
+    assert {asked(team)[each] for each in ANSWERED} == {1}
+    assert team.runs()[0]["status"]["verdict"]["tokens"] > 0
+
+
+def test_a_case_that_is_always_rejected_does_not_bill_the_others_again(team):
+    rejected = Response(400, {"error": {"message": "No.", "type": "invalid_request_error"}})
+    team.start().answer("value", lambda request: rejected if case_of(request) == "c10" else right(request))
+    team.eval_set(CASES)
+    team.want("value")
+    team.held("EvalError", saying="not tried again")
+    team.answer("value", right)
+    team.rerun("the endpoint is mended")
+    team.applied("value")
+    assert {count for each, count in asked(team).items() if each != "c10"} == {1}
+
+
+def test_a_namespace_waits_once_it_has_used_its_tokens_for_the_day(team):
+    team.start(maxTokensPerDay=1).want("mid")
+    team.applied("mid")
+    team.want("value")
+    team.held("DailyTokensSpent", on="mid")
+    ledger = wait_for(lambda: team.kube.get("ConfigMap", f"eval-spend-{team.ns}", RUNS_NAMESPACE), "a ledger")
+    assert [int(line.split()[1]) for line in ledger["data"].values()] == [
+        team.runs()[0]["status"]["verdict"]["tokens"]
+    ]
+    assert not team.calls("value")
+    team.catalog(maxTokensPerDay=1_000_000)
+    team.applied("value")
+
+
+def test_the_cases_of_the_applied_placement_are_kept_until_it_changes(team):
+    def kept():
+        found = team.kube.list("ConfigMap", team.ns, {"tiergate.dev/role": "evidence"})
+        return [each["metadata"]["name"] for each in found]
+
+    team.start().want("value")
+    team.applied("value")
+    wait_for(lambda: kept() == [f"{team.runs()[0]['metadata']['name']}-input-000"], "the frozen cases")
+    team.want("premium")
+    wait_for(lambda: not kept(), "them to go")
