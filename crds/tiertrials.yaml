@@ -81,6 +81,9 @@ spec:
             required:
             - agent
             type: object
+            x-kubernetes-validations:
+            - message: a trial's agent cannot change; create another trial
+              rule: self.agent == oldSelf.agent
           status:
             description: Progress and results.
             properties:
@@ -439,5 +442,8 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - message: the name is used as a label, so at most 63 characters
+          rule: size(self.metadata.name) <= 63
     subresources:
       status: {}

@@ -34,6 +34,7 @@ from tiergate.controller.telemetry.metrics import Metrics
 from tiergate.controller.telemetry.run_series import RunsAndExemptions
 from tiergate.controller.telemetry.status_series import TrialsAndAliases
 from tiergate.controller.trial.reconcile import TrialReconciler
+from tiergate.controller.watch.watcher import Watcher
 from tiergate.controller.workers import work
 from tiergate.kube import clock
 from tiergate.kube.client import ApiError, Kube
@@ -78,7 +79,10 @@ class Operator:
             workshop=workshop,
             wake=partial(wake_owner, queue),
         )
-        gatherer = Gatherer(store, settings, catalogs, suites, runs.observer, spending=runs.spending)
+        watcher = self._watcher = Watcher(store, catalogs, settings, partial(wake_owner, queue))
+        gatherer = Gatherer(
+            store, settings, catalogs, suites, runs.observer, spending=runs.spending, finding=watcher.finding
+        )
         self._agents = AgentReconciler(
             store=store,
             gatherer=gatherer,
@@ -175,6 +179,7 @@ class Operator:
                 for _ in range(self._settings.workers):
                     tasks.create_task(work(self._queue, self._reconcile, self._metrics))
                 tasks.create_task(keep_names_reserved(self._kube, self._store.records, self._settings))
+                tasks.create_task(self._watcher.run())
                 if self._litellm:
                     tasks.create_task(self._litellm.run())
                 while True:

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -11,6 +12,7 @@ from tiergate.api.base import Json
 from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
+from tiergate.api.watch import Finding
 from tiergate.controller.cache.catalogs import ParsedCatalogs
 from tiergate.controller.cache.evalsets import EvalSetCache
 from tiergate.controller.cache.failovers import ParsedFailovers
@@ -52,11 +54,13 @@ class Gatherer:
         observer: RunObserver,
         *,
         spending: Spending | None = None,
+        finding: Callable[[ObjectKey], Finding | None] = lambda _: None,
     ) -> None:
         self._store, self._settings = store, settings
         self._catalogs, self._suites, self._observer = catalogs, suites, observer
         self.restores = Restores(store, settings.restore_settle)
         self._spending, self._failovers = spending, ParsedFailovers(store.failovers)
+        self._finding = finding
         self._absent_since: dict[ObjectKey, datetime] = {}
 
     def cached(self, key: ObjectKey, *, foreign_config_map: bool = False) -> Snapshot:
@@ -96,6 +100,7 @@ class Gatherer:
             absent_since=self._absent_since.get(key),
             runner_settings=self._settings.runner_digest,
             failovers=self._failovers.all,
+            watch=self._finding(key),
             trial_failures=trial_failures(store, key),
             tokens_spent_until=self._spending.spent_until(key.namespace) if self._spending else {},
         )
