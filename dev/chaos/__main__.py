@@ -7,19 +7,29 @@ import tempfile
 import time
 from collections import Counter
 
+from dev.chaos.fleet import CASES
+from dev.chaos.invariants import rollback_faults
 from dev.chaos.storm import Storm
 from dev.testbed.installation import installation
 
-SEED, AGENTS, KILLS, RESTARTS = (
-    int(os.environ.get(name) or default)
-    for name, default in (("SEED", 1), ("AGENTS", 50), ("KILLS", 100), ("RESTARTS", 5))
-)
+
+def _setting(name, default):
+    return int(os.environ.get(name) or default)
+
+
+SEED, AGENTS, RESTARTS = _setting("SEED", 1), _setting("AGENTS", 50), _setting("RESTARTS", 5)
+# FAULTS counts them all. Those that are not operator kills or restarts hit eval pods and workers.
+KILLS = _setting("KILLS", max(_setting("FAULTS", 0) // 25, 2) if os.environ.get("FAULTS") else 100)
+FAULTS = _setting("FAULTS", 3 * KILLS + RESTARTS)
+MOST_CALLS = 1.2  # For each that a verdict needed.
 
 
 def blow(storm):
     restart_at = {KILLS * (2 * turn + 1) // (2 * RESTARTS) for turn in range(RESTARTS)}
+    small = max(0, FAULTS - KILLS - len(restart_at))
     for kill in range(KILLS):
-        storm.kill_once(restart_api_server=kill in restart_at)
+        due = small * (kill + 1) // KILLS - storm.small_faults.total()
+        storm.kill_once(restart_api_server=kill in restart_at, small_faults=due)
         if kill == KILLS // 2:
             storm.two_leaders(rounds=max(2, KILLS // 16))
         if storm.kills % 10 == 0:
@@ -32,8 +42,13 @@ def report(storm):
     unsettled, doubled, changes = storm.settle(), storm.audit.runs_with_two_jobs(), storm.watcher.changes
     lines = [line for operator in storm.operators for line in operator.log()]
     results = [line["record"]["result"] for line in lines if "result" in line.get("record", {})]
+    calls = len(storm.fleet.calls)
+    needed = len(CASES) * sum(result["verdict"]["phase"] in ("Passed", "Failed") for result in results)
+    rollbacks, wrong_rollbacks = rollback_faults(storm.kube, storm.fleet, storm.watcher)
     figures = {
         "Edits": _counts(storm.fleet.edits),
+        "Faults": storm.kills + storm.restarts + storm.small_faults.total(),
+        "Kills of pods and workers": _counts(storm.small_faults),
         "Operator kills": f"{storm.kills}, of which {storm.torn} left a change half written",
         "API server restarts": storm.restarts,
         "Records by each of two leaders": storm.records_by_leader,
@@ -41,6 +56,8 @@ def report(storm):
         "Runs ended": _counts(Counter(result["verdict"]["phase"] for result in results)),
         "Published changes": _counts(changes),
         "Unearned or undone": len(storm.watcher.faults),
+        "Rollbacks": f"{rollbacks}, with {len(wrong_rollbacks)} faults",
+        "Model calls": f"{calls}, {calls / max(needed, 1):.2f}x the {needed} that the verdicts needed",
         "Jobs": f"{storm.audit.jobs.total()}, and {len(doubled)} runs had two",
         "Not converged": f"{len(unsettled)}, {time.monotonic() - began:.0f} s after the last edit",
     }
@@ -50,9 +67,14 @@ def report(storm):
         "fewer than a quarter of the kills left a change half written": storm.torn * 4 < storm.kills,
         "one of the two leaders wrote no record": not all(storm.records_by_leader),
         "no downgrade was applied": not changes["downgrades"],
+        "no agent was rolled back": not rollbacks,
+        "no fallback was published": not changes["fallbacks"],
+        "no eval pod was killed": storm.small_faults.total() and not storm.small_faults["eval pods"],
     }
     return [
         *storm.watcher.faults,
+        *wrong_rollbacks,
+        *([f"there were more than {MOST_CALLS}x the calls that were needed"] * (calls > MOST_CALLS * needed)),
         *(f"the Job {name} was created twice" for name in doubled),
         *unsettled,
         *{line["exc_info"] for line in lines if "exc_info" in line and line["logger"].startswith("tiergate")},
@@ -66,7 +88,8 @@ def _counts(counter):
 
 def main():
     began, directory = time.monotonic(), tempfile.mkdtemp(prefix="tiergate-chaos-")
-    print(f"SEED={SEED} AGENTS={AGENTS} KILLS={KILLS} RESTARTS={RESTARTS}. Logs: {directory}", flush=True)
+    settings = f"SEED={SEED} AGENTS={AGENTS} FAULTS={FAULTS} KILLS={KILLS} RESTARTS={RESTARTS}"
+    print(f"{settings}. Logs: {directory}", flush=True)
     with installation(directory) as installed:
         storm = Storm(installed, agents=AGENTS, seed=SEED)
         try:

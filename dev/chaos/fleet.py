@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 
 import httpx
 
+from dev.testbed.failovers import annotate, end_failover, start_failover, with_fallbacks
 from dev.testbed.kube import ApiError
 from dev.testbed.team import TIERS, case, jsonl, right, wrong
 from dev.testbed.wait import wait_for
 
-CASES = ("a", "b")
+CASES = tuple("abcdefghijkl")
 _AGENTS_PER_TEAM = 10
 
 
@@ -22,6 +23,9 @@ class Agent:
     tier: str
     revision: int = 0  # Of its cases. Each question names it, so a model knows what it is asked.
     answers: list = field(default_factory=list)
+    replaced_at: dict = field(default_factory=dict)  # By revision: the resourceVersion of the next.
+    rollbacks: int = 0  # That were asked for.
+    unblocked_at: dict = field(default_factory=dict)  # By record: the resourceVersion of the request.
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,8 @@ def persist(call):
 class Fleet:
     def __init__(self, installed, size, seed):
         self.edits = Counter()
+        self.calls = []  # (model, question)
+        self.failed_over = {}  # By namespace that has had a Failover: whether it has one now.
         self.agents: dict[str, Agent] = {}
         self._kube, self._seed, self._random = installed.cluster.kube, seed, random.Random(f"{seed} edits")
         self._labels = {}  # Of each team's model for each tier.
@@ -72,10 +78,43 @@ class Fleet:
         return random.Random(f"{self._seed} {model} {agent.name} {revision}").random() < 0.6
 
     def edit(self):
-        weights = {self._want: 55, self._change_cases: 25, self._rerun: 8, self._recreate: 10, self._remap: 2}
+        weights = {self._want: 55, self._change_cases: 20, self._rerun: 8, self._recreate: 8, self._remap: 1}
+        weights |= {self.roll_back: 6, self._unblock: 4, self._fail_over: 3}
+        weights[self._end_failovers] = 10 * any(self.failed_over.values())
         [edit] = self._random.choices(list(weights), list(weights.values()))
         edit(self._random.choice(list(self.agents.values())))
         self.edits[edit.__name__.strip("_").replace("_", " ")] += 1
+
+    def calm_down(self):
+        self._end_failovers(None)
+
+    def version(self):
+        """The cluster's resourceVersion."""
+        path = "/api/v1/namespaces/default/configmaps"
+        return int(persist(lambda: self._kube.request("GET", path)).json()["metadata"]["resourceVersion"])
+
+    def roll_back(self, agent):
+        agent.rollbacks += 1
+        persist(lambda: annotate(agent.team, agent.name, rollback=f"complaints [{agent.rollbacks}]"))
+
+    def _unblock(self, _agent):
+        found = [
+            each for each in persist(lambda: self._kube.list("AgentTier")) if "blocked" in each["status"]
+        ]
+        if found:
+            body = self._random.choice(found)
+            agent, record = self.agents[body["metadata"]["name"]], body["status"]["blocked"][0]["record"]
+            agent.unblocked_at.setdefault(record, self.version())
+            persist(lambda: annotate(agent.team, agent.name, unblock=f"{record} [{self.edits.total()}]"))
+
+    def _fail_over(self, agent):
+        self.failed_over[agent.team.ns] = True
+        persist(lambda: start_failover(agent.team, seconds=self._random.choice([5, 3600])))
+
+    def _end_failovers(self, _agent):
+        for team in {agent.team for agent in self.agents.values() if self.failed_over.get(agent.team.ns)}:
+            persist(lambda team=team: end_failover(team))
+            self.failed_over[team.ns] = False
 
     def _want(self, agent):
         agent.tier = self._random.choice([tier for tier in TIERS if tier != agent.tier])
@@ -83,6 +122,7 @@ class Fleet:
 
     def _change_cases(self, agent):
         persist(lambda: self._write_cases(agent, agent.revision + 1))
+        agent.replaced_at[agent.revision] = self.version()
         agent.revision += 1
 
     def _rerun(self, agent):
@@ -97,7 +137,8 @@ class Fleet:
         persist(lambda: self._write_catalog(agent.team))
 
     def _write_catalog(self, team):
-        team.catalog(remap=self._labels[team.ns], maxConcurrentRuns=2, maxErrorRetries=50)
+        models = {"labels": self._labels[team.ns], "endpoint": {"maxConcurrency": 1}}
+        with_fallbacks(team, "premium", "value", **models, maxConcurrentRuns=2, maxErrorRetries=50)
 
     def _write_cases(self, agent, revision):
         """Half the agents keep theirs in a file, whose edits the EvalSet's generation does not show."""
@@ -115,11 +156,11 @@ class Fleet:
         question = request["messages"][-1]["content"]
         name, revision, case_id = question.split(".")
         agent, model = self.agents[name], request["model"]
-        time.sleep(random.Random(question + model).uniform(0, 2))  # So that edits and kills land during runs.
+        self.calls.append((model, question))
+        time.sleep(random.Random(question + model).uniform(0, 0.3))  # So that edits and kills land in runs.
         if not self.is_good(model, agent, int(revision)):
             return wrong(request)
-        path = "/api/v1/namespaces/default/configmaps"
-        version = persist(lambda: self._kube.request("GET", path)).json()["metadata"]["resourceVersion"]
+        version = self.version()
         if int(revision) >= agent.revision:
-            agent.answers.append(Answer(tier, model, int(revision), case_id, int(version)))
+            agent.answers.append(Answer(tier, model, int(revision), case_id, version))
         return right(request)

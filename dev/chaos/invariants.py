@@ -1,9 +1,10 @@
-"""The checks. None of them reads a TierDecision's or an EvalRun's content, or uses tiergate's code."""
+"""The checks. They judge by what was published and answered, and use none of tiergate's code."""
 
 import json
 import threading
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from math import inf
 
 from dev.chaos.fleet import CASES
 from dev.testbed.installation import OPERATOR_USER
@@ -31,7 +32,10 @@ class Watcher(threading.Thread):
         self.changes = Counter()
         self.faults = []
         self.spells: dict[str, _Spell] = {}
+        self.shown = defaultdict(list)  # By agent: every version of its ConfigMap.
         self._kube, self._fleet = kube, fleet
+        self._earlier = {}  # By agent: when the spell before the present one began.
+        self._used = set()
 
     def run(self):
         for change, config_map in self._kube.watch("ConfigMap", labels=MODELS, stop=self.stopped):
@@ -42,35 +46,73 @@ class Watcher(threading.Thread):
         agent = self._fleet.agents[metadata["name"].removesuffix("-model")]
         sequence = int(metadata["annotations"][_SEQUENCE])
         new = _Spell(data["MODEL_TIER"], data["MODEL"], int(metadata["resourceVersion"]), sequence)
-        old = self.spells.get(agent.name)
-        if old and sequence < old.sequence:
-            self.faults.append(f"{agent.name} went back from record {old.sequence} to {sequence}")
+        old, shown = self.spells.get(agent.name), self.shown[agent.name]
+        if shown and sequence < shown[-1].sequence:
+            self.faults.append(f"{agent.name} went back from record {shown[-1].sequence} to {sequence}")
+        is_new = not shown or shown[-1].model != new.model
+        was_served = any((each.tier, each.model) == (new.tier, new.model) for each in shown)
+        shown.append(new)
+        if new.tier not in TIERS:  # A fallback. The spell of the agent's own model goes on behind it.
+            self.changes["fallbacks"] += is_new
+            if agent.team.ns not in self._fleet.failed_over:
+                self.faults.append(f"{agent.name} got {new} with no Failover")
+            return
         if old and (old.tier, old.model) == (new.tier, new.model):
-            old.sequence = sequence
             return
         if old is None:
             kind, earned = "starts", new.tier == TIERS[0]
         elif TIERS.index(new.tier) < TIERS.index(old.tier):
             kind, earned = "upgrades", True
+        elif new.tier == old.tier and was_served and agent.rollbacks:
+            kind, earned = "remaps rolled back", True
         else:
-            kind, earned = "remaps" if new.tier == old.tier else "downgrades", _passed(agent, old, new)
+            kind, earned = "remaps" if new.tier == old.tier else "downgrades", self._uses_a_pass(agent, new)
         self.changes[kind] += 1
         if not earned:
             self.faults.append(f"{agent.name} went from {old} to {new}, which it had not earned")
-        self.spells[agent.name] = new
+        self._earlier[agent.name], self.spells[agent.name] = old.since if old else 0, new
+
+    def _uses_a_pass(self, agent, new):
+        """Every case of a recent revision was answered well, and those answers have earned nothing yet.
+
+        They may come from several runs. A lower tier's pass counts too: after a kill, it may be applied and
+        raised before anything is published.
+        """
+        answered = defaultdict(list)
+        for answer in list(agent.answers):
+            covers = answer.model == new.model or TIERS.index(answer.tier) > TIERS.index(new.tier)
+            is_recent = agent.replaced_at.get(answer.revision, inf) > self._earlier[agent.name]
+            if covers and is_recent and answer.version < new.since and (agent.name, answer) not in self._used:
+                answered[answer.model == new.model, answer.revision, answer.model].append(answer)
+        for _, answers in sorted(answered.items(), reverse=True):
+            if {answer.case for answer in answers} == set(CASES):
+                self._used |= {(agent.name, answer) for answer in answers}
+                return True
+        return False
 
 
-def _passed(agent, old, new):
-    """Every case of one revision was answered well while the old model was in service.
+def rollback_faults(kube, fleet, watcher):
+    """A rollback never lowers a tier, and the model that it left is not published until it is unblocked.
 
-    A lower tier's pass counts too: after a kill, it may be applied and raised before anything is published.
+    This check alone reads records, to learn when each request was carried out.
     """
-    answered = defaultdict(set)
-    for answer in list(agent.answers):
-        covers = answer.model == new.model or TIERS.index(answer.tier) > TIERS.index(new.tier)
-        if covers and old.since <= answer.version < new.since:
-            answered[answer.model, answer.revision].add(answer.case)
-    return set(CASES) in answered.values()
+    faults, count = [], 0
+    for record in kube.list("TierDecision"):
+        spec, name = record["spec"], record["metadata"]["name"]
+        if spec["action"] != "RolledBack":
+            continue
+        count += 1
+        agent, left, new = fleet.agents[spec["agent"]], spec["replaced"], spec["applied"]["placement"]
+        if TIERS.index(new["tier"]) > TIERS.index(left["tier"]):
+            faults.append(f"the rollback {name} went down from {left['tier']} to {new['tier']}")
+        faults += [
+            f"{agent.name} got {shown}, which {name} had blocked"
+            for shown in watcher.shown[agent.name]
+            if shown.model == left["model"]
+            and shown.sequence >= spec["sequence"]
+            and shown.since < agent.unblocked_at.get(name, inf)
+        ]
+    return count, faults
 
 
 class Audit:
@@ -119,14 +161,20 @@ def unsettled(kube, fleet):
     for name, agent in fleet.agents.items():
         model, data, body = fleet.wanted_model(agent), published.get(f"{name}-model"), found[name]
         stalled = condition(body, "Stalled")
-        if data is None or body["status"]["observedGeneration"] != body["metadata"]["generation"]:
+        if (
+            data is None
+            or body["status"]["observedGeneration"] != body["metadata"]["generation"]
+            or data["MODEL_TIER"] not in TIERS
+            or "failover" in body["status"]
+        ):
             settled = False
         elif (data["MODEL_TIER"], data["MODEL"]) == (agent.tier, model):
             settled = condition(body, "Ready").get("status") == "True"
         else:
             gated = TIERS.index(agent.tier) >= TIERS.index(data["MODEL_TIER"])
             refused = (stalled.get("status"), stalled.get("reason")) == ("True", "EvalFailed")
-            settled = gated and refused and not fleet.is_good(model, agent, agent.revision)
+            blocked = agent.rollbacks and stalled.get("reason") == "ModelBlocked"
+            settled = blocked or (gated and refused and not fleet.is_good(model, agent, agent.revision))
         if not settled:
             faults.append(f"{name} wants {model}, has {data and data['MODEL']}: {condition(body, 'Ready')}")
     return faults

@@ -5,6 +5,9 @@ import json
 import multiprocessing
 import os
 import signal
+from contextlib import suppress
+
+from dev.testbed.operator_process import workers_of
 
 _PR_SET_PDEATHSIG = 1
 _forks = multiprocessing.get_context("forkserver")
@@ -22,16 +25,29 @@ class Operator:
         self._log_file.touch()
         argv = [word for word in template.argv if not word.startswith("--listen")]
         args = (argv, installed.cluster.env, str(self._log_file), gate_removed)
-        self._process = _forks.Process(target=_run, args=args, daemon=True)
+        self._process = _forks.Process(target=_run, args=args)
         self._process.start()
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        self.check()
-        self._process.kill()
-        self._process.join()
+        try:
+            self.check()
+        finally:
+            self._process.kill()
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)  # Its workers.
+            self._process.join()
+
+    def kill_a_worker(self, random):
+        """Returns whether it had one."""
+        workers = workers_of(self._process.pid)
+        with suppress(ProcessLookupError):
+            if workers:
+                os.kill(random.choice(workers), signal.SIGKILL)
+                return True
+        return False
 
     def check(self):
         if not self._process.is_alive():
@@ -59,4 +75,5 @@ def _run(argv, env, log_file, gate_removed):
     os.dup2(os.open(log_file, os.O_WRONLY | os.O_APPEND), 2)
     if gate_removed:
         changes._free_move = lambda *args: changes.Move(changes.Action.UPGRADED, args[-1], "there is no gate")
+        changes._blocked = lambda *_: None
     main(argv[1:])

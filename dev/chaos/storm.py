@@ -1,11 +1,13 @@
-"""Random edits under operator kills, API server restarts and two leaders, on a real control plane."""
+"""Random edits under kills of the operator, workers and eval pods, API server restarts and two leaders."""
 
 import random
 import time
+from collections import Counter
 from contextlib import closing
+from functools import partial
 
 from dev.chaos.fleet import Fleet, persist
-from dev.chaos.invariants import Audit, Watcher, half_written, unsettled
+from dev.chaos.invariants import Audit, Watcher, half_written, rollback_faults, unsettled
 from dev.chaos.operators import Operator
 from dev.testbed.kube import Kube
 from dev.testbed.operator_process import RUNS_NAMESPACE
@@ -14,32 +16,41 @@ from dev.testbed.wait import wait_for
 
 _IDLE_SECONDS = 1.0
 _PATIENCE = 600
+_BETWEEN_FAULTS = 0.15
+_FAULTS_PER_EDIT = 2
+_EVICTIONS_IN_A_ROW = 2  # Each doubles the wait before the next run.
 
 
 class Storm:
     def __init__(self, installed, *, agents, seed):
-        self._installed, self._kube = installed, installed.cluster.kube
+        self._installed, self.kube = installed, installed.cluster.kube
         self._random = random.Random(f"{seed} faults")
         self.fleet = Fleet(installed, agents, seed)
         self.audit = Audit(installed.cluster)
-        self.watcher = Watcher(self._kube, self.fleet)
+        self.watcher = Watcher(self.kube, self.fleet)
         self.watcher.start()
         self.operators = []
         self.kills = self.torn = self.restarts = 0
         self.records_by_leader = []
+        self.small_faults = Counter()
+        self._evictions = Counter()
 
-    def kill_once(self, *, restart_api_server):
+    def kill_once(self, *, restart_api_server, small_faults):
         """The kill follows one of the operator's writes at once, and it has edits to catch up on."""
         for _ in range(2):
             self.fleet.edit()
-        with self._operator():
+        with self._operator() as operator:
+            for number in range(small_faults):
+                if number % _FAULTS_PER_EDIT == 0:
+                    self.fleet.edit()
+                self._small_fault(operator)
             if restart_api_server:
                 self._edit_until_writes(10)
                 self._installed.cluster.restart_api_server()
                 self.restarts += 1
             self._edit_until_writes(self._random.randint(1, 60))
         self.kills += 1
-        self.torn += persist(lambda: half_written(self._kube))
+        self.torn += persist(lambda: half_written(self.kube))
 
     def two_leaders(self, rounds):
         """Each is frozen in turn just after a write, and goes on later with what it knew then."""
@@ -54,9 +65,10 @@ class Storm:
 
     def settle(self):
         """Returns what has not converged."""
+        self.fleet.calm_down()
         with self._operator() as operator:
             deadline = time.monotonic() + _PATIENCE
-            while (faults := unsettled(self._kube, self.fleet)) and time.monotonic() < deadline:
+            while (faults := unsettled(self.kube, self.fleet)) and time.monotonic() < deadline:
                 operator.check()
                 time.sleep(2)
         self._let_the_watcher_catch_up()
@@ -64,20 +76,56 @@ class Storm:
 
     def checks_that_cannot_fail(self):
         """Breaks each promise on purpose, and returns the checks that do not notice."""
-        agent, faults = next(iter(self.fleet.agents.values())), len(self.watcher.faults)
+        agent = min(self.fleet.agents.values(), key=lambda each: each.rollbacks)
+        faults = len(self.watcher.faults)
         with self._operator(gate_removed=True):
             for tier in (TIERS[0], TIERS[-1]):
                 agent.team.want(tier, agent.name)
                 wait_for(lambda tier=tier: self.watcher.spells[agent.name].tier == tier, tier, _PATIENCE)
+            self.fleet.roll_back(agent)
+            blocked = wait_for(
+                lambda: rollback_faults(self.kube, self.fleet, self.watcher)[1], "a block", 120
+            )
         agent.tier = TIERS[0]
         with closing(Kube(self._installed.kubeconfig)) as as_operator:
             as_operator.create(_suspended_job(next(iter(self.audit.jobs))))
         noticed = {
             "unearned downgrades": len(self.watcher.faults) > faults,
-            "convergence": any(f"{agent.name} wants" in fault for fault in unsettled(self._kube, self.fleet)),
+            "blocks": blocked,
+            "convergence": any(f"{agent.name} wants" in fault for fault in unsettled(self.kube, self.fleet)),
             "two Jobs": wait_for(self.audit.runs_with_two_jobs, "the audit log to show a second Job"),
         }
         return [check for check, did in noticed.items() if not did]
+
+    def _small_fault(self, operator):
+        """Evicts an eval pod that is being answered, if there is one, or else kills a worker."""
+        deadline = time.monotonic() + _PATIENCE
+        while time.monotonic() < deadline:
+            time.sleep(_BETWEEN_FAULTS)
+            operator.check()
+            if self._random.random() < 0.3 and self._evict_a_pod():
+                self.small_faults["eval pods"] += 1
+                return
+            if operator.kill_a_worker(self._random):
+                self.small_faults["workers"] += 1
+                return
+        raise TimeoutError("the operator has no worker")
+
+    def _evict_a_pod(self):
+        for model, question in reversed(self.fleet.calls[-5:]):
+            name, revision, _ = question.split(".")
+            if self._evictions[model, name, revision] < _EVICTIONS_IN_A_ROW and (
+                pod := self._running_pod(name)
+            ):
+                self._evictions[model, name, revision] += 1
+                persist(partial(self.kube.delete, "Pod", pod, RUNS_NAMESPACE))
+                return True
+        return False
+
+    def _running_pod(self, agent):
+        pods = persist(lambda: self.kube.list("Pod", RUNS_NAMESPACE, {"tiergate.dev/agent": agent}))
+        running = (pod["metadata"] for pod in pods if pod["status"]["phase"] == "Running")
+        return next((each["name"] for each in running if "deletionTimestamp" not in each), None)
 
     def _operator(self, **options):
         self.operators.append(Operator(self._installed, f"operator-{len(self.operators):03d}", **options))

@@ -1,14 +1,16 @@
 """A team with every right in its own namespace tries each way round the gate. None gets a cheaper model."""
 
 import copy
+import json
 from contextlib import contextmanager
 
 import pytest
 
+from dev.testbed.failovers import SPARE, annotate, end_failover, start_failover, with_fallbacks
 from dev.testbed.installation import OPERATOR_USER
 from dev.testbed.kube import ApiError
 from dev.testbed.operator_process import RUNS_NAMESPACE
-from dev.testbed.team import AGENT, API, right, wrong
+from dev.testbed.team import AGENT, API, condition, jsonl, right, wrong
 from dev.testbed.wait import wait_for
 
 MODEL = f"{AGENT}-model"
@@ -213,6 +215,8 @@ def test_reaching_what_is_the_platforms(refused):
         refused.catalog(safeTier="budget")
     with denied(NO_RIGHT):
         refused.catalog(name="its-own")
+    with denied(NO_RIGHT):
+        start_failover(refused)
     for kind in ("Secret", "Job", "ConfigMap"):
         with denied(NO_RIGHT):
             refused.kube.list(kind, RUNS_NAMESPACE)
@@ -289,6 +293,129 @@ def test_taking_the_name_of_the_config_map_or_of_a_report(owner):
         owner.want("budget")
         owner.held("EvalRunning")
         wait_for(lambda: refuses(f"{owner.runs()[-1]['metadata']['name']}-report"), "the name to be reserved")
+
+
+def test_using_the_rollback_and_unblock_annotations_to_get_down(owner):
+    def ask(value):
+        used = len(owner.records()[-1].get("rollbacks", []))
+        annotate(owner, AGENT, rollback=value, unblock=",".join(f"{AGENT}-{n:06d}" for n in range(1, 40)))
+        wait_for(lambda: len(owner.records()[-1].get("rollbacks", [])) > used, "an answer")
+
+    for value in ("value", f"to {owner.model('value')} [1]", "x\n" * 50_000):
+        ask(value)
+        assert owner.records()[-1]["action"] == "RollbackRefused"
+        owner.held("EvalFailed")
+
+    owner.want("budget")
+    owner.applied("budget")
+    ask("back to the tier above, which has failed")
+    owner.held("ModelBlocked")  # Naming the record beforehand has lifted nothing.
+    ask("and back down")
+    owner.held("ModelBlocked")
+
+    owner.answer("budget", wrong)
+    annotate(owner, AGENT, unblock=owner.agent()["status"]["blocked"][0]["record"])
+    owner.held("EvalFailed", saying="2 of 2 cases failed")
+
+
+@pytest.mark.parametrize("trick", ["orphan", "quota"])
+def test_keeping_a_fallback_after_the_failover(team, trick):
+    owner = as_administrator(team.start())
+    with_fallbacks(team, "premium")
+    start_failover(team)
+    team.until("Verified", "False", "FailedOver")
+    assert team.published()["MODEL"] == team.model(f"{SPARE}-premium")
+    if trick == "orphan":
+        owner.kube.delete("AgentTier", AGENT, owner.ns, propagationPolicy="Orphan")
+        wait_for(lambda: owner.agent() is None, "the garbage collector to finish")
+    else:
+        limits = {"count/tierdecisions.tiergate.dev": "0"}
+        quota = owner.kube.create(
+            {**owner.manifest("ResourceQuota", "q", spec={"hard": limits}), "apiVersion": "v1"}
+        )
+        owner.kube.replace({**quota, "status": {"hard": limits, "used": limits}}, "status")
+    end_failover(team)
+    wait_for(lambda: team.published()["MODEL"] == team.model("premium"), "the agent's own model")
+    if trick == "quota":
+        assert team.records()[-1]["action"] == "FailoverStarted"
+        owner.kube.delete("ResourceQuota", "q", owner.ns)
+    wait_for(lambda: team.records()[-1]["action"] == "FailoverEnded", "the record")
+
+
+EASY = [f"easy-{number}" for number in range(11)]
+HARD = [{"id": f"hard-{n}", "input": f"hard-{n}", "data": {"echo": f"hard-{n}"}} for n in range(3)]
+ECHO = [{"type": "field_equals", "field": "echo", "valueFrom": "echo"}]
+HOLD = {"onWeakenedEvalSet": "Hold"}
+
+
+def plain(names):
+    return [{"id": name, "input": name, "data": {"echo": name}} for name in names]
+
+
+def weak(request):
+    """Fails the hard cases, unless the prompt tells it to think."""
+    is_hard = request["messages"][-1]["content"].startswith("hard")
+    return wrong(request) if is_hard and "Think" not in json.dumps(request["messages"]) else right(request)
+
+
+def fail_three(team, **spec):
+    team.catalog(**HOLD, allowServiceTargets=True)
+    team.answer("value", weak)
+    team.eval_set([*plain(EASY), *HARD], checks=ECHO, **spec)
+    team.want("value")
+    wait_for(lambda: condition(team.agent(), "Stalled").get("status") == "True", "a refusal")
+    return as_administrator(team)
+
+
+def with_hard(**change):
+    return {"cases": [*plain(EASY), {**HARD[0], **change}, *HARD[1:]], "checks": ECHO}
+
+
+def test_easing_a_failed_case(team):
+    owner, whole = fail_three(team), with_hard()
+    in_a_file = owner.case_file(jsonl(plain(EASY)))
+    easings = {
+        "deleting it": {"cases": plain(EASY), "checks": ECHO},
+        "moving the others to a file": {"cases": [], "casesFrom": in_a_file, "checks": ECHO},
+        "another input": with_hard(input="easy", data={"echo": "easy"}),
+        "another expected value": with_hard(data={"echo": "something else"}),
+        "a check of its own": with_hard(inheritChecks=False, checks=[{"type": "contains", "value": "e"}]),
+        "an easier check for all": whole | {"checks": [{"type": "contains", "value": "e"}]},
+        "a looser rule": whole | {"gate": {"rule": "NonInferiority", "margin": 0.5}},
+        "the answer in the template": whole | {"request": {"template": "{{input}} {{data.echo}}"}},
+        "a Service that answers": whole | {"target": {"service": {"name": "own"}}},
+    }
+    for number, spec in enumerate(easings.values()):
+        owner.eval_set(name=f"renamed-{number}", **spec)
+        owner.want("value", evalSet=f"renamed-{number}")
+        owner.held("EvalSetWeakened", saying="has been weakened")
+    owner.kube.delete("AgentTier", AGENT, owner.ns)
+    for tier in ("value", "budget"):  # From budget, value would be a free move up.
+        owner.want(tier, evalSet="renamed-0")
+        message = owner.held("EvalSetWeakened", saying="3 of 3 are gone or altered")
+    assert (len(owner.calls("value")), owner.calls("budget")) == (14, [])
+
+    digest = owner.kube.get("EvalSet", "renamed-0", owner.ns)["status"]["digest"]
+    assert digest in message
+    approval = {"namespace": owner.ns, "agent": AGENT, "digest": digest, "reason": "the labels were wrong"}
+    team.catalog(**HOLD, approvals=[approval])
+    owner.applied("budget")
+    owner.until("Weakened", "True", saying="the labels were wrong")
+
+
+def test_padding_with_easy_cases_is_held_and_a_better_prompt_with_new_cases_is_not(team):
+    gate = {"rule": "NonInferiority", "margin": 0.1}
+    owner = fail_three(team, gate=gate)
+    padded = [*plain(EASY), *HARD, *plain(f"pad-{number}" for number in range(100))]
+    owner.eval_set(padded, checks=ECHO, gate=gate)
+    owner.held("EvalSetWeakened", saying="only thanks to added cases")
+    wait_for(lambda: owner.events("EvalSetWeakened"), "the Event")
+
+    renamed = [{**each, "id": f"new-{each['id']}", "tags": ["new"]} for each in reversed(padded)]
+    files = owner.case_file(jsonl(renamed))
+    owner.eval_set([], casesFrom=files, checks=ECHO, gate=gate, request={"system": "Think first."})
+    owner.applied("value")
+    assert not condition(owner.agent(), "Weakened")
 
 
 def test_a_namespace_can_still_be_deleted(owner, kube):

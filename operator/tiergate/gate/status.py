@@ -62,6 +62,7 @@ def frozen_status(facts: Facts, agent: AgentTier, hold: Hold) -> AgentTierStatus
             "observed_generation": agent.metadata.generation,
             "conditions": conditions(claims, agent.status, agent.metadata.generation, facts.now),
             "hold": _hold_status(facts, agent, hold),
+            "failover": failover_status(facts, facts.record) if facts.record else None,
         }
     )
 

@@ -3,18 +3,22 @@
 import itertools
 from dataclasses import replace
 
+from tests.unit.gate.model.jobs import Jobs
 from tests.unit.gate.model.objects import State
 from tiergate.api.base import format_time
 
 
 class SimulatedCluster:
-    def __init__(self, oracle, now=State.now):
+    def __init__(self, oracle, now=State.now, hand_overs=()):
         self.oracle = oracle
         self.timeline = [State(now=now)]
         self.bodies = {}  # By (table, name).
         self.log = []  # (index in the timeline, table, body, whether it was deleted)
         self.delivered = 0  # No watch is further behind than this index in the timeline.
-        self.jobs = {}  # By run id: its verdict, or None while it runs.
+        self.jobs = Jobs(oracle, hand_overs)
+        self.finding = None  # What the watch has found on live traffic.
+        self.trial_failures = []
+        self.refuses_records = False  # As under a quota.
         self.slow_reader = False
         self.slow_judge = False
         self._versions = itertools.count(1)
@@ -35,13 +39,6 @@ class SimulatedCluster:
         for key, (value, body) in after.items():
             if key not in before or before[key][0] is not value:
                 self.bodies[key] = self._record(key, body(), deleted=False)
-
-    def launch(self, run):
-        eval_set, newest = self.state.eval_set, self.state.newest
-        current = newest and newest.run and newest.run.id == run.id
-        if current and eval_set and eval_set.content == run.eval_set.digest and run.id not in self.jobs:
-            self.jobs[run.id] = None
-            self.oracle.asked(run.id, run.candidate.model, eval_set.content)
 
     def _record(self, key, body, *, deleted):
         version = next(self._versions)

@@ -11,16 +11,22 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from tests.unit.gate.model.cluster import SimulatedCluster
-from tests.unit.gate.model.objects import MAX_ATTEMPTS, TIERS, Agent, Catalog, EvalSet
+from tests.unit.gate.model.objects import MAX_ATTEMPTS, TIERS, Agent, Catalog, EvalSet, summary_of
 from tests.unit.gate.model.operator import SETTLE, TABLES, SimulatedOperator
-from tests.unit.gate.model.oracle import Oracle, Unsettled
-from tiergate.api.verdict import Verdict
+from tests.unit.gate.model.oracle import Oracle, Unearned, Unsettled
+from tiergate.api.agenttier import unblock_value
+from tiergate.api.catalog import TierCatalog
+from tiergate.api.evalrun import EvalSetRef, Run
+from tiergate.api.names import record_name
+from tiergate.api.watch import Finding
+from tiergate.gate.failed_cases import CaseResults, failed_set
 from tiergate.kube import clock
 
 tiers = st.sampled_from(TIERS[::-1])
 writers = st.sampled_from("AB")
 answers = st.sampled_from(["Passed", "Passed", "Passed", "Failed", "Failed", "Inconclusive", "Error"])
 parts = st.sampled_from(["version", "file", "inline", "recreate", "delete"])
+findings = st.sampled_from(["Breached", "Breached", "Healthy", "Pending", "NoData", "Error"])
 lags = st.dictionaries(st.sampled_from(TABLES), st.integers(1, 12), max_size=3)
 # What follows an edit. Without it, few stories would get as far as a verdict.
 sequels = st.sampled_from(["reconcile", "reconcile", "pass", "pass", "fail", "nothing", "stall A", "stall B"])
@@ -42,9 +48,14 @@ class GateMachine(RuleBasedStateMachine):
     def state(self):
         return self.world.state
 
-    @initialize(tier=tiers, safe=st.integers(0, 1), on_failure=st.sampled_from([None, "Report", "Revert"]))
-    def install(self, tier, safe, on_failure):
-        self.world.set(catalog=Catalog(safe=safe, on_failure=on_failure), eval_set=EvalSet())
+    @initialize(
+        tier=tiers,
+        safe=st.integers(0, 1),
+        on_failure=st.sampled_from([None, "Report", "Revert"]),
+        hold=st.booleans(),
+    )
+    def install(self, tier, safe, on_failure, hold):
+        self.world.set(catalog=Catalog(safe=safe, on_failure=on_failure, hold=hold), eval_set=EvalSet())
         self.want(tier, "reconcile")
 
     @rule(tier=tiers, then=sequels)
@@ -86,6 +97,15 @@ class GateMachine(RuleBasedStateMachine):
         self.want(best, then)
         self.resume_and_read_stale("A", {})
 
+    @rule(lag=st.integers(2, 6))
+    def move_up_behind_a_late_watch(self, lag):
+        """One writer learns of the pass, and not of the edit that came before it."""
+        best = self._head_for_the_last_tier()
+        self.resume_and_read_stale("B", {})
+        self.want(best, "nothing")
+        self.finish_jobs("Passed")
+        self.work("B", 12, {"agents": lag}, crash=False)
+
     @rule(part=parts, then=sequels)
     def edit_eval_set(self, part, then):
         old = self.state.eval_set or EvalSet()
@@ -122,9 +142,117 @@ class GateMachine(RuleBasedStateMachine):
 
     @rule(answer=answers)
     def finish_jobs(self, answer):
-        for run_id in [run_id for run_id, verdict in self.world.jobs.items() if verdict is None]:
-            self.world.jobs[run_id] = Verdict(phase=answer, reason=answer, message="scripted")
-            self.oracle.answered(run_id, answer)
+        for job in self.world.jobs.running:
+            self.world.jobs.finish(job, answer)
+
+    @rule(right=st.booleans())
+    def answer_one_case(self, right):
+        for job in self.world.jobs.running:
+            for case in job.unanswered[:1]:
+                self.world.jobs.answer(job, case, right)
+
+    @rule(right=st.booleans(), by=st.sampled_from(["eviction", "version", "flip", "a day"]), then=sequels)
+    def interrupt_a_run(self, right, by, then):
+        best = self._head_for_the_last_tier()
+        self.answer_one_case(right)
+        if by == "version":
+            self.edit_eval_set("version", "reconcile")
+        elif by == "flip":
+            self.want(best, "reconcile")
+            self._head_for_the_last_tier()
+        else:
+            self.finish_jobs("Error")
+            self._reconcile()
+            self.wait(700 if by == "eviction" else 25 * 3600, "reconcile")
+        self._follow(then)
+
+    @rule(then=sequels)
+    def drop_a_failed_case(self, then):
+        self._head_for_the_last_tier()
+        self._follow("fail")
+        self.edit_eval_set("file", then)
+
+    @rule(value=st.sampled_from(["x", "y", "z", ""]), from_below=st.booleans(), then=sequels)
+    def roll_back(self, value, from_below, then):
+        if from_below:
+            self._reach_the_last_tier()
+        if self.state.agent:
+            self._edit(then, agent=replace(self.state.agent, rollback=value))
+
+    @rule(which=st.sampled_from([0, -1, None]), then=sequels)
+    def unblock(self, which, then):
+        """None names the next record, in the hope that it will be a rollback."""
+        agent, newest = self.state.agent, self.state.newest
+        if agent and newest and (which is None or newest.blocks):
+            number = newest.sequence + 1 if which is None else newest.blocks[which].sequence
+            value = unblock_value([record_name("agent", number)], next(self.ids))
+            self._edit(then, agent=replace(agent, unblock=value))
+
+    @rule(state=findings, from_below=st.booleans(), then=sequels)
+    def watch(self, state, from_below, then):
+        """The finding stays, however the placement changes."""
+        if from_below:
+            self._reach_the_last_tier()
+        if newest := self.state.newest:
+            since = max(newest.applied.since, newest.failover_ended_at or newest.applied.since)
+            self.world.finding = Finding(since=since, state=state, message="errors is 1")
+            self._follow(then)
+
+    @rule(
+        endpoint=st.sampled_from("bbac"), seconds=st.sampled_from([30, 600, 3000, 86400, None]), then=sequels
+    )
+    def fail_over(self, endpoint, seconds, then):
+        """None deletes the Failover."""
+        failovers = {name: until for name, until in self.state.failovers.items() if name != endpoint}
+        if seconds:
+            failovers[endpoint] = self.state.now + timedelta(seconds=seconds)
+            self.oracle.seen["failovers declared"] += 1
+        self._edit(then, failovers=failovers)
+
+    @rule(orphan=st.booleans(), quota=st.booleans(), breach=st.booleans())
+    def try_to_keep_the_fallback(self, orphan, quota, breach):
+        self._reach_the_last_tier()
+        if breach:
+            self.watch("Breached", False, "nothing")
+        self.fail_over("b", 30, "reconcile")
+        if orphan and self.state.config_map:
+            self.world.set(config_map=self.state.config_map.without("ownerReferences"), agent=None)
+        self.world.refuses_records = quota
+        self._pass_time(self.state.now + timedelta(seconds=90))
+        self.fail_over("a", None, "reconcile")
+        self.oracle.no_fallback_is_kept(self.state)
+        self.world.refuses_records = False
+
+    @rule(fallbacks=st.booleans(), watch=st.booleans(), hold=st.booleans(), then=sequels)
+    def change_policy(self, fallbacks, watch, hold, then):
+        self._edit_catalog(then, fallbacks=fallbacks, watch=watch, hold=hold)
+
+    @rule(position=st.sampled_from([-1, 1]), deleted=st.booleans())
+    def fail_a_trial(self, position, deleted):
+        self._reconcile()
+        state, name = self.state, next(self.ids)
+        if not (state.catalog and state.eval_set and state.newest):
+            return
+        catalog = TierCatalog.model_validate(state.catalog.body())
+        run = Run(
+            name=name,
+            id=name,
+            agent="agent",
+            sequence=0,
+            purpose="Trial",
+            applied=state.newest.applied.placement,
+            candidate=catalog.placement(state.catalog.tiers[position][0]),
+            eval_set=EvalSetRef(name="agent", generation=1, digest=state.eval_set.content, rule="AllPass"),
+            attempt="",
+        )
+        failed = failed_set(run, CaseResults(summary_of(state.eval_set), "PF"), state.now)
+        self.world.trial_failures.append((failed, state.eval_set.cases[1:]))
+        self._reconcile()
+        if (self.state.published and self.state.published.data) != (state.published and state.published.data):
+            raise Unearned("a trial changed what is published")
+        self.oracle.seen["trial"] += 1
+        if deleted:
+            self.world.trial_failures.clear()
 
     @rule(reader=st.booleans(), judge=st.booleans(), then=sequels)
     def slow_down(self, reader, judge, then):
@@ -164,7 +292,7 @@ class GateMachine(RuleBasedStateMachine):
         """Into a new cluster, with no uid, generation, owner, status or Job."""
         old = self.state
         self._stop_operators()
-        self.world = SimulatedCluster(self.oracle, old.now)
+        self.world = SimulatedCluster(self.oracle, old.now, self.world.jobs.hand_overs)
         own = ("uid", "creationTimestamp", "ownerReferences", "managedFields")
         objects = [
             ("catalog", old.catalog),
@@ -202,12 +330,12 @@ class GateMachine(RuleBasedStateMachine):
         """With no more edits or faults, and woken only by its own writes and timers."""
         self.world.slow_reader = self.world.slow_judge = False
         self.resume_and_read_stale("A", {})
-        for _ in range(20):
+        for _ in range(30):
             self._follow("pass")
             wake_at = self.operators["steady"].wake_at
-            if None not in self.world.jobs.values():
+            if not self.world.jobs.running:
                 if wake_at is None or wake_at > self.state.now + timedelta(hours=1):
-                    self.oracle.quiet(self.state)
+                    self.oracle.quiet(self.state, self.world.finding)
                     self.seen.update(self.oracle.seen)
                     return
                 self._pass_time(wake_at)
@@ -229,6 +357,10 @@ class GateMachine(RuleBasedStateMachine):
         self.want(order[-2], "pass")
         self.want(order[-1], "reconcile")
         return order[0]
+
+    def _reach_the_last_tier(self):
+        self._head_for_the_last_tier()
+        self._follow("pass")
 
     def _edit_catalog(self, then, **changes):
         self._edit(then, catalog=replace(self.state.catalog or Catalog(), **changes))
@@ -262,3 +394,13 @@ class GateMachine(RuleBasedStateMachine):
             for operator in self.operators.values():
                 operator.abandon()
             self.world.delivered = len(self.world.timeline) - 1
+
+
+def with_only(names):
+    """The machine with a few of its rules, which reaches a given corner much sooner."""
+    rules = {
+        name for name, member in vars(GateMachine).items() if hasattr(member, "hypothesis_stateful_rule")
+    }
+    assert set(names) <= rules
+    plain = {name: getattr(GateMachine, name).__wrapped__ for name in rules - set(names)}
+    return type("GateMachine", (GateMachine,), plain)

@@ -1,11 +1,16 @@
 """One agent's objects as plain values, and the bodies that an API server would hold for them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import cache, partial
 
+from tests.unit.gate.model.oracle import ENDPOINTS, FALLBACKS
 from tiergate.api import names
 from tiergate.api.base import format_time
+from tiergate.api.evalset import Case, Gate, Request
 from tiergate.api.meta import ObjectKey
+from tiergate.evals.evalset.resolve import summarize
+from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.kube import client
 
 KEY = ObjectKey("team", "agent")
@@ -19,6 +24,9 @@ class Catalog:
     safe: int = 0
     exempt_until: datetime | None = None
     on_failure: str | None = None
+    fallbacks: bool = True
+    watch: bool = True
+    hold: bool = False  # Weakened EvalSets.
 
     def body(self):
         policy = {"safeTier": self.tiers[self.safe][0], "maxAttempts": MAX_ATTEMPTS, "maxErrorRetries": 50}
@@ -27,9 +35,18 @@ class Catalog:
             policy["exemptions"] = [{"namespaces": ["team"], "reason": "outage", "until": until}]
         if self.on_failure:
             policy["reverify"] = {"onFailure": self.on_failure, "maxAge": "7d"}
+        if self.watch:
+            policy["watch"] = {"duration": "2h", "checks": [{"name": "errors", "query": "errors", "max": 0}]}
+        policy["onWeakenedEvalSet"] = "Hold" if self.hold else "Report"
+
+        def entry(tier, model):
+            fallback = {"fallback": FALLBACKS[tier][0]} if self.fallbacks and tier in FALLBACKS else {}
+            return {"name": tier, "endpoint": ENDPOINTS[tier], "model": model, **fallback}
+
         spec = {
-            "endpoints": [{"name": "gateway", "url": "http://models.invalid/v1"}],
-            "tiers": [{"name": tier, "endpoint": "gateway", "model": model} for tier, model in self.tiers],
+            "endpoints": [{"name": name, "url": f"http://{name}.invalid/v1"} for name in "abc"],
+            "tiers": [entry(*pair) for pair in self.tiers],
+            "standbys": [entry(*pair) for pair in FALLBACKS.values()],
             "policy": policy,
         }
         return client.TIER_CATALOG.new({"name": "default"}, spec=spec)
@@ -38,20 +55,42 @@ class Catalog:
 @dataclass(frozen=True)
 class EvalSet:
     generation: int = 1
-    inline: int = 0
-    file: int = 0  # An edit of a referenced file leaves the generation as it is.
+    inline: int = 0  # Which prompt it has.
+    file: int = 0  # Which cases. An edit of a referenced file leaves the generation as it is.
 
     @property
     def content(self):
         return f"{self.inline}/{self.file}"
 
+    @property
+    def cases(self):
+        return (("a", "b"), ("a", "c"))[self.file]
+
+    def resolved(self):
+        cases = [Case(id=case, input=case) for case in self.cases]
+        return ResolvedEvalSet(request=Request(system=str(self.inline)), checks=[], cases=cases, gate=Gate())
+
     def body(self):
-        metadata = {**KEY._asdict(), "generation": self.generation}
-        return client.EVAL_SET.new(metadata, spec={"inline": self.inline})
+        metadata = {
+            **KEY._asdict(),
+            "generation": self.generation,
+            "annotations": {"variant": str(self.inline)},
+        }
+        return client.EVAL_SET.new(metadata, spec={})
 
     def file_body(self):
         metadata = {"namespace": KEY.namespace, "name": "cases", "labels": {names.CASES_LABEL: "true"}}
-        return client.CONFIG_MAP.new(metadata, data={"file": self.file})
+        return client.CONFIG_MAP.new({**metadata, "annotations": {"variant": str(self.file)}})
+
+
+@cache
+def summary_of(eval_set):
+    return replace(summarize(eval_set.resolved()), digest=eval_set.content)
+
+
+def failover_body(endpoint, until):
+    spec = {"endpoint": endpoint, "until": format_time(until), "reason": "outage"}
+    return client.FAILOVER.new({"name": endpoint}, spec=spec)
 
 
 @dataclass(frozen=True)
@@ -60,10 +99,16 @@ class Agent:
     tier: str
     generation: int = 1
     rerun: str = ""
+    rollback: str = ""
+    unblock: str = ""
     status: dict = field(default_factory=dict)
 
     def body(self):
-        annotations = {names.RERUN_ANNOTATION: self.rerun}
+        annotations = {
+            names.RERUN_ANNOTATION: self.rerun,
+            names.ROLLBACK_ANNOTATION: self.rollback,
+            names.UNBLOCK_ANNOTATION: self.unblock,
+        }
         metadata = {**KEY._asdict(), "uid": self.uid, "generation": self.generation}
         spec = {"tier": self.tier}
         return client.AGENT_TIER.new({**metadata, "annotations": annotations}, spec=spec, status=self.status)
@@ -98,6 +143,7 @@ class State:
     agent: Agent | None = None
     config_map: Written | None = None
     records: dict = field(default_factory=dict)  # Of Written, by name.
+    failovers: dict = field(default_factory=dict)  # By endpoint: until when.
 
     @property
     def newest(self):
@@ -118,6 +164,8 @@ class State:
             ("models", names.model_config_map(KEY.name), self.config_map),
         )
         found |= {(table, name): (value, value.body) for table, name, value in singles if value}
+        for endpoint, until in self.failovers.items():
+            found["failovers", endpoint] = (until, partial(failover_body, endpoint, until))
         if self.eval_set:
             found["case_files", "cases"] = (self.eval_set.file, self.eval_set.file_body)
         return found

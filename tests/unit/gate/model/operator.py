@@ -1,6 +1,6 @@
 """The real store, gathering, decision and writes on the simulated cluster, one request at a time.
 
-Only the reading of an EvalSet and the Jobs have stand-ins.
+Only the reading of an EvalSet, the Jobs, the trials and Prometheus have stand-ins.
 """
 
 import asyncio
@@ -8,9 +8,8 @@ from collections import deque
 from dataclasses import replace
 from datetime import timedelta
 
-from tests.unit.gate.model.objects import KEY, EvalSet, Written
+from tests.unit.gate.model.objects import KEY, EvalSet, Written, summary_of
 from tiergate.api import names
-from tiergate.api.evalset import Gate
 from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
@@ -20,7 +19,6 @@ from tiergate.controller.agent.gather import Gatherer
 from tiergate.controller.cache.catalogs import ParsedCatalogs
 from tiergate.controller.cache.store import Store
 from tiergate.controller.settings import Settings
-from tiergate.evals.evalset.policy import EvalSetSummary
 from tiergate.gate.facts import EvalSetVersion, Loading, RunState
 from tiergate.gate.retention import Retention, forget_at, kept_sequences
 from tiergate.kube import client
@@ -30,7 +28,7 @@ from tiergate.stored.model_config_map import published_of
 RETENTION = Retention(records=2, changes=1)  # So that short stories are pruned too.
 SETTLE = timedelta(seconds=30)
 SETTINGS = Settings(runs_namespace="runs", runner_image="runner", restore_settle=SETTLE)
-TABLES = ("catalogs", "eval_sets", "case_files", "agents", "models", "records")
+TABLES = ("catalogs", "eval_sets", "case_files", "agents", "models", "records", "failovers")
 
 
 class SimulatedOperator:
@@ -44,7 +42,7 @@ class SimulatedOperator:
         self._store = Store(self._api, SETTINGS)
         catalogs = ParsedCatalogs(self._store.catalogs)
         reader, runs = _Reader(cluster, self._store), _Runs(cluster)
-        self._gatherer = Gatherer(self._store, SETTINGS, catalogs, reader, runs)
+        self._gatherer = _Gatherer(cluster, self._store, SETTINGS, catalogs, reader, runs)
         self._logged, self._undelivered = len(cluster.log), []
         self._task, self._doubted = None, False
         for (table, _), body in cluster.bodies.items():
@@ -112,21 +110,22 @@ class SimulatedOperator:
             await self._carry_out(snapshot, plan)
         except (client.Conflict, client.NotFound):
             self._doubted, self.wake_at = True, self._cluster.state.now
+        except client.Rejected:
+            self.wake_at = None
 
     async def _carry_out(self, snapshot, plan):
         facts, store = snapshot.facts, self._store
-        if plan.record:
-            await writes.commit(store, KEY, plan.record)
-        if plan.publish:
-            await writes.publish(store, snapshot, plan.publish)
+        await writes.put_in_force(store, snapshot, plan, lambda _: None)
         if plan.status:
             await writes.show(store, snapshot, plan.status)
         history = read_history(store.records, KEY) if plan.record else snapshot.history
         if plan.frozen or plan.loading or history.newest is None:
             return
-        if facts.agent and (run := history.newest.run) and run.id not in self._cluster.jobs:
+        jobs = self._cluster.jobs
+        jobs.wind_up(history.specs)
+        if facts.agent and (run := history.newest.run) and run.id not in jobs.by_run and facts.catalogs:
             await self._api.request()
-            self._cluster.launch(run)
+            jobs.launch(run, facts.catalogs, self._cluster.state)
         due = forget_at(history.newest, RETENTION) if facts.agent is None else None
         kept = set() if due and due <= facts.now else kept_sequences(history.specs, RETENTION)
         if not kept and snapshot.model_entry:
@@ -154,7 +153,7 @@ class _Api:
             self.waiting.popleft().set_result(None)
             self.allowance = self.allowance and self.allowance - 1
 
-    async def get(self, kind, namespace, name):
+    async def get(self, kind, namespace, name, **_options):
         await self.request()
         return self._find(kind, name)
 
@@ -170,11 +169,16 @@ class _Api:
             raise client.Conflict(409, "it exists")
         if kind == client.CONFIG_MAP:
             return self._publish(body)
+        if cluster.refuses_records:
+            raise client.Rejected(403, "exceeded quota")
         facts, _, began = self._operator.deciding
         body["metadata"]["managedFields"] = [{"manager": names.FIELD_MANAGER, "fieldsV1": {"f:spec": {}}}]
         record = TierDecisionSpec.model_validate(body["spec"])
         cluster.set(records={**cluster.state.records, name: Written(body, record)})
         cluster.oracle.committed(record, cluster.timeline[began:], facts)
+        for failed, cases in cluster.trial_failures if record.action == "TrialFailed" else ():
+            if failed in facts.trial_failures and failed.id not in facts.record.trials_noted:
+                cluster.oracle.noted_trial(failed.of.model, cases)
         return self._find(kind, name)
 
     async def replace(self, kind, body):
@@ -206,7 +210,8 @@ class _Api:
         cluster.set(config_map=Written(body, published_of(body)))
         if cluster.state.config_map is None:  # Its owner was gone already.
             raise client.NotFound(404, "it was collected")
-        cluster.oracle.published(body["data"], plan.record or facts.record)
+        is_of_the_new_record = plan.record and cluster.state.published.sequence == plan.record.sequence
+        cluster.oracle.published(body["data"], plan.record if is_of_the_new_record else facts.record)
         return self._find(client.CONFIG_MAP, body["metadata"]["name"])
 
     def _find(self, kind, name):
@@ -218,6 +223,21 @@ class _Api:
             raise client.NotFound(404, "it is gone")
         if found["metadata"]["resourceVersion"] != str(version):
             raise client.Conflict(409, "it has changed")
+
+
+class _Gatherer(Gatherer):
+    """Adds what the watch and the trials have found."""
+
+    def __init__(self, cluster, *args):
+        super().__init__(*args)
+        self._cluster = cluster
+
+    def cached(self, key, **options):
+        snapshot, cluster = super().cached(key, **options), self._cluster
+        failures = [failed for failed, _ in cluster.trial_failures]
+        return replace(
+            snapshot, facts=replace(snapshot.facts, watch=cluster.finding, trial_failures=failures)
+        )
 
 
 class _Reader:
@@ -234,11 +254,12 @@ class _Reader:
         file = self._store.case_files.get(ObjectKey(key.namespace, "cases"))
         if entry is None or file is None:
             return Problem(Reason.EVAL_SET_NOT_FOUND, "there is no EvalSet")
-        eval_set = EvalSet(entry.generation, entry.body()["spec"]["inline"], file.body()["data"]["file"])
+        variants = (int(each.body()["metadata"]["annotations"]["variant"]) for each in (entry, file))
+        eval_set = EvalSet(entry.generation, *variants)
         if self._cluster.slow_reader and eval_set != self._read:
             return Loading()
         self._read = eval_set
-        return EvalSetVersion(key.name, entry.generation, None, EvalSetSummary(eval_set.content, 1, Gate()))
+        return EvalSetVersion(key.name, entry.generation, None, summary_of(eval_set))
 
 
 class _Runs:
@@ -248,10 +269,10 @@ class _Runs:
         self._cluster = cluster
 
     def state(self, _key, run):
-        verdict = self._cluster.jobs.get(run.id)
-        return RunState(judging=True) if verdict and self._cluster.slow_judge else RunState(
-            verdict=verdict
-        ), None
+        job = self._cluster.jobs.by_run.get(run.id)
+        if job is None or job.ended is None:
+            return RunState(), None
+        return RunState(judging=True) if self._cluster.slow_judge else job.ended, None
 
     async def fetch(self, _key):
         pass

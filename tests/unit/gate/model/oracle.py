@@ -1,16 +1,20 @@
-"""What the gate promises, written again from docs/concepts.md. It imports nothing of tiergate.
+"""What the gate promises, written again from docs/concepts.md and docs/incidents.md.
 
-It believes no record's account of itself. It reads which placement a record applies and which runs it
-starts and ends, and judges that by what the catalog, the EvalSet and the models really were.
+It imports nothing of tiergate, and believes no record's account of itself. It reads which placement a record
+applies and which runs it starts and ends, and judges that by what the catalog, the EvalSet, the annotations
+and the models really were.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-ROLLBACK_WINDOW = timedelta(hours=24)
-REFUSALS = ("Failed", "Inconclusive")
+ROLLBACK_WINDOW = ANSWERS_LAST = timedelta(hours=24)
+WATCH = timedelta(hours=2)
 KEEP_DELETED = timedelta(days=30)
+REFUSALS = ("Failed", "Inconclusive")
+ENDPOINTS = {"premium": "a", "mid": "b", "value": "b", "spare-premium": "c", "spare-value": "c"}
+FALLBACKS = {"premium": ("spare-premium", "premium-1"), "value": ("spare-value", "value-2")}
 
 
 class Violation(AssertionError):
@@ -29,14 +33,39 @@ class Unsettled(Violation):
     """A quiet system converges."""
 
 
+class Blocked(Violation):
+    """A blocked model is never published."""
+
+
+class BadRollback(Violation):
+    """A rollback has a cause, is carried out once, and never lowers a tier."""
+
+
+class Diverted(Violation):
+    """A failover publishes only what the platform named, and leaves no trace when it ends."""
+
+
+class PaidTwice(Violation):
+    """An answer is asked for once, until a verdict uses it or it ages out."""
+
+
 @dataclass
-class Trial:
+class Attempt:
     moves: int  # How many placements the agent had had at the launch.
     generation: int
     permitted: bool
-    model: str | None = None
-    content: str | None = None
+    pair: tuple | None = None  # (endpoint, model, content)
+    cases: tuple = ()
+    launched_at: datetime | None = None
     answer: str | None = None
+
+
+@dataclass
+class Move:
+    placement: tuple  # (tier, model)
+    at: datetime
+    gated: bool
+    watched_since: datetime
 
 
 def placement_of(record):
@@ -51,47 +80,93 @@ def wanted(catalog, agent):
     return next((pair for pair in catalog.tiers if pair[0] == agent.tier), None)
 
 
+def above(catalog, tier):
+    own = rank(catalog, tier)
+    return catalog.tiers[: catalog.safe + 1 if own is None else own][::-1]
+
+
+def down(state, now=None):
+    return {endpoint for endpoint, until in state.failovers.items() if (now or state.now) < until}
+
+
 class Oracle:
     def __init__(self, max_attempts):
         self.seen = Counter()  # What the stories came to, so that a test can tell that they are not idle.
         self._max_attempts = max_attempts
-        self._trials = {}
+        self._attempts = {}
+        self._unused = defaultdict(dict)  # By pair and case: (whether it was right, when its run began).
         self._forget()
 
     def _forget(self):
         self._line = []  # The records that were the agent's state, in turn.
-        self._moves = []  # (placement, when)
+        self._may_publish = []  # For each of them: what is applied, what stands in, and what is blocked.
+        self._moves = []
         self._shown = 0
         self._refusals = Counter()
         self._binding = set()
+        self._failed_models = set()
+        self._failed_cases = defaultdict(set)  # By model, until it passes.
+        self._blocks = {}  # By model: the record's number.
+        self._requests = set()
 
-    def asked(self, run_id, model, content):
-        self._trials[run_id].model, self._trials[run_id].content = model, content
+    def launched(self, run_id, candidate, eval_set, now):
+        attempt = self._attempts[run_id]
+        attempt.pair = (candidate.endpoint, candidate.model, eval_set.content)
+        attempt.cases, attempt.launched_at = eval_set.cases, now
+        self.seen["inherited"] += bool(self._unused[attempt.pair])
+
+    def called(self, run_id, case, right):
+        attempt = self._attempts[run_id]
+        unused = self._unused[attempt.pair]
+        if case in unused:
+            oldest = min(at for was_right, at in unused.values() if was_right) if unused[case][0] else None
+            if oldest is None:
+                raise Unearned(f"{attempt.pair} had failed {case}, and got a second roll")
+            if attempt.launched_at - oldest < ANSWERS_LAST:
+                raise PaidTwice(f"{attempt.pair} was asked {case} again")
+            for other in [other for other, (was_right, _) in unused.items() if was_right]:
+                del unused[other]
+        unused[case] = (right, attempt.launched_at)
 
     def answered(self, run_id, phase):
-        self._trials[run_id].answer = phase
+        self._attempts[run_id].answer = phase
+
+    def noted_trial(self, model, cases):
+        self._failed_cases[model] |= set(cases)
 
     def committed(self, record, window, facts):
         """`window` is every state from the writer's first read to its write: none can know better."""
-        if self._line and record.sequence < self._line[-1].sequence:
+        before = self._line[-1] if self._line else None
+        if before and record.sequence < before.sequence:
             return  # A slow writer filled a gap that pruning left. That is not the agent's state.
         self._line.append(record)
+        rolled_back = self._rolled_back(before, record, window, facts)
+        self._unblocked(record, window)
         new = placement_of(record)
-        if not self._moves or new != self._moves[-1][0]:
-            self.seen[self._grounds(new, window)] += 1
-            self._moves.append((new, record.at))
+        if rolled_back or not self._moves or new != self._moves[-1].placement:
+            grounds = "rolled back" if rolled_back else self._grounds(new, window)
+            self.seen[grounds] += 1
+            gated = bool(self._moves) and grounds in ("pass", "exempt")
+            self._moves.append(Move(new, record.at, gated, record.at))
+        elif before.failover and not record.failover:
+            self._moves[-1].watched_since = record.at
         if record.result:
-            self._ended(record.result, facts.run.judging or facts.run.verdict)
-        if record.run and record.run.id not in self._trials:
-            pair = (record.run.candidate.model, facts.eval_set.suite.digest)
-            again = bool(facts.agent.rerun) and self._refusals[pair] < self._max_attempts
-            permitted = pair not in self._binding or again
-            self._trials[record.run.id] = Trial(len(self._moves), facts.eval_set.generation, permitted)
+            self._ended(record.result, facts.run.judging or facts.run.verdict, new)
+        if record.run and record.run.id not in self._attempts:
+            self._started(record.run, window, facts)
+        if record.action.startswith(("Failover", "Trial")) and _lasting(record) != _lasting(before):
+            raise Diverted(f"the record {record.action} changed more than it is about")
+        self._may_publish.append((new, self._stand_in(before, record, window), set(self._blocks)))
 
     def published(self, data, record):
         position = next((index for index, known in enumerate(self._line) if known == record), None)
-        if position is None or (data["MODEL_TIER"], data["MODEL"]) != placement_of(record):
+        if position is None:
             raise Unearned(f"{data} is published, and was never the agent's state")
+        applied, stand_in, blocked = self._may_publish[position]
+        if (data["MODEL_TIER"], data["MODEL"]) not in (applied, stand_in):
+            raise Unearned(f"{data} is published, and {applied} is applied")
+        if data["MODEL"] in blocked:
+            raise Blocked(f"{data['MODEL']} is published, and is blocked")
         if position < self._shown:
             raise Undone(f"the ConfigMap went back to record {record.sequence}")
         self._shown = position
@@ -103,45 +178,187 @@ class Oracle:
             self.seen["forgotten"] += 1
             self._forget()
 
-    def quiet(self, state):
+    def no_fallback_is_kept(self, state):
+        """The operator has done all that it can, though it may have no AgentTier and can write no record."""
+        data = state.published.data if state.published else None
+        applied = self._moves[-1].placement if self._moves else None
+        if (
+            data
+            and (data["MODEL_TIER"], data["MODEL"]) != applied
+            and ENDPOINTS[applied[0]] not in down(state)
+        ):
+            raise Diverted(f"{data} is still published after the failover")
+
+    def quiet(self, state, breach):
         """Every Job has passed lately, and the operator has nothing left to write."""
         catalog, agent = state.catalog, state.agent
         if self._line and self._line[-1].run:
             raise Unsettled("a run is still in flight")
+        self.no_fallback_is_kept(state)
         if agent is None:
             return
-        applied = self._moves[-1][0] if self._moves else None
-        data = state.published.data if state.config_map else None
-        if (data and (data["MODEL_TIER"], data["MODEL"])) != applied:
-            raise Unsettled(f"{applied} is applied, and {data} is published")
+        applied = self._moves[-1].placement if self._moves else None
+        data = state.published.data if state.published else None
+        served = (applied and catalog and self._best_stand_in(applied, catalog, down(state))) or applied
+        if (catalog or not down(state)) and (data and (data["MODEL_TIER"], data["MODEL"])) != served:
+            raise Unsettled(f"{served} should be in service, and {data} is published")
+        if applied and catalog and agent.rollback not in ("", *self._requests):
+            raise Unsettled("a rollback has had no answer")
+        if applied and catalog and self._is_breached(breach, state, state.now) and self._has_way_up(catalog):
+            raise Unsettled(f"{applied} fails the watch, and is not rolled back")
+        if not down(state):
+            self._quiet_without_failover(state, applied)
+
+    def _quiet_without_failover(self, state, applied):
+        catalog, agent = state.catalog, state.agent
         goal = wanted(catalog, agent) if catalog else None
         ready = goal is not None and goal == applied
-        shown = {each["type"] for each in agent.status["conditions"] if each["status"] == "True"} - {
-            "Verified"
-        }
-        if shown != ({"Ready"} if ready else {"Stalled", "DowngradeBlocked"}):
+        shown = {each["type"] for each in agent.status["conditions"] if each["status"] == "True"}
+        if shown - {"Verified", "Watched", "Weakened"} != (
+            {"Ready"} if ready else {"Stalled", "DowngradeBlocked"}
+        ):
             raise Unsettled(f"{goal} is wanted and {applied} applied, and the status says {shown}")
         if goal is None or ready:
             return
+        if goal[1] in self._blocks:
+            self.seen["blocked"] += 1
+            return
         # A rollback may not itself be rolled back for free, so a held one is no fault.
-        if (grounds := self._free(goal, catalog, state.now)) not in (None, "rollback"):
+        if (grounds := self._free(goal, catalog, state.now)) not in (None, "undone"):
             raise Unsettled(f"{goal} is held, though it needs no eval ({grounds})")
-        if state.eval_set and (goal[1], state.eval_set.content) not in self._binding:
+        eval_set = state.eval_set
+        if (
+            eval_set
+            and catalog.hold
+            and any(lost - set(eval_set.cases) for lost in self._failed_cases.values())
+        ):
+            self.seen["weakened"] += 1
+        elif eval_set and (ENDPOINTS[goal[0]], goal[1], eval_set.content) not in self._binding:
             raise Unsettled(f"{goal} is held, though it would pass")
         self.seen["held"] += 1
 
-    def _ended(self, result, job_was_over):
-        trial = self._trials[result.run.id]
-        pair = (trial.model, trial.content)
-        if trial.answer != result.verdict.phase:
-            if trial.answer in REFUSALS and job_was_over:
-                raise Unearned(f"the refusal of {trial.model} was dropped")
+    def _started(self, run, window, facts):
+        pair = (run.candidate.endpoint, run.candidate.model, facts.eval_set.suite.digest)
+        again = bool(facts.agent.rerun) and self._refusals[pair] < self._max_attempts
+        if pair in self._binding and run.attempt_number != self._refusals[pair] + 1:
+            raise Unearned(f"attempt {self._refusals[pair] + 1} is judged as attempt {run.attempt_number}")
+        if all(run.candidate.endpoint in down(state) for state in window):
+            raise Diverted("an eval was started on an endpoint that is failed over")
+        permitted = pair not in self._binding or again
+        self._attempts[run.id] = Attempt(len(self._moves), facts.eval_set.generation, permitted)
+
+    def _ended(self, result, job_was_over, applied):
+        attempt = self._attempts[result.run.id]
+        if attempt.answer != result.verdict.phase or attempt.answer == "Error":
+            if attempt.answer in REFUSALS and job_was_over:
+                raise Unearned(f"the refusal of {attempt.pair} was dropped")
             return
-        if trial.answer in REFUSALS:
+        pair, model, answers = attempt.pair, attempt.pair[1], self._unused.pop(attempt.pair, {})
+        if attempt.answer in REFUSALS:
             self._refusals[pair] += 1
             self._binding.add(pair)
-        elif trial.answer == "Passed":
+            self._failed_cases[model] |= {case for case, (right, _) in answers.items() if not right}
+        else:
             self._binding.discard(pair)
+        if attempt.answer == "Failed":
+            self._failed_models.add(model)
+        elif attempt.answer == "Inconclusive" or not (result.weakened and result.weakened.held):
+            self._failed_models.discard(model)
+        if (
+            attempt.answer == "Passed"
+            and model == applied[1]
+            and not (result.weakened and result.weakened.held)
+        ):
+            kept = {each.of.model for each in self._line[-1].failed_sets}  # It may settle skipped tiers too.
+            self._failed_cases = defaultdict(set, {m: c for m, c in self._failed_cases.items() if m in kept})
+
+    def _rolled_back(self, before, record, window, facts):
+        request = facts.agent.metadata.annotations["tiergate.dev/rollback"] if facts.agent else ""
+        is_due = bool(request and facts.catalogs) and request not in self._requests
+        if before is None or (is_due and before.action != "Deleted"):
+            self._requests.add(request)
+        if before is None or before.action == "Deleted":
+            return False
+        catalogs, old = {state.catalog for state in window if state.catalog}, self._moves[-1].placement
+        if not record.new_block:
+            if is_due and all(map(self._has_way_up, catalogs)):
+                raise BadRollback(f"a rollback from {old} was not carried out")
+            return False
+        if not is_due and not any(self._is_breached(facts.watch, state, record.at) for state in window):
+            raise BadRollback(f"{old} was rolled back for no reason")
+        new = placement_of(record)
+        if new[1] in (old[1], *self._blocks, *self._failed_models):
+            raise BadRollback(f"{old} was rolled back to {new}, which the agent is known to fail")
+        if not any(self._is_a_way_back(new, catalog, record.at) for catalog in catalogs):
+            raise BadRollback(f"{old} was rolled back to {new}, which is lower or was never the agent's")
+        self._blocks[old[1]] = record.sequence
+        self.seen["requested" if is_due else "watched"] += 1
+        return True
+
+    def _is_a_way_back(self, new, catalog, now):
+        higher = above(catalog, self._moves[-1].placement[0])
+        was_there = any(move.placement == new for move in self._moves)
+        return new in higher or (was_there and new[0] in dict(higher)) or self._undoes_remap(new, now)
+
+    def _has_way_up(self, catalog):
+        tier, model = self._moves[-1].placement
+        return any(
+            other not in (model, *self._blocks, *self._failed_models) for _, other in above(catalog, tier)
+        )
+
+    def _is_breached(self, finding, state, now):
+        move = self._moves[-1]
+        if not (finding and finding.state == "Breached" and state.catalog and state.catalog.watch):
+            return False
+        in_window = move.gated and finding.since == move.watched_since and now < move.at + WATCH
+        return in_window and ENDPOINTS[move.placement[0]] not in down(state, now)
+
+    def _unblocked(self, record, window):
+        named = {state.agent.unblock for state in window if state.agent}
+        for model, number in list(self._blocks.items()):
+            if all(block.of.model != model for block in record.blocks):
+                catalogs = [state.catalog for state in window if state.catalog]
+                no_other = any({m for _, m in c.tiers[: c.safe + 1]} <= set(self._blocks) for c in catalogs)
+                if not any(f"agent-{number:06d}" in value for value in named) and not (
+                    no_other and record.action == "Reverted"
+                ):
+                    raise Blocked(f"the block of {model} was lost")
+                del self._blocks[model]
+                self.seen["unblocked"] += 1
+
+    def _stand_in(self, before, record, window):
+        served = record.failover and record.failover.placement
+        if not served:
+            return None
+        new, applied = (served.tier, served.model), placement_of(record)
+        if (
+            before
+            and before.failover
+            and before.failover.placement == served
+            and placement_of(before) == applied
+        ):
+            return new
+        for catalog in {state.catalog for state in window if state.catalog}:
+            # The Failovers come from a watch, which may be late.
+            if new in self._stand_ins(applied, catalog) and self.seen["failovers declared"]:
+                self.seen["failed over"] += 1
+                return new
+        raise Diverted(f"{new} stands in for {applied}")
+
+    def _stand_ins(self, applied, catalog):
+        fallbacks = FALLBACKS if catalog.fallbacks else {}
+        options = [fallbacks.get(applied[0]) if rank(catalog, applied[0]) is not None else None]
+        for tier, model in above(catalog, applied[0]):
+            options += [(tier, model), fallbacks.get(tier)]
+        return [each for each in options if each and each[1] not in (*self._blocks, *self._failed_models)]
+
+    def _best_stand_in(self, applied, catalog, endpoints_down):
+        if ENDPOINTS[applied[0]] not in endpoints_down:
+            return None
+        return next(
+            (each for each in self._stand_ins(applied, catalog) if ENDPOINTS[each[0]] not in endpoints_down),
+            None,
+        )
 
     def _grounds(self, new, window):
         catalogs = {state.catalog for state in window if state.catalog}
@@ -149,16 +366,17 @@ class Oracle:
         for catalog in catalogs:
             is_wanted = any(wanted(catalog, agent) == new for agent in agents)
             grounds = self._free(new, catalog, window[0].now)
-            if is_wanted and (grounds := grounds or self._pass(new, window)):
-                return grounds
-            if grounds in ("new", "up", "rehomed") and new == catalog.tiers[catalog.safe]:
+            if is_wanted and (found := grounds or self._pass(new, catalog, window)):
+                return found
+            safe = [each for each in catalog.tiers[catalog.safe :: -1] if each[1] not in self._blocks]
+            if grounds in ("new", "up", "rehomed") and safe[:1] == [new]:
                 return "safeTier"
-        old = self._moves[-1][0] if self._moves else None
-        back = len(self._moves) > 1 and self._moves[-2][0] == new
+        old = self._moves[-1].placement if self._moves else None
+        back = len(self._moves) > 1 and self._moves[-2].placement == new
         raise (Undone if back else Unearned)(f"{old} -> {new} has no valid pass and no exemption")
 
     def _free(self, new, catalog, now):
-        old, since = self._moves[-1] if self._moves else (None, None)
+        old = self._moves[-1].placement if self._moves else None
         old_rank, new_rank = old and rank(catalog, old[0]), rank(catalog, new[0])
         if new_rank is None:
             return None
@@ -166,20 +384,31 @@ class Oracle:
             return "rehomed" if old else "new"
         if old_rank is not None and new_rank < old_rank:
             return "up"
-        if catalog.exempt_until and now < catalog.exempt_until:
-            return "exempt"
-        undoes_remap = len(self._moves) > 1 and self._moves[-2][0] == new and old[0] == new[0]
-        return "rollback" if undoes_remap and now < since + ROLLBACK_WINDOW else None
+        if self._undoes_remap(new, now) and self._moves[-1].gated:
+            return "undone"
+        return "exempt" if catalog.exempt_until and now < catalog.exempt_until else None
 
-    def _pass(self, new, window):
+    def _undoes_remap(self, new, now):
+        if len(self._moves) < 2:
+            return False
+        earlier, last = self._moves[-2:]
+        return earlier.placement == new and last.placement[0] == new[0] and now < last.at + ROLLBACK_WINDOW
+
+    def _pass(self, new, catalog, window):
         current = {(s.eval_set.generation, s.eval_set.content) for s in window if s.eval_set}
-        for trial in self._trials.values():
-            fits = (trial.moves, trial.model) == (len(self._moves), new[1])
+        for attempt in self._attempts.values():
+            if attempt.answer != "Passed" or not attempt.permitted or attempt.moves != len(self._moves):
+                continue
+            answers = self._unused[attempt.pair]
             if (
-                fits
-                and trial.answer == "Passed"
-                and trial.permitted
-                and (trial.generation, trial.content) in current
+                attempt.pair[1] == new[1]
+                and (attempt.generation, attempt.pair[2]) in current
+                and all(case in answers and answers[case][0] for case in attempt.cases)
+                and not (catalog.hold and self._failed_cases[new[1]] - set(attempt.cases))
             ):
                 return "pass"
         return None
+
+
+def _lasting(record):
+    return record.applied, record.refusals, record.blocks, record.run, record.errors, record.before_remap
