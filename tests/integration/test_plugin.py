@@ -194,7 +194,8 @@ def test_a_report_is_of_the_run_that_holds_and_shows_only_what_its_record_cites(
 
     team.want("mid")
     team.eval_set(["a", "b", "c"])
-    report = plugin.json("report", AGENT, "--run", passed)
+    assert [each["input"] for each in plugin.json("report", AGENT, "--run", passed)["cases"]] == ["a", "b"]
+    report = plugin.json("report", AGENT, "--run", failed)
     assert [each["input"] for each in report["cases"]] == [None, None] and "has changed" in report["notes"][0]
 
     other = team.kube.get("ConfigMap", f"{passed}-report", team.ns)["binaryData"]

@@ -1,26 +1,32 @@
-"""Finds a run among an agent's records, and the report that its record vouches for."""
+"""Finds a run among an agent's records, with the report and the cases that its record vouches for."""
 
 from contextlib import suppress
 
 from tiergate.api.agenttier import AgentTier
-from tiergate.api.base import format_time
 from tiergate.api.catalog import TierCatalog
 from tiergate.api.evalrun import Run
 from tiergate.api.meta import ObjectKey
 from tiergate.api.names import report_config_map
 from tiergate.api.problem import Problem
 from tiergate.api.tierdecision import EndedRun
+from tiergate.cli.commands.report.files import view_of_result
 from tiergate.cli.commands.report.run_list import ListedRun, listed
 from tiergate.cli.live.cluster import Cluster, readable
 from tiergate.cli.live.overlay import Overlay, ReadOnce
-from tiergate.cli.report.view import About, EvalSetUsed, RunView, view_of_run
+from tiergate.cli.report.view import RunView
 from tiergate.cli.ui.terminal import CommandError, note
 from tiergate.evals.evalset.resolve import summarize
 from tiergate.evals.exchange.report_codec import unpack_report
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
+from tiergate.evals.exchange.run_input import RunInput
 from tiergate.kube.client import CONFIG_MAP
 from tiergate.stored.history import History
+from tiergate.stored.inputs import Inputs
 from tiergate.stored.reports import cited_report
+
+
+class NoReport(Exception):
+    """A run's report cannot be had. The text is a clause that says why."""
 
 
 def _results(history: History) -> list[EndedRun]:
@@ -31,61 +37,74 @@ def runs_of(cluster: Cluster, key: ObjectKey) -> list[ListedRun]:
     return [listed(result) for result in _results(cluster.history(key))]
 
 
-def _default(results: list[EndedRun], agent: AgentTier | None) -> EndedRun | None:
+def named_result(history: History, key: ObjectKey, name: str) -> EndedRun:
+    if result := next((result for result in _results(history) if result.run.name == name), None):
+        return result
+    if history.newest and history.newest.run and history.newest.run.name == name:
+        raise CommandError(f"the EvalRun {name} has not ended; `status --watch` follows it")
+    raise CommandError(f"{key.name} has no run {name} on record; --list shows those that are")
+
+
+def _default_result(history: History, key: ObjectKey, agent: AgentTier | None) -> EndedRun:
     """A refusal binds, so the run that holds an agent need not be its newest."""
-    if agent and agent.holding_run:
-        holding = [result for result in results if result.run.name == agent.holding_run]
-        if not holding:
-            note(f"The run that holds {agent.metadata.name}, {agent.holding_run}, has been pruned.")
-        results = holding or results
-    return next((result for result in results if result.report_digest), results[0] if results else None)
+    results, in_flight = _results(history), history.newest and history.newest.run
+    if not results:
+        if in_flight:
+            return named_result(history, key, in_flight.name)
+        raise CommandError(f"{key.name} has no run on record")
+    holding = [result for result in results if agent and result.run.name == agent.holding_run]
+    if agent and agent.holding_run and not holding:
+        note(f"The run that holds {key.name}, {agent.holding_run}, has been pruned.")
+    chosen = next((result for result in holding or results if result.report_digest), (holding or results)[0])
+    if (newest := in_flight or results[0].run) != chosen.run:
+        note(f"This is {chosen.run.name}. The newest run is {newest.name}.")
+    return chosen
 
 
 def view_of(cluster: Cluster, key: ObjectKey, name: str | None) -> RunView:
     history = cluster.history(key)
-    results, in_flight = _results(history), history.newest and history.newest.run
-    if name:
-        result = next((result for result in results if result.run.name == name), None)
-    else:
-        result = _default(results, cluster.agent(key))
-    if result is None:
-        if in_flight and name in (None, in_flight.name):
-            raise CommandError(f"the EvalRun {in_flight.name} has not ended; `status --watch` follows it")
-        raise CommandError(
-            f"{key.name} has no run {name} on record; --list shows those that are"
-            if name
-            else f"{key.name} has no run on record"
-        )
-    run, report = result.run, None
-    if not name and (newest := in_flight or results[0].run) != run:
-        note(f"This is {run.name}. The newest run is {newest.name}.")
-    absence = "This run ended without a report."
-    if result.report_digest:
-        config_map = cluster.get(CONFIG_MAP, key.namespace, report_config_map(run.name))
-        fault = "is not the report that its record cites" if config_map else "is not there"
-        absence = f"The cases cannot be shown: the ConfigMap {report_config_map(run.name)} {fault}."
-        if packed := cited_report(config_map, result):
-            try:
-                report = unpack_report(packed)
-            except Problem as problem:
-                raise CommandError(problem.message) from None
-    suite = _suite_then(cluster, key, run) if report else None
-    if report:
-        absence = "Inputs are not shown: the EvalSet has changed since this run, or cannot be read."
-    about = About(
-        namespace=key.namespace,
-        agent=key.name,
-        run=run.name,
-        at=format_time(result.at),
-        eval_set=EvalSetUsed(**dict(run.eval_set)),
-        notes=[] if suite else [absence],
+    result = named_result(history, key, name) if name else _default_result(history, key, cluster.agent(key))
+    return view_of_stored(cluster, key, result)
+
+
+def view_of_stored(cluster: Cluster, key: ObjectKey, result: EndedRun, *notes: str) -> RunView:
+    if not result.report_digest:
+        return view_of_result(key, result, None, None, [*notes, "This run ended without a report."])
+    try:
+        report = unpack_report(packed_report(cluster, key, result))
+    except NoReport as absence:
+        return view_of_result(key, result, None, None, [*notes, f"The cases cannot be shown: {absence}."])
+    except Problem as problem:
+        raise CommandError(problem.message) from None
+    frozen = frozen_input(cluster, key, result)
+    suite = (
+        RunInput.unpack(frozen).suite
+        if frozen
+        else unchanged_suite(Overlay(ReadOnce(cluster)), key, result.run)
     )
-    return view_of_run(about, result.verdict, (run.candidate, run.baseline), report, suite)
+    if suite is None:
+        notes += ("Inputs are not shown: the EvalSet has changed since this run, or cannot be read.",)
+    return view_of_result(key, result, report, suite, list(notes))
 
 
-def _suite_then(cluster: Cluster, key: ObjectKey, run: Run) -> ResolvedEvalSet | None:
-    """A report holds no inputs. The EvalSet has them, for as long as it stays the same."""
-    world = Overlay(ReadOnce(cluster))
+def packed_report(cluster: Cluster, key: ObjectKey, result: EndedRun) -> bytes:
+    """Raises NoReport."""
+    name = report_config_map(result.run.name)
+    config_map = cluster.get(CONFIG_MAP, key.namespace, name)
+    if packed := cited_report(config_map, result):
+        return packed
+    raise NoReport(
+        f"the ConfigMap {name} {'is not the report that its record cites' if config_map else 'is not there'}"
+    )
+
+
+def frozen_input(cluster: Cluster, key: ObjectKey, result: EndedRun) -> bytes | None:
+    """It is kept for the run behind the applied placement."""
+    return cluster.run(Inputs(cluster.kube).load(key, result))
+
+
+def unchanged_suite(world: Overlay, key: ObjectKey, run: Run) -> ResolvedEvalSet | None:
+    """The run's cases as the EvalSet still has them, if its digest is the same."""
     with suppress(Problem, CommandError):
         _, suite = world.suite(ObjectKey(key.namespace, run.eval_set.name))
         summary = summarize(suite)
