@@ -6,7 +6,6 @@ import re
 import shutil
 import sys
 import textwrap
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -36,7 +35,9 @@ _COLOURS = {
         ],
         "green",
     ),
-    **dict.fromkeys(["Held", "Failed", "Fail", "Regressed", "Refused", "NoFallback"], "red"),
+    **dict.fromkeys(
+        ["Held", "Failed", "Fail", "Regressed", "Refused", "Unreachable", "KnownFailure", "NoFallback"], "red"
+    ),
     **dict.fromkeys(
         ["Inconclusive", "Error", "Waiting", "Unobserved", "Unknown", "Stale", "Requested"], "yellow"
     ),
@@ -45,7 +46,6 @@ _COLOURS = {
 _PLAIN_WORD = re.compile(
     r"(?!.*www\.)\(?[-+]?[a-z0-9]+([-/.,'][a-z0-9]+)*%?\)?[.,;:]?|->|[-✔✖]|", re.IGNORECASE
 )
-_NAME = re.compile(r"([a-z0-9]+(?:[-.][a-z0-9]+)*)")
 _CELL_WIDTH = 160
 
 
@@ -108,29 +108,6 @@ def cause_text(cause: Cause | None) -> str:
 def some(names: Sequence[str], limit: int = 5) -> str:
     """The first few names, and how many more there are."""
     return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
-
-
-def grouped(notes: Iterable[tuple[str, str]]) -> list[Block]:
-    """Notes on agents, named as NS/AGENT or AGENT. Those that differ only in these names are said once."""
-    groups: defaultdict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
-    for key, text in notes:
-        namespace, _, name = key.rpartition("/")
-        blanks = {namespace: "NS", name: "AGENT", "": ""}
-        groups[tuple(blanks.get(piece, piece) for piece in _NAME.split(text))][key] = text
-    own = [next(iter(texts.items())) for texts in groups.values() if len(texts) == 1]
-    shared = [
-        f"{some(list(texts))}: {_common(pattern, texts.values())}"
-        for pattern, texts in groups.items()
-        if len(texts) > 1
-    ]
-    return [Fields(own), *shared]
-
-
-def _common(pattern: Sequence[str], texts: Iterable[str]) -> str:
-    columns = zip(*map(_NAME.split, texts), strict=True)
-    return "".join(
-        each[0] if len(set(each)) == 1 else blank for blank, each in zip(pattern, columns, strict=True)
-    )
 
 
 def _painted(cell: str, text: str) -> str:

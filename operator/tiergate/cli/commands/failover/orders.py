@@ -1,23 +1,17 @@
-"""Writes and deletes Failovers, and follows what the operator makes of them."""
+"""Writes, extends and deletes Failovers."""
 
-import time
 from datetime import timedelta
 
-from tiergate.api.agenttier import AgentTier
 from tiergate.api.base import parse_duration
 from tiergate.api.catalog import TierCatalog
 from tiergate.api.failover import Failover, FailoverSpec
-from tiergate.api.meta import Metadata, ObjectKey
-from tiergate.api.tierdecision import TierDecisionSpec
-from tiergate.cli.commands.failover.result import AgentRoute, FailoverResult
-from tiergate.cli.live.annotations import key_of_agent
-from tiergate.cli.live.cluster import Cluster, Forbidden, parsed
-from tiergate.cli.live.forecast import forecast
-from tiergate.cli.live.operator_lease import OperatorLease
-from tiergate.cli.live.overlay import Overlay, ReadOnce
-from tiergate.cli.ui.terminal import CommandError, note
+from tiergate.api.meta import Metadata
+from tiergate.cli.commands.failover.result import FailoverResult
+from tiergate.cli.commands.failover.routes import followed, foreseen
+from tiergate.cli.live.cluster import Cluster, parsed
+from tiergate.cli.ui.terminal import CommandError
 from tiergate.kube import clock
-from tiergate.kube.client import AGENT_TIER, FAILOVER, TIER_CATALOG
+from tiergate.kube.client import FAILOVER, TIER_CATALOG
 
 
 def parse_span(text: str) -> timedelta:
@@ -57,7 +51,7 @@ def start(cluster: Cluster, spec: FailoverSpec, *, dry_run: bool, timeout: int) 
     own, others = _failovers(cluster, spec.endpoint, spec.catalog)
     name = f"{spec.catalog[:189].rstrip('.-')}.{spec.endpoint}"
     if dry_run:
-        agents = _foreseen(
+        agents = foreseen(
             cluster, spec, [*others, Failover(metadata=Metadata(name=name), spec=spec)], starting=True
         )
     else:
@@ -68,7 +62,7 @@ def start(cluster: Cluster, spec: FailoverSpec, *, dry_run: bool, timeout: int) 
             )
         if not own:
             cluster.run(cluster.kube.create(FAILOVER, FAILOVER.new({"name": name}, spec=spec.to_json())))
-        agents = _followed(cluster, spec, timeout, starting=True)
+        agents = followed(cluster, spec, timeout, starting=True)
     return FailoverResult(
         catalog=spec.catalog, endpoint=spec.endpoint, until=spec.until, dry_run=dry_run, agents=agents
     )
@@ -84,11 +78,11 @@ def end(
     catalog = _only({failover.spec.catalog for failover in live or own}, endpoint)
     own = [failover for failover in own if failover.spec.catalog == catalog]
     if dry_run:
-        agents = _foreseen(cluster, own[0].spec, others, starting=False)
+        agents = foreseen(cluster, own[0].spec, others, starting=False)
     else:
         for failover in own:
             cluster.run(cluster.kube.delete(FAILOVER, "", failover.metadata.name, uid=failover.metadata.uid))
-        agents = _followed(cluster, own[0].spec, timeout, starting=False)
+        agents = followed(cluster, own[0].spec, timeout, starting=False)
     return FailoverResult(catalog=catalog, endpoint=endpoint, until=None, dry_run=dry_run, agents=agents)
 
 
@@ -97,85 +91,3 @@ def _failovers(cluster: Cluster, endpoint: str, catalog: str | None) -> tuple[li
     every = [parsed(Failover, body) for body in cluster.every(FAILOVER, None)]
     own = [each for each in every if each.spec.endpoint == endpoint and catalog in (None, each.spec.catalog)]
     return own, [each for each in every if each not in own]
-
-
-def _agents(cluster: Cluster) -> dict[ObjectKey, AgentTier]:
-    return {
-        key_of_agent(agent): agent
-        for agent in (parsed(AgentTier, b) for b in cluster.every(AGENT_TIER, None))
-    }
-
-
-def _concerns(record: TierDecisionSpec | None, spec: FailoverSpec) -> bool:
-    """An agent that another failover has sent to this endpoint must move on too."""
-    places = (record.applied.placement, record.served) if record else ()
-    return any((place.catalog, place.endpoint) == (spec.catalog, spec.endpoint) for place in places)
-
-
-def _route(key: ObjectKey, record: TierDecisionSpec, *, settled: bool) -> AgentRoute:
-    result = (
-        "Returned" if record.failover is None else "FailedOver" if record.failover.placement else "NoFallback"
-    )
-    return AgentRoute.model_validate(
-        {
-            **key._asdict(),
-            "result": result if settled else "Pending",
-            "applied": record.applied.placement,
-            "served": record.served,
-        }
-    )
-
-
-def _foreseen(
-    cluster: Cluster, spec: FailoverSpec, failovers: list[Failover], *, starting: bool
-) -> list[AgentRoute]:
-    world, now, routes = Overlay(ReadOnce(cluster)), clock.now(), []
-    world.stored.preload(None, eval_sets=False)
-    world.stored.failovers = failovers
-    for key, agent in sorted(_agents(cluster).items()):
-        if _concerns(world.stored.history(key).newest, spec) and (
-            record := forecast(world, agent, now, with_cases=False).facts.record
-        ):
-            routes.append(_route(key, record, settled=_is_settled(record, spec, starting=starting)))
-    return routes
-
-
-def _is_settled(record: TierDecisionSpec, spec: FailoverSpec, *, starting: bool) -> bool:
-    if not starting:
-        return record.failover is None or record.applied.placement.endpoint != spec.endpoint
-    stays = record.failover is not None and record.failover.placement is None
-    return stays or record.served.endpoint != spec.endpoint
-
-
-def _followed(cluster: Cluster, spec: FailoverSpec, timeout: int, *, starting: bool) -> list[AgentRoute]:
-    """Waits until each agent's status shows its new record, since the ConfigMap is written in between."""
-    deadline, concerned = time.monotonic() + timeout, set[ObjectKey]()
-    try:
-        for _ in cluster.changes([AGENT_TIER], None, patience=1):
-            agents, histories = _agents(cluster), cluster.histories(None)
-            records = {
-                key: record for key in agents if key in histories and (record := histories[key].newest)
-            }
-            concerned |= {key for key, record in records.items() if _concerns(record, spec)}
-            routes = [
-                _route(
-                    key,
-                    record,
-                    settled=_is_settled(record, spec, starting=starting) and _shows(agents[key], record),
-                )
-                for key, record in sorted(records.items())
-                if key in concerned
-            ]
-            if all(route.result != "Pending" for route in routes):
-                return routes
-            if time.monotonic() >= deadline:
-                break
-    except Forbidden as error:
-        raise CommandError(f"that is done, but the agents cannot be listed: {error.message}") from None
-    if timeout and (absence := OperatorLease(cluster).absence()):
-        note(absence)
-    return routes
-
-
-def _shows(agent: AgentTier, record: TierDecisionSpec) -> bool:
-    return (agent.status.sequence or 0) >= (record.rerouted_in or 0)

@@ -12,7 +12,8 @@ from tiergate.cli.commands.plan.model import (
     PlannedRun,
     Remap,
 )
-from tiergate.cli.ui.output import Block, Fields, Heading, State, Table, counted, grouped, some
+from tiergate.cli.ui.notes import grouped
+from tiergate.cli.ui.output import Block, Fields, Heading, State, Table, counted, some
 
 _CASES_NAMED = 10
 _OUTCOMES = {

@@ -14,6 +14,7 @@ from tiergate.api.agenttier import (
     RetirementStatus,
     RunStatus,
 )
+from tiergate.api.conditions import ConditionType
 from tiergate.api.evalrun import EvalRun, EvalRunStatus, Progress, Purpose
 from tiergate.api.meta import Condition
 from tiergate.api.reasons import Reason
@@ -56,6 +57,7 @@ class AgentSummary(OutputModel):
     verified: Condition | None
     last_run: RunStatus | None
     progress: Progress | None
+    concerns: list[Condition]  # About the model in service, beside Verified.
     blocked: list[BlockStatus]
     failover: FailoverStatus | None
     retirement: RetirementStatus | None
@@ -123,10 +125,20 @@ def summary(agent: AgentTier, run: EvalRun | None, tried: Mapping[str, Tried] | 
         verified=status.condition("Verified"),
         last_run=status.last_run,
         progress=run.status.progress if run and run.status.phase.is_live else None,
+        concerns=[each for each in status.conditions if _is_concern(each)],
         blocked=status.blocked,
         failover=status.failover,
         retirement=status.retirement,
         successors=_successors(status.retirement, tried) if status.retirement and tried is not None else None,
+    )
+
+
+def _is_concern(condition: Condition) -> bool:
+    if condition.type == ConditionType.WATCHED:
+        return condition.reason in (Reason.WATCH_PENDING, Reason.WATCH_BREACHED, Reason.WATCH_ERROR)
+    return (condition.type, condition.status) in (
+        (ConditionType.REACHABLE, "False"),
+        (ConditionType.WEAKENED, "True"),
     )
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from tiergate.api.base import format_time
+from tiergate.api.conditions import ConditionType
 from tiergate.api.evalrun import Progress
-from tiergate.api.meta import Condition
 from tiergate.api.reasons import Reason
 from tiergate.cli.commands.status.incidents import (
     block_note,
@@ -15,11 +15,12 @@ from tiergate.cli.commands.status.incidents import (
     successors_note,
 )
 from tiergate.cli.commands.status.summary import AgentDetails, AgentSummary, RunSummary
-from tiergate.cli.ui.output import Block, Fields, State, Table, age, counted, fraction, grouped, is_scored
+from tiergate.cli.ui.notes import grouped
+from tiergate.cli.ui.output import Block, Fields, State, Table, age, counted, fraction, is_scored
 
 _BAR = 30
 _KSTATUS = ("Ready", "Reconciling", "Stalled", "DowngradeBlocked")  # State and message say the same.
-_SAID_ELSEWHERE = (Reason.NOTHING_APPLIED, Reason.FAILED_OVER)
+_SAID_ELSEWHERE = (Reason.NOTHING_APPLIED, Reason.FAILED_OVER, Reason.NO_FALLBACK)
 _EVIDENCE: dict[str, str] = {
     Reason.EVAL_PASSED: "Passed",
     Reason.NO_EVIDENCE_NEEDED: "Not needed",
@@ -61,19 +62,19 @@ def _notes(item: AgentSummary) -> Iterator[str]:
         yield item.message
     if item.failover:
         yield failover_note(item.failover)
-    if (
-        verified
-        and verified.status != "True"
-        and verified.reason not in _SAID_ELSEWHERE
-        and item.state != "Unobserved"
-        and verified.reason != item.reason
-    ):
+    if verified and verified.status != "True" and verified.reason not in (*_SAID_ELSEWHERE, item.reason):
         yield verified.message
-    yield from (block_note(item, block) for block in item.blocked)
+    yield from (concern.message for concern in item.concerns)
+    if item.reason != Reason.MODEL_BLOCKED or len(item.blocked) > 1:  # Or else the hold has said it.
+        yield from (block_note(item, block) for block in item.blocked)
 
 
-def _evidence(verified: Condition | None) -> str:
-    return State(_EVIDENCE.get(verified.reason, verified.reason)) if verified else "-"
+def _evidence(item: AgentSummary) -> str:
+    concerns, verified = {concern.type for concern in item.concerns}, item.verified
+    if ConditionType.REACHABLE in concerns:
+        return State("Unreachable")
+    word = _EVIDENCE.get(verified.reason, verified.reason) if verified else "-"
+    return State(word + " (weakened)" * (ConditionType.WEAKENED in concerns))
 
 
 def fleet_blocks(items: list[AgentSummary], now: datetime, with_namespace: bool) -> list[Block]:
@@ -94,7 +95,7 @@ def fleet_blocks(items: list[AgentSummary], now: datetime, with_namespace: bool)
                 State(item.state),
                 _since(lasting.since if lasting else None, now),
                 _last_run(item),
-                _evidence(item.verified),
+                _evidence(item),
             ]
         )
     notes = [(name, text) for name, item in zip(names, items, strict=True) for text in _notes(item)]
