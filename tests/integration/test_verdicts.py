@@ -78,6 +78,33 @@ def test_a_stored_baseline_is_reused_until_it_is_too_old(team, age, baseline_cal
     assert verdict["cost"] == pytest.approx(verdict["tokens"]) == 3 * baseline_calls
 
 
+def test_a_sequential_test_applies_an_equal_model_without_asking_every_case(team):
+    gate = {"rule": "NonInferiority", "margin": 0.1, "sequential": True}
+    team.start().eval_set([f"case-{number}" for number in range(300)], gate=gate)
+    team.want("value")
+    team.applied("value")
+    assert (len(team.calls("premium")), len(team.calls("value"))) == (100, 100)
+    verdict = team.records()[-1]["result"]["verdict"]
+    assert (verdict["candidate"]["total"], verdict["setSize"]) == (100, 300)
+    assert verdict["candidateProfile"]["p95Seconds"] > 0
+
+
+def test_a_baseline_that_is_cut_off_lets_no_weak_candidate_through(team):
+    def cut_off(request):
+        body = completion(request, "")
+        body["choices"][0]["finish_reason"] = "length"
+        return Response(200, body)
+
+    def weak(request):
+        return (wrong if request["messages"][-1]["content"].endswith(("0", "1")) else right)(request)
+
+    team.start().answer("premium", cut_off)
+    team.answer("value", weak)
+    team.eval_set(SIXTY, gate={"rule": "NonInferiority"})
+    team.want("value")
+    team.held("EvalInconclusive", saying="raise request.maxOutputTokens")
+
+
 def test_the_baseline_of_a_second_step_down_is_still_safe_tier(team):
     team.start("mid").eval_set(SIXTY, gate={"rule": "NonInferiority"})
     team.want("value")

@@ -1,5 +1,7 @@
 """Builds the frozen input of a run, for the operator and for `tiergate eval` alike."""
 
+from secrets import token_hex
+
 from tiergate.api.catalog import Catalogs, Placement
 from tiergate.api.evalrun import Run
 from tiergate.evals.evalset.resolve import languages_of
@@ -45,8 +47,13 @@ def build_run_input(
     )
 
 
-def input_of_run(run: Run, namespace: str, suite: ResolvedEvalSet, catalogs: Catalogs) -> RunInput:
-    """The input of a run that a record names. Its seed is the run's random id."""
+def input_of_run(
+    run: Run, namespace: str, suite: ResolvedEvalSet, catalogs: Catalogs, *, seed: str | None = None
+) -> RunInput:
+    """The input of a run that a record names, with a fresh seed unless one is given.
+
+    The seed is in no record: a team that could read it would start runs until one had a kind order.
+    """
     plan = build_run_input(
         suite,
         catalogs,
@@ -59,7 +66,7 @@ def input_of_run(run: Run, namespace: str, suite: ResolvedEvalSet, catalogs: Cat
         baseline=run.baseline,
         judge=run.judge,
         terms=Terms(
-            seed=run.id,
+            seed=seed or token_hex(16),
             attempt=run.attempt_number or 1,
             min_pass_rate=run.eval_set.min_pass_rate or 0,
             whole_set=bool(run.whole_set),

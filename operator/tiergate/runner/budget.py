@@ -124,6 +124,8 @@ class UsageMeter:
         self.output_tokens += output_tokens
         if received:
             note_answer(seconds=seconds, input_tokens=input_tokens, output_tokens=output_tokens)
+        elif seconds:  # Or the slowest answers would be timed only when a second try was quick.
+            note_answer(seconds=seconds, input_tokens=None, output_tokens=None)
         self.ledger.spend(input_tokens + output_tokens)
 
     def answered_by(self, model: str) -> None:
