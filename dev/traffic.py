@@ -5,13 +5,18 @@ a close model and a worse one by their agreement with it. A log that is already 
 """
 
 import json
+import sys
+import tempfile
 from pathlib import Path
 
 import yaml
 
 from dev.testbed import ollama
 from dev.testbed.banking import DATA
+from dev.testbed.installation import installation
 from dev.testbed.litellm_proxy import litellm_proxy
+from dev.testbed.processes import run
+from dev.testbed.team import AGENT
 from dev.testbed.wait import wait_for
 
 REQUESTS = 100
@@ -41,3 +46,48 @@ def record(folder: Path, url: str) -> None:
             reply = client.post("/v1/chat/completions", json=body, headers={"authorization": f"Bearer {key}"})
             last = reply.raise_for_status().json()["id"]
         wait_for(lambda: last in (folder / "litellm.log").read_text(), "the last call to be logged", 60)
+
+
+def _tiergate(*arguments) -> str:
+    print("$ tiergate", *arguments)
+    done = run([Path(sys.executable).with_name("tiergate"), *arguments])
+    print(done.stderr, end="")
+    return done.stdout
+
+
+def judge(folder: Path, url: str) -> None:
+    cases = folder / "cases.jsonl"
+    cases.write_text(_tiergate("cases", "import", folder / "litellm.log", "--format", "litellm"))
+    models = {"premium": ollama.LARGE, "value": ollama.QUANTISED, "budget": ollama.SMALL}
+    with (
+        tempfile.TemporaryDirectory() as directory,
+        installation(directory) as installed,
+        installed.operator(),
+    ):
+        team = installed.team()
+        remap = {tier: {"model": model} for tier, model in models.items()}
+        team.catalog(models, remap=remap, endpoint={"url": url, "maxConcurrency": 1})
+        for manifest in yaml.safe_load_all(
+            _tiergate("init", AGENT, "--cases", cases, "-n", team.ns, "--catalog", team.ns)
+        ):
+            team.kube.apply(manifest)
+        team.until("Ready", "True")
+        for tier, outcome in (("value", "Ready"), ("budget", "Stalled")):
+            team.want(tier)
+            team.until(outcome, "True", timeout=900)
+            status, published = team.runs()[-1]["status"], team.published()["MODEL"]
+            print(f"{models[tier]}: {status['phase']}. {status['message']}\nIn service: {published}")
+            assert published == ollama.QUANTISED
+
+
+def main(folder: Path) -> None:
+    with ollama.Ollama() as server:
+        if not (folder / "litellm.log").exists():
+            record(folder, server.url)
+        judge(folder, server.url)
+
+
+if __name__ == "__main__":
+    sys.stdout.reconfigure(line_buffering=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(sys.argv[1] if sys.argv[1:] else scratch))

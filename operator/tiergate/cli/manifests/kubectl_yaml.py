@@ -44,6 +44,11 @@ def _plain(text: str) -> Any:
     return text
 
 
+def stays_text(text: str) -> bool:
+    """Whether it needs no quotes to be read as text."""
+    return isinstance(_plain(text), str)
+
+
 def _fault(event: Any, problem: str) -> BadLine:
     return BadLine(event.start_mark.line + 1, problem)
 

@@ -32,6 +32,13 @@ def _as_gzip(key: str, text: str) -> Json | None:
     return {"binaryData": {f"{key}.gz": packed}} if len(packed) <= _ROOM else None
 
 
+def pack_whole(key: str, text: str) -> Json:
+    """A file that cannot be split."""
+    if part := _as_text(key, text) or _as_gzip(key, text):
+        return part
+    raise Problem(Reason.CASES_TOO_LARGE, f"{key} is too large for one ConfigMap")
+
+
 def _jsonl(rows: list[Row], layout: Layout) -> str:
     bare = [Row(row.line, row.cells) for row in rows]
     # A mapped column must occur in every part, even where it is empty throughout.

@@ -27,6 +27,8 @@ from tiergate.evals.checks.prompt import (
 )
 from tiergate.evals.checks.registry import build_check, check_for, class_of, depends_on_case, uses_reference
 
+LOGGED_TOOLS = "loggedTools"  # The column in which an import names tools whose schemas the log lacks.
+
 # Gateways read these from the request's body, to route it, to replace its answer or to serve a stored one.
 _CHOOSES_WHO_ANSWERS = re.compile(
     r"models?|model_.*|engine|deployment.*|n|best_of|stream.*|.*fallback.*|.*provider.*|route.*|routing.*|"
@@ -183,6 +185,8 @@ class CaseRules:
                 call.function.name for call in (case.reference and case.reference.tool_calls) or ()
             ],
         }
+        if isinstance(logged := case.data.get(LOGGED_TOOLS), list) and not self._target:
+            named = {"the log, which has no schemas,": list(map(str, logged))} | named
         for field, names in named.items():
             if unknown := sorted(set(names) - offered):
                 raise ValueError(f"{field} names the tool {clip(unknown[0], 64)}, which {where} lacks")

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from tiergate.api.base import canonical_json, clip
@@ -11,6 +12,7 @@ from tiergate.api.evalset import Case
 from tiergate.api.problem import Place
 from tiergate.evals.casefiles.csv_rows import column_key
 from tiergate.evals.casefiles.messages import is_content, is_conversation
+from tiergate.evals.casefiles.schemas import schema_in
 from tiergate.evals.checks.prompt import data_names, placeholders_in
 from tiergate.evals.checks.reply import STRICT_JSON
 from tiergate.evals.evalset.validation import columns_read
@@ -73,12 +75,23 @@ def _unused_columns(suite: ResolvedEvalSet, case: Case) -> Iterator[str]:
             yield f"{column} is not checked; add {how}"
 
 
+@lru_cache(maxsize=16)
+def _schema_in(response_format: str) -> str:
+    try:
+        return canonical_json(schema_in(STRICT_JSON.decode(response_format)))
+    except (ValueError, RecursionError):
+        return ""
+
+
 def _unsent_parameters(suite: ResolvedEvalSet, case: Case) -> Iterator[str]:
     request, logged = suite.request, case.data.get(LOGGED_PARAMETERS)
     sent = {"max_tokens": request.max_output_tokens} | request.parameters
     for name, value in logged.items() if isinstance(logged, dict) else ():
-        is_sent = canonical_json(sent.get(name)) == canonical_json(value)
-        if not is_sent and not (name == "response_format" and request.response_schema):
+        if name == "response_format" and isinstance(value, str):
+            is_sent = _schema_in(value) == canonical_json(request.response_schema)
+        else:
+            is_sent = canonical_json(sent.get(name)) == canonical_json(value)
+        if not is_sent:
             yield f"production set {clip(name, 40)}, and the request does not set it to the same value"
 
 

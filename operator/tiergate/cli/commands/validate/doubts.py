@@ -1,9 +1,11 @@
 """Settings of an EvalSet that are valid, and will not do what their author expects."""
 
+import json
 from collections.abc import Iterator
 
 from tiergate.api.evalset import EvalSetSpec
 from tiergate.api.problem import Place
+from tiergate.evals.anthropic_schema import refused_by_anthropic
 from tiergate.evals.casefiles.limits import plain_json
 from tiergate.evals.casefiles.schemas import in_required_order
 from tiergate.evals.evalset.warnings import Notice
@@ -23,6 +25,16 @@ def _property_order(schema: object) -> list[str]:
     return own + _property_order([schema[key] for key in sorted(schema)])
 
 
+def _refused_schemas(suite: ResolvedEvalSet) -> Iterator[Notice]:
+    request = suite.request
+    if request.response_schema and (fault := refused_by_anthropic(request.response_schema)):
+        yield _notice(f"Anthropic would refuse request.responseSchema: {fault}", "request", "responseSchema")
+    tools = (*request.tools, *(tool for case in suite.cases for tool in case.tools or ()))
+    for tool in {(tool.name, json.dumps(tool.parameters)): tool for tool in tools if tool.strict}.values():
+        if fault := refused_by_anthropic(tool.parameters):
+            yield _notice(f"Anthropic would refuse the strict tool {tool.name}: {fault}", "request", "tools")
+
+
 def doubts_about(spec: EvalSetSpec, suite: ResolvedEvalSet, may_ask_anthropic: bool) -> Iterator[Notice]:
     gate, cases = spec.gate, len(suite.cases)
     if gate.rule == "Wilson" and 0 < cases < WILSON_MIN_CASES:
@@ -40,3 +52,5 @@ def doubts_about(spec: EvalSetSpec, suite: ResolvedEvalSet, may_ask_anthropic: b
             "list them in that order under required, or use responseSchemaFrom"
         )
         yield _notice(text, "request", "responseSchema")
+    if may_ask_anthropic:
+        yield from _refused_schemas(suite)

@@ -2,10 +2,14 @@
 
 import json
 import re
+import textwrap
+from pathlib import Path
 
 import click
 
+from tiergate.cli.ui.columns import column_option
 from tiergate.cli.ui.options import namespace_option, object_name
+from tiergate.cli.ui.terminal import CommandError, escape, note
 
 _CATALOG = """\
 ---
@@ -22,34 +26,39 @@ spec:
   tiers:  # Best first.
 {tiers}"""
 
-_AGENT = """\
+_EVAL_SET = """\
 ---
-# What a cheaper model must get right. Replace the prompt, the checks and the cases with your own.
+# What a cheaper model must get right.{advice}
 apiVersion: tiergate.dev/v1alpha1
 kind: EvalSet
 metadata:
 {metadata}
 spec:
+"""
+
+_STARTER = """\
   request:
     system: >-
       Classify the customer's message. Answer with one JSON object whose key intent is
       refund, delivery or other.
-    maxOutputTokens: 200
   checks:  # For every case.
-    - {{type: keys_present, keys: [intent]}}
-    - {{type: field_equals, field: intent, valueFrom: expected}}
+    - {type: keys_present, keys: [intent]}
+    - {type: field_equals, field: intent, valueFrom: expected}
   cases:  # `tiergate cases pack` makes ConfigMaps of a larger set.
     - id: broken-on-arrival
       critical: true  # It must pass under every rule.
       tags: [refund]
       input: The lamp arrived broken. I want my money back.
-      data: {{expected: refund}}
+      data: {expected: refund}
     - id: late-parcel
       tags: [delivery]
       input: When will my parcel get here?
-      data: {{expected: delivery}}
+      data: {expected: delivery}
   gate:
-    rule: AllPass  # With about 100 cases or more, consider NonInferiority.
+    rule: AllPass  # With hundreds of cases, use NonInferiority.
+"""
+
+_AGENT = """\
 ---
 # The operator publishes the model in the ConfigMap {agent}-model. Load it with envFrom.
 apiVersion: tiergate.dev/v1alpha1
@@ -74,19 +83,63 @@ def _tier(_: click.Context, __: click.Parameter, value: str) -> str:
     return value
 
 
+def _fitted(
+    cases: Path, columns: dict[str, str], tools: Path | None, agent: str, namespace: str | None
+) -> tuple[str, str]:
+    """The body of the spec, and the ConfigMaps."""
+    from pydantic import ValidationError
+
+    from tiergate.api.base import explain
+    from tiergate.api.problem import Problem
+    from tiergate.cli.commands.init.fitting import fit_to
+    from tiergate.cli.manifests.write import dump
+
+    try:
+        fit = fit_to(cases, columns, tools, agent, namespace)
+    except (Problem, OSError, ValidationError) as error:
+        raise CommandError(explain(error) if isinstance(error, ValidationError) else str(error)) from None
+    for text in fit.notes:
+        note(text)
+    spec = ""
+    for name, value in fit.spec.items():
+        spec += "".join(f"# {line}\n" for line in textwrap.wrap(escape(fit.comments.get(name, "")), 100))
+        spec += dump([{name: value}]) if value else ""
+    return textwrap.indent(spec, "  "), dump(fit.config_maps, explicit_start=True)
+
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
 @click.command("init", context_settings={"show_default": True})
 @click.argument("agent", callback=object_name)
 @namespace_option("Default: none is written.")
 @click.option("--tier", default="premium", metavar="TIER", callback=_tier, help="The wanted tier.")
 @click.option("--catalog", default="default", metavar="NAME", callback=object_name, help="The TierCatalog.")
 @click.option("--with-catalog", is_flag=True, help="Print a starter TierCatalog too.")
-def command(agent: str, namespace: str | None, tier: str, catalog: str, with_catalog: bool) -> None:
+@click.option("--cases", type=_FILE, help="Fit the EvalSet to this case file, and print its ConfigMaps too.")
+@column_option
+@click.option("--tools", type=_FILE, help="With --cases: the tools' schemas, as JSON or YAML.")
+def command(
+    agent: str,
+    namespace: str | None,
+    tier: str,
+    catalog: str,
+    with_catalog: bool,
+    cases: Path | None,
+    columns: dict[str, str],
+    tools: Path | None,
+) -> None:
     """Print an EvalSet and an AgentTier for AGENT, to edit and apply. It needs no cluster."""
+    if (columns or tools) and not cases:
+        raise click.UsageError("--column and --tools need --cases")
+    spec, config_maps = _fitted(cases, columns, tools, agent, namespace) if cases else (_STARTER, "")
     if with_catalog:
         models = {"premium": "large-2", "value": "small-2"}
         models.setdefault(tier, "tiny-1")
         tiers = [f"    - {{name: {_scalar(t)}, endpoint: gateway, model: {m}}}" for t, m in models.items()]
         click.echo(_CATALOG.format(catalog=_scalar(catalog), tiers="\n".join(tiers)))
     metadata = f"  name: {_scalar(agent)}" + (f"\n  namespace: {_scalar(namespace)}" if namespace else "")
-    text = _AGENT.format(agent=agent, metadata=metadata, catalog=_scalar(catalog), tier=_scalar(tier))
-    click.echo(text, nl=False)
+    advice = "" if cases else " Replace the prompt, the checks and the cases with your own."
+    text = _EVAL_SET.format(advice=advice, metadata=metadata) + spec
+    text += _AGENT.format(agent=agent, metadata=metadata, catalog=_scalar(catalog), tier=_scalar(tier))
+    click.echo((text + config_maps).encode(), nl=False)

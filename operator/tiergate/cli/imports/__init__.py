@@ -1,0 +1,1 @@
+"""Turning other tools' eval files, and logs of production traffic, into cases."""
