@@ -27,6 +27,12 @@ class Fatal(RequestError):
     """Every other case would meet the same fault, so the run stops."""
 
 
+class WrongApi(Fatal):
+    """The model takes this request only on another API."""
+
+    retryable = False
+
+
 class Cached(RequestError):
     """A gateway served a stored answer, which says nothing new about the model."""
 

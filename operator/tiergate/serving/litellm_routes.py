@@ -62,9 +62,8 @@ def _enforcing(parameters: Json, removed: set[str], endpoint: Endpoint) -> Json:
     if endpoint.api == "Anthropic":
         params = dict(parameters)  # All that LiteLLM's own /v1/messages reads.
         enforced = {name: value for name, value in parameters.items() if name not in _BUILT_BY_LITELLM}
-        if "max_tokens" in parameters:  # extra_body may not raise it, so it goes under its other name.
+        if "max_tokens" in parameters:  # extra_body may not raise it, and its other name wins over it.
             params["max_completion_tokens"] = enforced.pop("max_tokens")
-            removed = removed | {"max_tokens"}
     elif any(parameters.get(name) for name in _LIMITS):  # The eval sent the tier's limit and no other.
         removed = removed | (_LIMITS - parameters.keys())
     optional = {"extra_body": enforced, "additional_drop_params": sorted(removed)}

@@ -103,6 +103,21 @@ def test_the_scripted_replies_are_the_sdks():
     Message.model_validate(turn("Anthropic", "a", [("b", {})]))
 
 
+@pytest.mark.parametrize("api", APIS)
+async def test_a_tools_result_may_be_an_image_or_a_file_with_no_name(api):
+    shown = {
+        "role": "tool",
+        "tool_call_id": "get:1",
+        "content": [ATTACHED[1], {"type": "file", "file": {"file_data": PDF}}],
+    }
+    case = {"id": "a", "messages": [{"role": "user", "content": "q"}, HISTORY[1], shown, HISTORY[3]]}
+    _, [seen] = await run_against(turn(api), cases=[case], endpoint={"api": api})
+    validate(api, seen.body)
+    text = json.dumps(seen.body)
+    assert "aW1n" in text and "cGRm" in text and (api == "Anthropic" or "file.pdf" in text)
+    assert api != "OpenAI" or [each["role"] for each in seen.body["messages"][2:]] == ["tool", "tool", "user"]
+
+
 async def test_chat_completions_get_the_turns_as_they_were_logged():
     _, (body, _) = await converse("OpenAI")
     renamed = json.loads(json.dumps(HISTORY).replace("orders.get", "orders_get_2"))

@@ -108,7 +108,13 @@ async def test_a_passing_fault_is_tried_again(api, first):
         ("OpenAI", natively("end_turn"), "Pass", None, ""),
         ("OpenAI", natively("something_new", by_litellm=False), "Pass", None, ""),
         ("OpenAI", natively("abort"), "Error", None, "not known"),
-        ("OpenAI", error(400, "Invalid request", code="invalid_prompt"), "Error", None, "answered 400"),
+        (
+            "OpenAI",
+            error(400, "Invalid request", code="invalid_prompt"),
+            "Error",
+            "EndpointError",
+            "answered 400",
+        ),
         ("OpenAI", (403, b"Blocked by the content filter of your firewall"), "Error", "EndpointError", "403"),
         (
             "OpenAI",

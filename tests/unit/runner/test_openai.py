@@ -150,7 +150,10 @@ def filter_skipped():
 async def test_how_a_reply_is_read(answer, result, reason):
     report, seen = await run_against(answer)
     [outcome] = report.candidate.outcomes
-    assert (outcome.result, len(seen), report.stopped) == (result, 1, None)
+    assert (outcome.result, len(seen)) == (result, 1)
+    assert report.stopped == (
+        "EndpointError" if reason == "answered 400" else None
+    )  # No retry would cure it.
     assert reason in outcome.reason
 
 
@@ -249,7 +252,7 @@ async def test_a_model_that_never_stops_calling_fails_unless_one_step_is_all_tha
         ("ollama-normal", "Pass", "", None),
         ("ollama-length", "Fail", "cut off", None),
         ("ollama-context-overflow", "Fail", "empty", None),
-        ("ollama-tool-call", "Error", "400", None),
+        ("ollama-tool-call", "Error", "400", "EndpointError"),
         ("ollama-unknown-model", "Error", "404", "EndpointError"),
         ("llama-server-normal", "Pass", "", None),
         ("llama-server-length", "Fail", "cut off", None),

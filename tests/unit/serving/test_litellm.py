@@ -102,7 +102,7 @@ def test_parameters_cannot_choose_who_answers():
             {"store": False},
             ["top_p"],
         ),
-        ("Anthropic", {"top_k": 5, "max_tokens": 9}, "anthropic/large", {"top_k": 5}, ["max_tokens"]),
+        ("Anthropic", {"top_k": 5, "top_p": None}, "anthropic/large", {"top_k": 5}, ["top_p"]),
     ],
 )
 def test_a_tiers_parameters_override_an_agents(api, parameters, model, enforced, dropped):

@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+import time
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -16,7 +17,7 @@ from tiergate.runner.faults import Fatal, Throttled, TimedOut, Transient, Unreac
 from tiergate.runner.http.errors import fault_for
 from tiergate.runner.http.pacing import Pacer, backoff, retry_after
 from tiergate.runner.http.proxies import proxy_for
-from tiergate.runner.http.transport import AiohttpTransport, Client, HttpReply
+from tiergate.runner.http.transport import AiohttpTransport, HttpReply, exchange
 
 T = TypeVar("T")
 
@@ -65,11 +66,10 @@ class Connection:
         allowed = {name: value for name, value in headers.items() if name not in _FRAMING_HEADERS}
         self._headers = httpx.Headers({"user-agent": "tiergate"} | allowed | _FIXED_HEADERS)
         proxy = None if direct else proxy_for(self._url)
-        transport = AiohttpTransport(who, timeout=limits.timeout_seconds, tls=tls, proxy=proxy)
-        self._client = Client(transport=transport, trust_env=False)
+        self._transport = AiohttpTransport(who, timeout=limits.timeout_seconds, tls=tls, proxy=proxy)
 
     async def aclose(self) -> None:
-        await self._client.aclose()
+        await self._transport.aclose()
 
     async def post(self, body: bytes, read: Callable[[HttpReply], T], account: UsageMeter | None = None) -> T:
         """`read` gets a 2xx response, and may raise Transient to have the request sent again.
@@ -122,11 +122,12 @@ class Connection:
                 return result
 
     async def _exchange(self, body: bytes, account: UsageMeter | None) -> HttpReply:
+        began = time.monotonic()
         try:
-            response = await self._client.exchange(self._url, self._headers, body)
+            response = await exchange(self._transport, self._url, self._headers, body)
         except (TimedOut, asyncio.CancelledError):
             if account:  # The provider may bill it all the same.
-                account.charge(sent=body, received=b"")
+                account.charge(sent=body, received=b"", seconds=time.monotonic() - began)
             raise
         self._has_connected = True
         return response

@@ -10,6 +10,7 @@ from tiergate.runner.faults import (
     Throttled,
     Transient,
     UnusableReply,
+    WrongApi,
     lapsed,
 )
 
@@ -71,7 +72,7 @@ def fault_for(who: str, status: int, body: Any, *, should_retry: str | None = No
     if lapse := _lapse(status, said):
         return lapse
     if status in (400, 404) and _WANTS_RESPONSES.search(start) and "chat" in start.lower():
-        return Fatal(f"{answered}: this model needs an endpoint with api: OpenAIResponses", said)
+        return WrongApi(f"{answered}: this model needs an endpoint with api: OpenAIResponses", said)
     if status in _STATUS_HINTS:
         return Fatal(f"{answered}: {_STATUS_HINTS[status]}", said)
     if status == 400 and _UNKNOWN_MODEL.search(start):

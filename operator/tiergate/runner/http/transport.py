@@ -29,27 +29,16 @@ class HttpReply:
     seconds: float = 0.0
 
 
-class _NoCookies(httpx.Cookies):
-    def extract_cookies(self, response: httpx.Response) -> None:
-        """Looking for cookies takes a seventh of a request's CPU time, and none is ever sent."""
-
-
-class Client(httpx.AsyncClient):
-    """Posts bytes, and keeps no cookies."""
-
-    cookies = _NoCookies()  # type: ignore[override]
-
-    async def exchange(self, url: httpx.URL, headers: httpx.Headers, body: bytes) -> HttpReply:
-        """Raw streams both ways: the transport has done the framing and decoding that httpx would repeat."""
-        request = httpx.Request("POST", url, headers=headers, stream=httpx.ByteStream(body))
-        began = time.monotonic()
-        response = await self.send(request, stream=True)
-        assert isinstance(response.stream, httpx.AsyncByteStream)
-        content = b"".join([chunk async for chunk in response.stream])
-        kept = {
-            name.lower().decode("latin-1"): value.decode("latin-1") for name, value in response.headers.raw
-        }
-        return HttpReply(response.status_code, kept, content, time.monotonic() - began)
+async def exchange(
+    transport: httpx.AsyncBaseTransport, url: httpx.URL, headers: httpx.Headers, body: bytes
+) -> HttpReply:
+    """With no client around it: cookies, auth and redirects would cost time, and are never used."""
+    began = time.monotonic()
+    request = httpx.Request("POST", url, headers=headers, stream=httpx.ByteStream(body))
+    response = await transport.handle_async_request(request)
+    assert isinstance(response.stream, httpx.ByteStream)
+    kept = {name.lower().decode("latin-1"): value.decode("latin-1") for name, value in response.headers.raw}
+    return HttpReply(response.status_code, kept, b"".join(response.stream), time.monotonic() - began)
 
 
 class AiohttpTransport(httpx.AsyncBaseTransport):

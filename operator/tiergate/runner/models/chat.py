@@ -78,13 +78,10 @@ class Chat:
 
         return await self._converse(prompt_for(self._request, case), result_of)
 
-    async def ask(self, conversation: list[ChatMessage], tool_results: Json | None = None) -> Reply:
-        """Turns that are no case's, such as those for a judge."""
-        request, results = self._request, tool_results or {}
-        prompt = Prompt(
-            request.system, conversation, request.tools, request.response_schema, request.max_steps
-        )
-        return await self._converse(prompt, lambda call: results.get(call.name, _NO_RESULT))
+    async def ask(self, conversation: list[ChatMessage]) -> Reply:
+        """One reply to turns that are no case's, such as those for a judge."""
+        prompt = Prompt(system=None, messages=conversation, tools=[], response_schema=None, max_steps=1)
+        return await self._converse(prompt, lambda _: _NO_RESULT)
 
     async def relay(self, body: Json) -> bytes:
         """A harness's own request. Scoring a refusal or a cut-off reply is the harness's business."""

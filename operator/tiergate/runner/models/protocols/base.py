@@ -14,6 +14,7 @@ from tiergate.evals.checks.prompt import Prompt, as_text
 from tiergate.evals.checks.reply import json_object
 from tiergate.runner.faults import lapsed
 
+UNNAMED_FILE = "file.pdf"  # OpenAI takes no file without a name.
 _NO_ARGUMENTS = ("", "null", "[]", '""', '"{}"', "{}{}")
 
 

@@ -1,19 +1,24 @@
 """Chat completions: OpenAI, Azure, vLLM, Ollama, llama.cpp, LiteLLM and OpenRouter."""
 
 import re
+from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 from tiergate.api.base import Json
+from tiergate.api.evalset import ChatMessage
 from tiergate.evals.checks.base import ToolCall
 from tiergate.evals.checks.prompt import Prompt
 from tiergate.runner.faults import lapsed
 from tiergate.runner.http.errors import fault_inside
 from tiergate.runner.models.protocols.base import (
+    UNNAMED_FILE,
     ChatProtocol,
     Malformed,
     Turn,
     arguments_to_echo,
     count,
+    of_type,
     refusal_in,
     text_of,
     tool_call,
@@ -59,7 +64,7 @@ class OpenAI(ChatProtocol):
             with_fit_call_ids(prompt.messages) if _FIRST_PARTY.match(self.endpoint.url) else prompt.messages
         )
         system = [{"role": "system", "content": prompt.system}] if prompt.system else []
-        return body | parameters | {"messages": [*system, *(turn.to_json() for turn in turns)]}
+        return body | parameters | {"messages": [*system, *_messages(turns)]}
 
     def tokens(self, usage: Json) -> tuple[int, int]:
         asked = count(usage, "prompt_tokens")
@@ -105,6 +110,22 @@ class OpenAI(ChatProtocol):
             {"role": "tool", "tool_call_id": call_id, "content": result}
             for call_id, result in zip(turn.call_ids, results, strict=True)
         ]
+
+
+def _messages(turns: list[ChatMessage]) -> Iterator[Json]:
+    """A tool's turn holds only text here, so its images and files follow in a turn of the user's."""
+    for is_result, group in groupby(turns, lambda turn: turn.role == "tool"):
+        attached: list[Json] = []
+        for turn in group:
+            message = turn.to_json()
+            for file in of_type(message.get("content"), "file"):
+                file["file"].setdefault("filename", UNNAMED_FILE)
+            if is_result and (parts := of_type(message["content"], "image_url", "file")):
+                attached += parts
+                message["content"] = turn.text
+            yield message
+        if attached:
+            yield {"role": "user", "content": attached}
 
 
 def _check_finish(choice: Json, text: str) -> None:

@@ -5,6 +5,7 @@ from tiergate.api.evalset import ChatMessage, FilePart, ImagePart, TextPart
 from tiergate.evals.checks.prompt import Prompt
 from tiergate.runner.faults import RequestError, Transient, lapsed
 from tiergate.runner.models.protocols.base import (
+    UNNAMED_FILE,
     ChatProtocol,
     Malformed,
     Turn,
@@ -121,5 +122,5 @@ def _part(part: TextPart | ImagePart | FilePart) -> Json:
     return {
         "type": "input_file",
         "file_data": part.file.file_data,
-        "filename": part.file.filename or "file.pdf",
+        "filename": part.file.filename or UNNAMED_FILE,
     }
