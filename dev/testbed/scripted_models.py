@@ -1,4 +1,4 @@
-"""An OpenAI-compatible server whose models are Python functions."""
+"""An OpenAI-compatible server whose models are Python functions. A raw Response can be of any API."""
 
 import json
 import socket
@@ -25,6 +25,7 @@ class Request(NamedTuple):
     model: str
     body: dict
     headers: Mapping[str, str]  # names match in any letter case
+    path: str = "/v1/chat/completions"
 
 
 class ScriptedModels:
@@ -94,8 +95,8 @@ def _not_found(message, code):
 class _ChatHandler(Handler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.path.partition("?")[0] == "/v1/chat/completions":
-            response = self.server.owner.answer(Request(body.get("model"), body, self.headers))
+        if (path := self.path.partition("?")[0]) in ("/v1/chat/completions", "/v1/messages", "/v1/responses"):
+            response = self.server.owner.answer(Request(body.get("model"), body, self.headers, path))
         else:
             response = _not_found(f"Nothing is served at {self.path}.", "unknown_url")
         content = response.body if isinstance(response.body, str | bytes) else json.dumps(response.body)

@@ -19,8 +19,9 @@ from dev.testbed.serving import (
     shows,
     sources,
 )
-from dev.testbed.team import AGENT, condition, wrong
+from dev.testbed.team import AGENT, API, condition, wrong
 from dev.testbed.wait import wait_for
+from dev.testbed.webhooks import mutating_webhook
 from dev.testbed.workloads import REVISION, manifest, restarts, roll_out
 
 VALUES = {"rollout": {"enabled": True}, "litellm": {"namespace": PROXY_NS}}
@@ -88,6 +89,28 @@ def test_one_restart_for_each_change_and_none_otherwise(crew, running):
     crew.until("InUse", "False", "RollingOut")
     in_use(crew, "value")
     assert restarts(kube, "app", ns) == 2
+
+
+def test_a_mutating_policy_stops_no_rollout_or_is_named_with_its_cure(serving, crew):
+    def labelling(place):
+        rule = {"apiGroups": ["apps"], "operations": ["UPDATE"], "resources": ["deployments"]}
+        patch = [{"op": "add", "path": f"{place}/metadata/labels/cost-center", "value": "7"}]
+        return mutating_webhook(serving.cluster, crew.ns, rule, lambda _: patch)
+
+    deploy(crew.start("mid", safeTier="budget"))
+    in_use(crew, "mid")
+    with labelling(""):
+        crew.want("premium")
+        in_use(crew, "premium")
+    assert restarts(crew.kube, "app", crew.ns) == 1
+
+    with labelling("/spec/template"):
+        crew.want("value")
+        crew.applied("value")
+        refused = crew.until("InUse", "False", "WriteRefused", saying="a mutating webhook or policy")
+        assert "kubectl rollout restart on this workload" in refused["message"]
+        serving.cluster.kubectl("rollout", "restart", "deployment/app", "-n", crew.ns)
+        in_use(crew, "value")
 
 
 def test_a_pod_that_is_older_than_the_model_is_restarted_once(crew):
@@ -297,3 +320,33 @@ def test_a_restore_never_shortens_the_list(crew, running):
     crew.applied("premium", name="second")
     wait_for(lambda: sources(kube) == sources(kube, before), "a pass over all of it")
     assert kube.get("ConfigMap", LIST, PROXY_NS)["data"] == before["data"]
+
+
+def test_a_failover_reaches_the_pods_and_the_alias_and_so_does_its_end(crew):
+    kube, ns = crew.kube, crew.ns
+    spec = crew.catalog()["spec"]
+    spec["endpoints"].append({"name": "spare", "url": "http://spare.example/v1", "api": "OpenAIResponses"})
+    spec["standbys"] = [{"name": "stand-in", "endpoint": "spare", "model": crew.model("stand-in")}]
+    spec["tiers"][0]["fallback"] = "stand-in"
+    kube.patch("TierCatalog", ns, None, {"spec": spec | {"litellm": {"enabled": True}}})
+    crew.want("premium")
+    crew.applied("premium")
+    deploy(crew)
+    in_use(crew, "premium")
+    listed(crew, {AGENT: "premium"})
+
+    failover = {"catalog": ns, "endpoint": "gateway", "until": "2099-01-01T00:00:00Z", "reason": "outage"}
+    kube.create({"apiVersion": API, "kind": "Failover", "metadata": {"name": ns}, "spec": failover})
+    in_use(crew, "stand-in")
+    route = (
+        f'"http://spare.example/v1", "api_key": "none", "model": "openai/responses/{crew.model("stand-in")}"'
+    )
+    wait_for(
+        lambda: route in kube.get("ConfigMap", LIST, PROXY_NS)["data"]["models.yaml"], "the stand-in's route"
+    )
+
+    kube.delete("Failover", ns)
+    in_use(crew, "premium")
+    listed(crew, {AGENT: "premium"})
+    assert restarts(kube, "app", ns) == 2
+    ask_for_aliases(crew, False)
