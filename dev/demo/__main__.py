@@ -28,6 +28,7 @@ def main(*, live, keep):
             with suppress(KeyboardInterrupt):
                 print("\nThe cluster stays up until you press Ctrl-C. In another terminal:\n")
                 print(console.exports())
+                print(f"\nThe savings page: {installed.cluster.directory / 'savings.html'}", end="")
                 print(f"\nMetrics: {operator.url}/metrics\nThe operator's log: {operator.log_file}")
                 signal.pause()
     print("\nThe cluster is gone." + ("" if keep else " To explore it, run: make demo KEEP=1"))

@@ -72,3 +72,18 @@ def tell(console, cast):
     console.chapter("Every step is on record", "Each TierDecision is immutable, and outlives its agent.")
     kubectl("get tierdecisions")
     kubectl("tiergate status")
+
+    console.chapter(
+        "What could be saved",
+        "A trial finds each agent's cheapest tier that passes, and changes nothing. "
+        "The prices and the traffic are made up.",
+    )
+    if cast.fleet:
+        console.write("fleet.yaml", yaml.safe_dump_all(cast.fleet))
+        kubectl("apply -f fleet.yaml")
+        kubectl("wait agenttier --all -n support --for=condition=Ready --timeout=5m")
+    kubectl("tiergate trial -A")
+    rows = [f"{namespace},{name},{requests}\n" for (namespace, name), requests in cast.requests.items()]
+    console.write("usage.csv", "namespace,agent,requests\n" + "".join(rows))
+    kubectl("tiergate savings -A --usage usage.csv --html savings.html")
+    in_service("premium")

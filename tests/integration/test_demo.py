@@ -20,6 +20,7 @@ def test_the_demo_tells_its_story_stays_up_when_asked_and_then_cleans_up(tmp_pat
         story = "".join(iter(lambda: _unless_last(demo.stdout.readline()), ""))
         assert "The models are scripted" in story
         assert "Downgrade premium -> budget is held: 2 of 12 cases failed" in story
+        assert re.search(r"summariser +premium +2,500,000 .* value +[1-9]", story)
         kubeconfig = Path(re.search("export KUBECONFIG=(.*)", story)[1])
         options = [f"--kubeconfig={kubeconfig}", f"--cache-dir={tmp_path}"]
         assert "mcc-classifier" in run([tool("kubectl"), *options, "get", "agenttiers"]).stdout

@@ -29,6 +29,7 @@ COMMANDS = {
     "rollback": ("rollback", "Undo an agent's last gated change, and block that model."),
     "savings": ("savings", "Show what agents cost, and what their trials would save."),
     "status": ("status", "Show wanted and applied tiers, holds and runs."),
+    "trial": ("trial", "Find the cheapest tier on which each agent would pass."),
     "unblock": ("unblock", "Let an agent be given a blocked model again."),
     "validate": ("validate", "Find the problems in manifests, with no cluster."),
 }
