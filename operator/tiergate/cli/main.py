@@ -32,6 +32,7 @@ COMMANDS = {
     "trial": ("trial", "Find the cheapest tier on which each agent would pass."),
     "unblock": ("unblock", "Let an agent be given a blocked model again."),
     "validate": ("validate", "Find the problems in manifests, with no cluster."),
+    "verify": ("verify", "Check exported evidence, with no cluster."),
 }
 
 
