@@ -128,13 +128,19 @@ function profileCard() {
   const measured = sides.filter((side) => run[side].profile);
   if (!measured.length) return null;
   const shown = (value, unit = "") => (value == null ? "unknown" : short(value) + unit);
-  const rows = measured.map((side) => {
-    const { p50Seconds, p95Seconds, outputTokens, costPerThousand } = run[side].profile;
-    const cells = [shown(p50Seconds, " s"), shown(p95Seconds, " s"), shown(outputTokens), shown(costPerThousand)];
-    return [html("span", "", capital(side)), ...cells.map((cell) => html("b", "", cell))];
+  const figures = [
+    ["Time, p50", "p50Seconds", " s"],
+    ["Time, p95", "p95Seconds", " s"],
+    ["Tokens in", "inputTokens"],
+    ["Tokens out", "outputTokens"],
+    ["Cost per 1,000", "costPerThousand"],
+  ];
+  const header = ["", ...measured.map(capital)].map((title) => html("small", "", title));
+  const rows = figures.map(([title, key, unit]) => {
+    const cells = measured.map((side) => html("b", "", shown(run[side].profile[key], unit)));
+    return html("div", "", html("span", "", title), cells);
   });
-  const header = ["", "p50", "p95", "Tokens out", "Cost per 1,000"].map((title) => html("small", "", title));
-  const grid = html("div", "profile", header, ...rows);
+  const grid = html("div", "profile", html("div", "", header), rows);
   return html("div", "card", html("h2", "", "Time and cost of one answer"), grid);
 }
 

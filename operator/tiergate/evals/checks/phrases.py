@@ -28,14 +28,12 @@ _INSIDE_A_NUMBER = re.compile(r"(?<=\d)[.,]\d|(?<=\d[.,])\d")
 
 def _normal(text: str) -> str:
     """Piece by piece, since some Pythons take quadratic time on a long run of accents."""
-    if text.isascii():
-        return text
     return "".join(unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text))
 
 
 def fold(text: str) -> str:
     """Trimmed, in one letter case and one Unicode form."""
-    return _normal(_normal(text).casefold()).strip()
+    return (text.lower() if text.isascii() else _normal(_normal(text).casefold())).strip()
 
 
 def straighten(text: str) -> str:

@@ -49,7 +49,7 @@ VALUE_FROM = "valueFrom"
 _PATTERN_FIELDS = ("pattern", "extract", "invented")
 _TYPED_FIELDS = ("value", "values", "calls")  # Here a text that is one placeholder keeps its value's type.
 _ONE_PLACEHOLDER = re.compile(r"\{\{[^{}]*\}\}")
-_LARGEST_CACHED = 1 << 18  # The cache lives as long as the operator.
+_SMALL, _LARGEST_CACHED = 256, 1 << 18  # Characters of JSON.
 
 
 def fields_of(spec: CheckSpec) -> Json:
@@ -71,7 +71,8 @@ def _texts(value: Any) -> Iterator[str]:
 
 
 def _templates(spec: CheckSpec) -> list[str]:
-    return [text for text in _texts(spec.model_extra) if "{{" in text]
+    fields = spec.model_extra
+    return [text for text in _texts(fields) if "{{" in text] if "{{" in repr(fields) else []
 
 
 def uses_reference(spec: CheckSpec) -> bool:
@@ -127,9 +128,14 @@ def _take_value(cls: type[Check], fields: Json, data: Json) -> None:
     fields[target] = value
 
 
-@lru_cache(maxsize=256)
 def _validated(type_: str, fields: str) -> Check:
     return CHECKS[type_].model_validate(json.loads(fields), by_name=False)
+
+
+# A case's checks are built to admit it, for the digest, and for each side. Only small ones are kept by the
+# thousand, since the caches live as long as the operator.
+_validated_small = lru_cache(maxsize=4096)(_validated)
+_validated_large = lru_cache(maxsize=256)(_validated)
 
 
 def build_check(spec: CheckSpec, data: Json) -> Check:
@@ -139,7 +145,9 @@ def build_check(spec: CheckSpec, data: Json) -> Check:
         if VALUE_FROM in fields:
             _take_value(cls, fields, data)
         text = json.dumps(fields)
-        return (_validated if len(text) < _LARGEST_CACHED else _validated.__wrapped__)(spec.type, text)
+        if len(text) < _SMALL:
+            return _validated_small(spec.type, text)
+        return (_validated_large if len(text) < _LARGEST_CACHED else _validated)(spec.type, text)
     except RecursionError:
         raise ValueError(f"{spec.type}: a value is nested too deeply") from None
     except ValueError as error:

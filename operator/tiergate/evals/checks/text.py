@@ -72,6 +72,8 @@ class _TextValue(_TextCheck):
     @field_validator("value")
     @classmethod
     def _as_text(cls, value: Any) -> str | list[str]:
+        if isinstance(value, str) and plain(value):
+            return value
         items = value if isinstance(value, list) else [value]
         if not items or not all(
             isinstance(item, str | int | float) and plain(as_text(item)) for item in items
