@@ -111,27 +111,27 @@ GUARDS = {
         changes._blocked, "if block is None:", "if True:", Blocked, "roll_back want"
     ),
     "a rollback goes up": Guard(
-        rollback._ways_back, " and earlier.tier in above", "", BadRollback, "roll_back want reorder"
+        rollback._ways_back, " and earlier.tier in above", "", BadRollback, "roll_back_after"
     ),
     "a rollback is acted on once": Guard(
         rollback.wanted_rollback,
         "not in record.rollbacks",
         "not in record.rollbacks[-1:]",
         BadRollback,
-        "roll_back unblock",
+        "roll_back_after",
     ),
     "a rollback avoids failures": Guard(
         known_failures.is_known_to_fail,
         " or failure_of(record, placement, catalogs)",
         "",
         BadRollback,
-        "roll_back want remap",
+        "roll_back_after",
     ),
     "an unblock names its block": Guard(
         rollback.lifted_blocks, " and agent.unblocks(b.sequence)", "", Blocked, "roll_back unblock"
     ),
     "only a breach rolls back": Guard(
-        rollback.wanted_rollback, '== "Breached"', '!= "Healthy"', BadRollback, "want watch"
+        rollback.wanted_rollback, '== "Breached"', '!= "Healthy"', BadRollback, "watch"
     ),
     "an outage rolls nobody back": Guard(
         watch.current_finding,
@@ -140,12 +140,12 @@ GUARDS = {
         BadRollback,
         "try_to_keep_the_fallback",
     ),
-    "a fallback is not blocked": Guard(
+    "a stand-in has not failed": Guard(
         diversions._can_serve,
         "or is_known_to_fail(record, ranked, facts.catalogs)",
         "",
         (Blocked, Diverted),
-        "roll_back fail_over want",
+        "fail_over_after_a_failure_above",
     ),
     "a failover ends": Guard(
         failover.Failover.covers, " and now < self.spec.until", "", Diverted, "try_to_keep_the_fallback"
@@ -164,7 +164,7 @@ GUARDS = {
         attempts.run_or_hold, "or failed_over(facts, run)", "", (Diverted, Unsettled), "fail_over want"
     ),
     "a weakened set is held": Guard(
-        attempts.weakening, "earlier.digest != digest", "False", Unearned, "drop_a_failed_case"
+        attempts.weakening, "earlier.digest != digest", "False", UNSAFE, "drop_a_failed_case"
     ),
 }
 
@@ -200,4 +200,4 @@ def test_a_counter_example_is_found_without_the_guard_that(name, monkeypatch):
     exec(source.replace(text, replacement), scope)
     monkeypatch.setattr(function, "__code__", scope[function.__name__].__code__)
     with pytest.raises(broken):
-        tell_stories(with_only(rules.split()), 500, 12, [Phase.generate])  # It stops at the first.
+        tell_stories(with_only(rules.split()), 100, 10, [Phase.generate])  # It stops at the first.

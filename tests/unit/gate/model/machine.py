@@ -179,6 +179,29 @@ class GateMachine(RuleBasedStateMachine):
         if self.state.agent:
             self._edit(then, agent=replace(self.state.agent, rollback=value))
 
+    @rule(first=st.sampled_from(["move up", "fail above", "an old value"]), then=sequels)
+    def roll_back_after(self, first, then):
+        best, value = self._head_for_the_last_tier(), next(self.ids)
+        if first == "fail above":
+            self.want(self.state.catalog.tiers[-2][0], "reconcile")
+            self.rerun(value, "fail")
+            self.want(self.state.catalog.tiers[-1][0], "reconcile")
+        self._follow("pass")
+        if first == "move up":
+            self.want(best, "reconcile")
+        elif first == "an old value":
+            self.roll_back(value, False, "reconcile")
+            self.roll_back(next(self.ids), False, "reconcile")
+            self.unblock(0, "pass")
+        self.roll_back(value, False, then)
+
+    @rule(tier=tiers, then=sequels)
+    def fail_over_after_a_failure_above(self, tier, then):
+        self.want(TIERS[0], "reconcile")
+        self.rerun(next(self.ids), "fail")
+        self.want(tier, "pass")
+        self.fail_over("b", 600, then)
+
     @rule(which=st.sampled_from([0, -1, None]), then=sequels)
     def unblock(self, which, then):
         """None names the next record, in the hope that it will be a rollback."""
