@@ -23,6 +23,9 @@ def test_only_an_agent_whose_evidence_goes_stale_is_run(team, cluster, tmp_path)
     assert (agent["name"], agent["tier"], agent["phase"]) == (f"{team.ns}/{AGENT}", "value", "Passed")
     assert len(team.calls("value")) == paid + 2
 
+    broken = pull_request(checks=[{"type": "regex", "pattern": "("}])
+    assert "RE2" in plugin.json("eval", "--changed", manifests=broken, code=2)["agents"][0]["message"]
+
     team.answer("value", wrong)
     text = plugin("eval", "--changed", "--junit", tmp_path / "junit.xml", manifests=new_prompt, code=1).stdout
     assert "0 of 1 agent with stale evidence passed" in text

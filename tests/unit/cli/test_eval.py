@@ -350,6 +350,12 @@ def test_a_lapse_and_a_judges_grade_are_kept_and_an_error_is_not(shop, server):
     assert [(each["id"], each["lapse"]) for each in output["failures"]] == [("c1", "Empty")]
 
 
+def test_half_a_surrogate_pair_is_kept_and_replayed(shop, server):
+    server.script("small", lambda body: "\ud83d" if echo(body) == "w1" else echo(body))
+    first, second = (shop.json(*REPLIES, "--save-report", "report.json", "--html", "page.html") for _ in "12")
+    assert (first["candidate"]["passed"], second["candidate"]["passed"], second["replayed"]) == (9, 9, 20)
+
+
 def test_a_torn_reply_is_asked_again_and_another_file_is_left_alone(shop, server, tmp_path):
     shop.run(*REPLIES)
     kept = tmp_path / "replies.jsonl"

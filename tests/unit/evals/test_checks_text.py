@@ -43,6 +43,9 @@ def passes(reply, type_, **fields):
         ("a full refund", "You get a __*full*__ refund."),
         ("run get_order now", "Run `get_order` now."),
         ("plumtree", "**plum**tree"),
+        ("get_order", r"Run get\_order."),
+        ("we'll waive it", json.dumps({"say": "Fine, we\u2019ll waive it."})),
+        ("скидка", json.dumps(["скидка"])),
         ("__init__", "Define __init__ first."),
     ],
 )

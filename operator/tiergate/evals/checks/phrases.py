@@ -1,5 +1,6 @@
 """Comparing text as its reader sees it, whatever its letter case, typography or emphasis."""
 
+import json
 import re
 import unicodedata
 from collections import Counter
@@ -23,6 +24,8 @@ _UNSPACED = f"[{_IDEOGRAPHS}{_UNSPACED_LETTERS}]"
 _TOKEN = f"([{_UNSPACED_LETTERS}]+)|([{_IDEOGRAPHS}]|[^ {_IDEOGRAPHS}{_UNSPACED_LETTERS}]+)"
 # A piece ends before ASCII, which joins nothing, or else after more characters than any clause has.
 _PIECE = re.compile(r"[\x00-\x7f]*+[^\x00-\x7f]{0,1000}")
+_JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/nrt])++')
+_ESCAPED_MARK = re.compile(r"\\(?=_)")
 _INSIDE_A_NUMBER = re.compile(r"(?<=\d)[.,]\d|(?<=\d[.,])\d")
 
 
@@ -41,10 +44,22 @@ def straighten(text: str) -> str:
     return text if text.isascii() else text.translate(_STRAIGHT)
 
 
+def _unescaped(found: re.Match[str]) -> str:
+    return str(json.loads(f'"{found[0]}"'))
+
+
+def as_shown(text: str) -> str:
+    """Straightened, without emphasis, and with the escapes of Markdown and of a JSON reply undone."""
+    if "\\" not in text:
+        return without_emphasis(straighten(text))
+    if text.startswith(("{", "[", "```", "~~~")):
+        text = _JSON_ESCAPES.sub(_unescaped, text)
+    return _ESCAPED_MARK.sub("", without_emphasis(straighten(text)))
+
+
 def readings(text: str) -> list[str]:
-    """The text as written, straightened, and then without emphasis; each once."""
-    straight = straighten(text)
-    return list(dict.fromkeys([text, straight, without_emphasis(straight)]))
+    """The text as written, straightened, and then as it is shown; each once."""
+    return list(dict.fromkeys([text, straighten(text), as_shown(text)]))
 
 
 def plain(text: str) -> str:
@@ -55,18 +70,14 @@ def plain(text: str) -> str:
 def is_same_text(expected: str, text: str, *, rendered: bool = True) -> bool:
     """`rendered` is False where a program reads the text, to which an asterisk is an asterisk."""
     wanted = fold(straighten(expected))
-    return wanted == fold(straighten(text)) or (
-        rendered and wanted == fold(without_emphasis(straighten(text)))
-    )
+    return wanted == fold(straighten(text)) or (rendered and wanted == fold(as_shown(text)))
 
 
 def has_phrase(phrase: str, text: str, *, whole_word: bool = False) -> bool:
     if not any(map(str.isalnum, phrase)):
         return fold(phrase) in fold(text)  # It is about the marks themselves, such as an em dash.
     wanted = plain(phrase)
-    return any(
-        _occurs(wanted, plain(form), whole_word) for form in {text, without_emphasis(straighten(text))}
-    )
+    return any(_occurs(wanted, plain(form), whole_word) for form in {text, as_shown(text)})
 
 
 def _occurs(phrase: str, text: str, whole_word: bool) -> bool:

@@ -1,5 +1,6 @@
 """`--changed`: tries each agent whose evidence the manifests would make stale, on the model in service."""
 
+from tiergate.api.catalog import Placement
 from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
@@ -27,6 +28,15 @@ class ChangedResult(Summary):
         return self.table_of("AGENT", self.agents)
 
 
+def _placement_to_try(change: AgentChange) -> Placement | None:
+    """An EvalSet that the manifests break counts too: its prompt would otherwise ship with exit code 0."""
+    if stale := change.stale:
+        return stale[0]
+    record = change.after.facts.record
+    is_broken = change.before and change.before.digest and not change.after.digest
+    return record.applied.placement if is_broken and record and record.applied.evidence else None
+
+
 def _subject(comparison: Comparison, change: AgentChange) -> Subject:
     """Raises Problem."""
     facts = change.after.facts
@@ -44,7 +54,7 @@ def run_changed(options: Options, session: Session) -> tuple[ChangedResult, list
     paths = (*options.paths, *filter(None, [options.agent]), *options.more_paths)
     with connect(ClusterOptions(options.namespace, False, options.context, options.kubeconfig)) as cluster:
         comparison = Comparison(cluster, load(paths, cluster.namespace, recursive=options.recursive))
-        changes = [(change, stale[0]) for change in comparison.agents() if (stale := change.stale)]
+        changes = [(change, it) for change in comparison.agents() if (it := _placement_to_try(change))]
         subjects: dict[ObjectKey, Subject | Problem] = {}
         for change, _ in changes:
             try:
