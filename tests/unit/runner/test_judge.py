@@ -112,3 +112,16 @@ async def test_a_mismatch_must_be_no_worse_in_both_orders(reply, choices, result
 async def test_an_excerpt_keeps_the_end_of_a_long_reply():
     outcome = await outcome_of(completion("First " + "and so on " * 500 + "last."))
     assert (outcome.excerpt[:5], outcome.excerpt[-5:], len(outcome.excerpt)) == ("First", "last.", 1000)
+
+
+async def test_the_judge_gets_the_attachments_on_each_try():
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,iVBORw0KGgo="}}
+    cases = [
+        {"id": "a", "messages": [{"role": "user", "content": [{"type": "text", "text": "See?"}, image]}]}
+    ]
+    report, seen = await judged("yes", completion("Fine."), completion(grade(True)), cases=cases)
+    assert report.candidate.outcomes[0].result == "Pass"
+    assert [each.question[1] for each in seen] == [image, image]
+    assert (
+        "See? [attachment 1]" in seen[0].question[0]["text"] and "base64" not in seen[0].question[0]["text"]
+    )
