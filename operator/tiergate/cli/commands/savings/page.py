@@ -12,7 +12,7 @@ from tiergate.cli.ui.terminal import escape, shorten
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 _LEFT, _RIGHT, _TOP, _BOTTOM = 42, 372, 12, 162
-_LABEL_HEIGHT, _LABEL_WIDTH = 13, 70
+_LABEL_HEIGHT, _LETTER_WIDTH = 13, 6.5
 
 
 def _text(text: str) -> str:
@@ -63,13 +63,15 @@ def _plot(results: Sequence[ModelResult]) -> str:
         return round(_BOTTOM - (rate - lowest) / (1 - lowest) * (_BOTTOM - _TOP), 1)
 
     parts = list(_axes(step, lowest))
-    labelled: list[tuple[float, float]] = []
+    labelled: list[tuple[float, float, float]] = []  # Left, right and height.
     for each, cost in sorted(priced, key=lambda pair: -pair[0].passed / pair[0].cases):
         x, centre = round(_LEFT + cost / (4 * step) * (_RIGHT - _LEFT), 1), y(each.passed / each.cases)
-        near = [at + _LABEL_HEIGHT for beside, at in labelled if abs(beside - x) < _LABEL_WIDTH]
-        labelled.append((x, label_y := max([centre + 4, *near])))
-        anchor, shift = ("end", -9) if x > _RIGHT - 1.6 * _LABEL_WIDTH else ("start", 9)
         state = "in service" if each.in_service else (each.phase or "baseline")
+        width = _LETTER_WIDTH * len(f"{shorten(each.tier, 16)} {state}")
+        anchor, shift, start = ("end", -9, x - 9 - width) if x + width > _RIGHT else ("start", 9, x + 9)
+        above = [at for left, right, at in labelled if left < start + width and start < right]
+        label_y = max([centre + 4, *(at + _LABEL_HEIGHT for at in above)])
+        labelled.append((start, start + width, label_y))
         tone = "candidate" if each.in_service else (each.phase or "baseline")
         about = f"{each.model}: {each.passed} of {each.cases}, {state}; {money(cost)} for 1,000 requests"
         parts.append(

@@ -22,7 +22,7 @@ def totals(savings: Savings) -> list[tuple[str, str, str]]:
     return [
         ("Possible saving a month", money(savings.possible_saving), without(unknown.possible_saving)),
         ("Cost a month now", money(savings.monthly_cost), without(unknown.monthly_cost)),
-        ("Saved a month by gated downgrades", money(savings.saved), without(unknown.saved)),
+        ("Saved a month by the gate", money(savings.saved), without(unknown.saved)),
         ("Spent on the evals that are kept", money(savings.eval_cost), ""),
     ]
 
