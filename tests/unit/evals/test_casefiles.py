@@ -157,9 +157,9 @@ def alias_bomb(leaf):
     ("name", "content", "limit"),
     [
         ("f.csv", lambda: table(10_001), "10,000 cases"),
-        ("f.jsonl.gz", lambda: gzip.compress(b" " * (1 << 20)) * 1000, "16 MiB"),
+        ("f.jsonl.gz", lambda: gzip.compress(b" " * (1 << 20)) * 1000, "64 MiB"),
         ("f.json", lambda: '[{"input": [' + "[]," * 1_100_000, "2,000,000 values"),
-        ("f.yaml", lambda: alias_bomb("x" * 1000), "16 MiB"),
+        ("f.yaml", lambda: alias_bomb("x" * 1000), "64 MiB"),
         ("f.yaml", lambda: alias_bomb("[]"), "2,000,000 values"),
     ],
 )

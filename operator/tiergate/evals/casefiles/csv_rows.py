@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 
 from tiergate.api.base import clip
@@ -23,6 +24,11 @@ csv.field_size_limit(MAX_BYTES)
 
 def column_key(name: str) -> str:
     """Tool Results, tool_results and toolResults name the same column."""
+    return _short_key(name) if len(name) < 100 else _short_key.__wrapped__(name)
+
+
+@lru_cache(maxsize=1024)
+def _short_key(name: str) -> str:
     return "".join(name.casefold().replace("_", "").replace("-", "").split())
 
 

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from tiergate.api.base import Json, clip, digest_of, explain
 from tiergate.api.evalset import Case, CheckSpec
 from tiergate.evals.casefiles.csv_rows import column_key
-from tiergate.evals.casefiles.limits import Row, plain_json
+from tiergate.evals.casefiles.limits import TOO_DEEP, Row, plain_json
 from tiergate.evals.casefiles.messages import is_conversation, sendable_messages
 from tiergate.evals.casefiles.numbers import FILE_JSON, json_text, with_digits
 from tiergate.evals.casefiles.schemas import flat_tools
@@ -110,13 +110,15 @@ class Layout:
         self._uses_reference = any(map(uses_reference, checks))
         self._paths = {c: steps for c in columns.values() if len(steps := _PATH_STEP.findall(c)) > 1}
         self._targets: dict[str, list[str]] = {}
+        self._names_for = lru_cache(maxsize=1024)(self._names_of)
         for name, column in self.columns.items():
             self._targets.setdefault(column_key(column), []).append(name)
 
     def _cells(self, row: Row) -> Json:
         """With a cell for each path. A column that has the path for its name goes first."""
-        cells = dict(row.cells)
-        written = set(map(column_key, cells)) if self._paths else set()
+        if not self._paths:
+            return row.cells
+        cells, written = dict(row.cells), set(map(column_key, row.cells))
         for column, steps in self._paths.items():
             value: Any = None if column_key(column) in written else row.cells
             for step in steps:
@@ -134,7 +136,7 @@ class Layout:
         mapped = [column for name, column in self.columns.items() if column_key(name) in fields]
         return [column for column in mapped if column_key(column) not in seen]
 
-    def _names_for(self, column: str) -> list[str]:
+    def _names_of(self, column: str) -> list[str]:
         key = column_key(column)
         if key in self._targets:
             also = [self._wanted[key]] if key in self._wanted and key not in CASE_FIELDS else []
@@ -148,6 +150,8 @@ class Layout:
 
     def _take_unread(self, values: Json, own: list[CheckSpec]) -> Json:
         """Takes the columns that are fields only because nothing reads them as data."""
+        if FIELDS_UNLESS_READ.keys().isdisjoint(map(column_key, values)):
+            return {}
         read = {*self._wanted, *(column_key(name) for check in own for name in columns_read(check))}
         has_reference = self._uses_reference or any(map(uses_reference, own))
         fields: Json = {}
@@ -186,8 +190,12 @@ class Layout:
 
     def case(self, row: Row) -> tuple[Case, bool]:
         """The case, and whether its id was made from its content. Raises ValueError."""
-        plain_json(row.cells, sort=False)  # So that nothing below meets a value that is too deep.
-        fields = {name: plain_json(value, sort=name != "tools") for name, value in self._fields(row).items()}
+        try:
+            fields = {
+                name: plain_json(value, sort=name != "tools") for name, value in self._fields(row).items()
+            }
+        except RecursionError:
+            raise ValueError(TOO_DEEP) from None
         try:
             case = Case.model_validate({"id": "-", **fields})
         except ValidationError as error:

@@ -8,7 +8,7 @@ from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
 
 MAX_CASES = 10_000
-MAX_BYTES = 16 << 20
+MAX_BYTES = 64 << 20
 MAX_VALUES = 2_000_000  # A tiny value takes 20 times its bytes in memory.
 MAX_DEPTH = 64
 TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep"
@@ -30,6 +30,9 @@ class Budget:
     size: int = MAX_BYTES
     values: int = MAX_VALUES
 
+    def __post_init__(self) -> None:
+        self._mib = self.size >> 20
+
     def spend(self, *, cases: int = 0, size: int = 0, values: int = 0) -> None:
         self.cases -= cases
         self.size -= size
@@ -37,7 +40,7 @@ class Budget:
         if self.cases < 0:
             limit = f"{MAX_CASES:,} cases"
         elif self.size < 0:
-            limit = f"{MAX_BYTES >> 20} MiB of unpacked files"
+            limit = f"{self._mib} MiB of unpacked files"
         elif self.values < 0:
             limit = f"{MAX_VALUES:,} values"
         else:
@@ -55,10 +58,13 @@ def plain_json(value: Any, depth: int = 0, *, sort: bool = True) -> Any:
         except UnicodeEncodeError:
             raise ValueError("a text has half of a surrogate pair, which is no character") from None
     elif isinstance(value, dict):
-        if not all(isinstance(key, str) for key in value):
-            raise ValueError("a key is not text; put it in quotes")
-        keys = sorted(value) if sort else value
-        return {plain_json(key): plain_json(value[key], depth + 1, sort=sort) for key in keys}
+        try:
+            plain_json("".join(value))
+        except TypeError:
+            raise ValueError("a key is not text; put it in quotes") from None
+        return {
+            key: plain_json(value[key], depth + 1, sort=sort) for key in (sorted(value) if sort else value)
+        }
     elif isinstance(value, list):
         return [plain_json(item, depth + 1, sort=sort) for item in value]
     elif isinstance(value, int | float):

@@ -1,16 +1,39 @@
 """The digest that evidence binds to, and what tells whether an edit has made a set easier."""
 
-from tiergate.api.base import Json, digest_of
+import json
+
+from tiergate.api.base import Json, canonical_json, digest_bytes, digest_of
 from tiergate.api.evalset import CheckSpec
 from tiergate.evals.checks.prompt import path_of, placeholders_in
 from tiergate.evals.checks.registry import VALUE_FROM, build_check, columns_read, fields_of
 from tiergate.evals.evalset.policy import FINGERPRINT_BYTES
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 
+_compact = json.JSONEncoder(separators=(",", ":")).encode
 
-def _check_digests(specs: list[CheckSpec], data: Json) -> list[str]:
-    built = (build_check(spec, data) for spec in specs)
-    return sorted({digest_of([check.type, check.model_dump(exclude_defaults=True)]) for check in built})
+
+class _CheckDigests:
+    """Most cases of a set share a few checks, each of which is built and digested once."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, str] = {}
+
+    def _of(self, spec: CheckSpec, data: Json) -> str:
+        column = fields_of(spec).get(VALUE_FROM)
+        value = data.get(column) if isinstance(column, str) else None
+        key = digest_bytes(_compact([spec.type, spec.model_extra, value]).encode())
+        if key not in self._known:
+            check = build_check(spec, data)
+            self._known[key] = digest_of([check.type, check.model_dump(exclude_defaults=True)])
+        return self._known[key]
+
+    def __call__(self, specs: list[CheckSpec], data: Json) -> list[str]:
+        return sorted({self._of(spec, data) for spec in specs})
+
+
+def _digest_of_list(*items: str) -> str:
+    """What digest_of gives for a list, from its items' canonical JSON."""
+    return digest_bytes(f"[{','.join(items)}]".encode())
 
 
 def digests_of(suite: ResolvedEvalSet) -> tuple[str, bytes]:
@@ -18,17 +41,21 @@ def digests_of(suite: ResolvedEvalSet) -> tuple[str, bytes]:
 
     Defaults are left out, so a field that a later release adds changes neither.
     """
+    digests = _CheckDigests()
     per_case = [spec for spec in suite.checks if VALUE_FROM in fields_of(spec)]
-    shared = _check_digests([spec for spec in suite.checks if spec not in per_case], {})
+    shared = digests([spec for spec in suite.checks if spec not in per_case], {})
     cases, fingerprints = {}, bytearray()
     for case in suite.cases:
         content = case.model_dump(exclude_defaults=True, exclude={"id", "tags", "checks"})
-        checks = _check_digests([*case.checks, *(per_case if case.inherit_checks else ())], case.data)
-        cases[case.id] = digest_of([content, sorted(set(case.tags)), checks])
-        every_check = sorted({*checks, *(shared if content.pop("inheritChecks", True) else ())})
-        fingerprints += bytes.fromhex(digest_of([content, every_check]).removeprefix("sha256:"))[
-            :FINGERPRINT_BYTES
-        ]
+        checks = digests([*case.checks, *(per_case if case.inherit_checks else ())], case.data)
+        text = canonical_json(content)
+        cases[case.id] = _digest_of_list(text, _compact(sorted(set(case.tags))), _compact(checks))
+        if content.pop("inheritChecks", True):
+            checks = sorted({*checks, *shared})
+        else:
+            text = canonical_json(content)
+        fingerprint = _digest_of_list(text, _compact(checks)).removeprefix("sha256:")
+        fingerprints += bytes.fromhex(fingerprint)[:FINGERPRINT_BYTES]
     rest = suite.model_dump(exclude_defaults=True, exclude={"checks", "cases"})
     return digest_of([rest, shared, cases]), bytes(fingerprints)
 

@@ -10,6 +10,7 @@ from tiergate.evals.casefiles.faults import invalid
 from tiergate.evals.casefiles.limits import Budget
 from tiergate.evals.exchange.resolved_evalset import ResolvedHarness
 
+_MAX_BYTES = 16 << 20  # They go to the Job as they are, and into its memory twice over.
 _FILES = Place(field=("spec", "harness", "files"))
 _FOR_OWN_CASES = {
     "request": True,
@@ -31,7 +32,7 @@ def harness_suite(
         message = f"a harness brings its own requests, cases and checks, so {unused[0]} cannot be set"
         raise invalid(message, Place(field=("spec", *unused[0].split("."))))
     files: dict[str, str] = {}
-    budget = Budget()
+    budget = Budget(size=_MAX_BYTES)
     for source in harness.files:
         path = source.path or source.config_map_key_ref.key
         if {".", ".."} & set(path.split("/")):

@@ -147,6 +147,7 @@ class CaseRules:
         self._input_is_text = bool(spec.target) or any(
             path_of(name)[0] == "input" for name in placeholders(spec.request)
         )
+        self._has_braces = "{{" in (spec.request.template or "") + (spec.request.system or "")
         self._shared = []
         for index, check in enumerate(spec.checks):
             try:
@@ -169,7 +170,8 @@ class CaseRules:
         if self._target and (case.system is not None or case.tools):
             raise ValueError("target.service is sent no system prompt and no tools, so a case can have none")
         case = with_reference_apart(case)
-        prompt_for(self._request, case)
+        if self._has_braces or case.system:
+            prompt_for(self._request, case)
         return case
 
     def _check_tools(self, case: Case, checks: list[Check]) -> None:

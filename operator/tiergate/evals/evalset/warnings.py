@@ -8,12 +8,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tiergate.api.base import canonical_json, clip
-from tiergate.api.evalset import Case
+from tiergate.api.evalset import Case, CheckSpec
 from tiergate.api.problem import Place
 from tiergate.evals.casefiles.csv_rows import column_key
 from tiergate.evals.casefiles.messages import is_content, is_conversation
 from tiergate.evals.casefiles.schemas import schema_in
 from tiergate.evals.checks.prompt import data_names, placeholders_in
+from tiergate.evals.checks.registry import VALUE_FROM, fields_of
 from tiergate.evals.checks.reply import STRICT_JSON
 from tiergate.evals.evalset.validation import columns_read
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
@@ -53,20 +54,23 @@ def _holds_messages(value: object) -> bool:
     return is_conversation(inner) or is_content(inner)
 
 
-def _unused_columns(suite: ResolvedEvalSet, case: Case) -> Iterator[str]:
-    texts = [text for text in (suite.request.template, suite.request.system, case.system) if text]
-    if any("data" in placeholders_in(text) for text in texts):
-        return
-    checked = columns_read([*case.checks, *(suite.checks if case.inherit_checks else ())])
-    read = {*checked, *(name for text in texts for name in data_names(text))}
+def _read_by(checks: list[CheckSpec], *texts: str | None) -> tuple[set[str], set[str] | None]:
+    """The columns that are checked, and those that are sent: None where all are."""
+    written = [text for text in texts if text]
+    sends_all = any("data" in placeholders_in(text) for text in written)
+    return set(columns_read(checks)), None if sends_all else {name for t in written for name in data_names(t)}
+
+
+def _unused_columns(case: Case, checked: set[str], sent: set[str] | None) -> Iterator[str]:
     has_an_answer = checked or case.checks or case.reference
     for name, value in case.data.items():
-        key, column = column_key(name), f"the column {clip(name, 40)}"
         if name in checked and isinstance(value, str) and _PROMPTFOO_PREFIX.match(value):
-            yield f"{column} starts with a promptfoo assertion type, which is compared as text; {_IMPORT}"
-        elif name in read or value in (None, "", [], {}):
+            fault = "starts with a promptfoo assertion type, which is compared as text"
+            yield f"the column {clip(name, 40)} {fault}; {_IMPORT}"
+        if name in checked or sent is None or name in sent or value in (None, "", [], {}):
             continue
-        elif _ASSERTS.fullmatch(name.lower()):
+        key, column = column_key(name), f"the column {clip(name, 40)}"
+        if _ASSERTS.fullmatch(name.lower()):
             yield f"{column} holds assertions that are not checked; {_IMPORT}"
         elif key in _SENT or (key in _QUESTIONS and case.input == ""):
             yield f"{column} is not sent; map it with columns, or use {{{{data.{name}}}}} in request.template"
@@ -95,9 +99,23 @@ def _unsent_parameters(suite: ResolvedEvalSet, case: Case) -> Iterator[str]:
             yield f"production set {clip(name, 40)}, and the request does not set it to the same value"
 
 
-def _of_case(suite: ResolvedEvalSet, case: Case) -> Iterator[str]:
-    yield from _unused_columns(suite, case)
-    yield from _unsent_parameters(suite, case)
+def _number_in_any_number(case: Case, checks: list[CheckSpec]) -> Iterator[str]:
+    for fields in (fields_of(check) for check in checks if check.type == "contains"):
+        value = case.data.get(fields[VALUE_FROM]) if VALUE_FROM in fields else None
+        if str(value).isdigit() and not (fields.get("wholeWord") or fields.get("negate")):
+            yield "contains finds a number inside a longer one, as 36 in 360; use number_equals or wholeWord"
+
+
+def _of_case(suite: ResolvedEvalSet, case: Case, usual: tuple[set[str], set[str] | None]) -> Iterator[str]:
+    checks = [*case.checks, *(suite.checks if case.inherit_checks else ())]
+    is_usual = case.inherit_checks and not (case.checks or case.system)
+    request = suite.request
+    yield from _unused_columns(
+        case, *(usual if is_usual else _read_by(checks, request.template, request.system, case.system))
+    )
+    yield from _number_in_any_number(case, checks)
+    if LOGGED_PARAMETERS in case.data:
+        yield from _unsent_parameters(suite, case)
     if suite.request.template is None and not suite.target and _holds_messages(case.input):
         yield "input holds messages, and is sent as JSON text; map it to messages with columns"
 
@@ -106,8 +124,9 @@ def warnings_for(suite: ResolvedEvalSet) -> list[Notice]:
     """One for each kind of doubt, with the first case that raises it."""
     counts: Counter[str] = Counter()
     first: dict[str, str] = {}
+    usual = _read_by(suite.checks, suite.request.template, suite.request.system)
     for case in suite.cases:
-        for doubt in _of_case(suite, case):
+        for doubt in dict.fromkeys(_of_case(suite, case, usual)):
             counts[doubt] += 1
             first.setdefault(doubt, case.id)
     notices = []

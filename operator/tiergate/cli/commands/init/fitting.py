@@ -27,6 +27,7 @@ from tiergate.evals.evalset.warnings import LOGGED_PARAMETERS, warnings_for
 AGREEMENT_MARGIN = 0.1  # See docs/agreement.md.
 ENOUGH_CASES = 400
 _FEWEST_FOR_A_MARGIN = 50
+_WORTH_ENDING_EARLY = 1000
 _PROSE_CHARACTERS = 60
 _QUESTIONS = ("input", "messages", "question", "prompt", "query", "instruction", "text")
 _ANSWERS = ("expected", "expectedoutput", "ideal", "answer", "label", "target", "gold", "output")
@@ -116,10 +117,12 @@ def _gate(fit: Fit, count: int, *, by_agreement: bool) -> None:
         )
     else:
         fit.spec["gate"] = {"rule": "NonInferiority" if count >= _FEWEST_FOR_A_MARGIN else "AllPass"}
+    if count >= _WORTH_ENDING_EARLY:
+        fit.spec["gate"]["sequential"] = True
     if count < ENOUGH_CASES:
         fit.notes.append(
             f"Too few cases: with {count:,}, a model that is as good will often be held. "
-            f"Aim for {ENOUGH_CASES} or more."
+            f"Aim for {ENOUGH_CASES}, or for 1,000 with gate.sequential."
         )
 
 
