@@ -315,6 +315,11 @@ def test_a_promptfoo_assertion_keeps_its_meaning(run, cell, right, wrong):
     assert row["input"] == "Oslo" and passes(row, right) and not passes(row, wrong)
 
 
+def test_a_variable_may_share_its_name_with_a_special_column(run):
+    (row,) = run("promptfoo", "input,expected,__expected\nQ,A,{{expected}}\n", name="t.csv").rows
+    assert row["input"] == "Q" and passes(row, "A") and not passes(row, "B")
+
+
 CONFIG = {
     "prompts": ["Greet {{ name }}."],
     "defaultTest": {"assert": [{"type": "not-icontains", "value": "sorry"}]},

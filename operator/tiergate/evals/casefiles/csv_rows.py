@@ -117,9 +117,10 @@ def table_rows(
 ) -> Iterator[Row]:
     names: set[str] = set()
     for name in filter(None, header):
-        if column_key(name) in names:
+        key = "_" * name.startswith("__") + column_key(name)  # promptfoo has __expected beside expected.
+        if key in names:
             raise BadLine(header_line, f"the header has the column {clip(name, 40)} twice")
-        names.add(column_key(name))
+        names.add(key)
     width = max((number for number, name in enumerate(header, start=1) if name), default=0)
     for line, cells in records:
         if len(cells) < width or any(cells[width:]):
