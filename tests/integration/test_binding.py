@@ -330,10 +330,8 @@ def test_keeping_a_fallback_after_the_failover(team, trick):
         wait_for(lambda: owner.agent() is None, "the garbage collector to finish")
     else:
         limits = {"count/tierdecisions.tiergate.dev": "0"}
-        quota = owner.kube.create(
-            {**owner.manifest("ResourceQuota", "q", spec={"hard": limits}), "apiVersion": "v1"}
-        )
-        owner.kube.replace({**quota, "status": {"hard": limits, "used": limits}}, "status")
+        owner.kube.create({**owner.manifest("ResourceQuota", "q", spec={"hard": limits}), "apiVersion": "v1"})
+        wait_for(lambda: owner.kube.get("ResourceQuota", "q", owner.ns).get("status"), "the quota to count")
     end_failover(team)
     wait_for(lambda: team.published()["MODEL"] == team.model("premium"), "the agent's own model")
     if trick == "quota":

@@ -36,7 +36,8 @@ class CaseResults:
     critical: frozenset[int] = frozenset()
 
 
-def case_results(plan: RunInput, report: Report) -> CaseResults:
+def case_results(plan: RunInput, report: Report, suite: EvalSetSummary | None = None) -> CaseResults:
+    """`suite` is the summary of the plan's set, if that is at hand."""
     cases = plan.suite.cases
 
     def letters(side: Measurement | None, *, lapse: str) -> str:
@@ -44,7 +45,7 @@ def case_results(plan: RunInput, report: Report) -> CaseResults:
         return "".join(found.get(case.id, "-") for case in cases)
 
     return CaseResults(
-        suite=summarize(plan.suite),
+        suite=suite or summarize(plan.suite),
         candidate=letters(report.candidate, lapse="F"),
         baseline=letters(baseline_of(plan, report), lapse="P"),
         critical=frozenset(index for index, case in enumerate(cases) if case.critical),

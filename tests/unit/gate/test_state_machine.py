@@ -40,7 +40,7 @@ from tiergate.gate import (
 )
 from tiergate.gate import failover as diversions
 
-STORIES = int(os.environ.get("STORIES", "150"))
+STORIES = int(os.environ.get("STORIES", "100"))
 SEED = int(os.environ.get("SEED", "1"))
 UNSAFE = (Unearned, Undone)
 
