@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from dev.bench import admission, downgrade, evals, fleet, history, load, remap, runner, upgrades
+from dev.bench import admission, downgrade, evals, failover, fleet, history, load, remap, runner, upgrades
 
 PARTS = {
     "help": evals.help_time,
@@ -17,6 +17,7 @@ PARTS = {
     "fleet": fleet.measure,
     "history": history.measure,
     "remap": remap.measure,
+    "failover": failover.measure,
     "runner": runner.measure,
     "heavy": load.upgrades_beside_heavy_sets,
     "checks": load.many_checks,

@@ -23,6 +23,10 @@ def asked(team, label="value"):
     return Counter(case_of(call.body) for call in team.calls(label))
 
 
+def has_answered(status):
+    return status["phase"] == "Error" or status["progress"]["done"] == len(ANSWERED)
+
+
 @contextmanager
 def stuck_part_way(team, failing=()):
     """Within the block a run has answered some cases, and waits for the rest. Later answers are right."""
@@ -37,7 +41,7 @@ def stuck_part_way(team, failing=()):
     team.eval_set(CASES, version="1")
     team.want("value")
     try:
-        wait_for(lambda: team.runs()[0]["status"]["progress"]["done"] == len(ANSWERED), "the answers", 90)
+        wait_for(lambda: has_answered(team.runs()[0]["status"]), "the answers", 90)
         yield
     finally:
         released.set()
@@ -101,6 +105,14 @@ def test_a_failure_outlasts_the_pod_and_the_operator_together(own_team, own_oper
     team.held("EvalFailed", saying="c03")
     assert {asked(team)[each] for each in ANSWERED} == {1}
     assert team.runs()[0]["status"]["verdict"]["tokens"] > 0
+
+
+def test_a_run_that_reaches_its_deadline_is_continued(own_team, own_operator):
+    team, _ = own_team, own_operator("--run-deadline=4s").start()
+    with stuck_part_way(team.start()):
+        team.held("EvalError", saying="DeadlineExceeded")
+    team.applied("value")
+    assert {asked(team)[each] for each in ANSWERED} == {1}
 
 
 def test_a_case_that_is_always_rejected_does_not_bill_the_others_again(team):

@@ -124,3 +124,11 @@ async def test_kopf_lists_again_after_a_watch_has_expired():
         server.send({"kind": "Status", "code": 410}, "ERROR")
         await until(lambda: len([r for r in server.requests if "limit" in r.query]) == 4)
         assert len(server.lists(1)) == 2
+
+
+async def test_kopf_lets_us_ask_for_metadata_alone():
+    async with watching(metadata_only=True) as (server, cache, _):
+        server.send({**config_map("new", 8), "apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadata"})
+        await until(lambda: cache.get(ObjectKey("ns", "new")))
+    accepted = [request.headers["Accept"] for request in server.requests if "configmaps" in request.path]
+    assert len(accepted) == 3 and all("as=PartialObjectMetadata" in accept for accept in accepted)

@@ -49,5 +49,9 @@ def read_trial(store: Store, key: ObjectKey) -> StoredTrial | None:
 
 def trial_failures(store: Store, agent: ObjectKey) -> list[FailedSet]:
     """The failures in the agent's trials that its record may not have yet."""
-    trials = (read_trial(store, entry.key) for entry in store.trials.grouped(agent))
+    states = (
+        (entry.key, store.trial_states.get(state_key(entry.key))) for entry in store.trials.grouped(agent)
+    )
+    # Every reconcile asks, an upgrade's too, so only the few states that may hold one are parsed.
+    trials = (read_trial(store, key) for key, state in states if state and b"failure" in state.raw)
     return [each.state.failure for each in trials if each and each.state and each.state.failure]

@@ -113,7 +113,7 @@ def build_input(folder: Path, run: Run, namespace: str, catalogs: Catalogs, now:
     return PodNeeds(plan.run_id, plan.endpoints, plan.boxes, plan.harness, _service(plan))
 
 
-def judge_report(folder: Path, run: Run, termination_message: str) -> Judged:
+def judge_report(folder: Path, run: Run, termination_message: str, summary: EvalSetSummary | None) -> Judged:
     """INPUT and the end of the LOG in, REPORT out. It is judged against what was asked at the launch."""
     packed = report_from_log((folder / LOG).read_bytes(), termination_message)
     plan, report = _frozen_input(folder, run), unpack_report(packed)
@@ -125,7 +125,7 @@ def judge_report(folder: Path, run: Run, termination_message: str) -> Judged:
         verdict=verdict,
         report_digest=digest_bytes(packed),
         input_digest=digest_bytes((folder / INPUT).read_bytes()),
-        cases=None if verdict.phase == Phase.ERROR else case_results(plan, report),
+        cases=None if verdict.phase == Phase.ERROR else case_results(plan, report, summary),
     )
     return Judged(state, _service(plan))
 

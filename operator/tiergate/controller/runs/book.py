@@ -9,6 +9,7 @@ from tiergate.api.base import Json
 from tiergate.api.evalrun import Progress, Run
 from tiergate.api.meta import ObjectKey
 from tiergate.api.tierdecision import EndedRun
+from tiergate.evals.evalset.policy import EvalSetSummary
 from tiergate.gate.facts import RunState
 from tiergate.kube import clock
 
@@ -35,12 +36,14 @@ class RunMemory:
     since: datetime = field(default_factory=clock.now)
     note: str = ""  # What it waits for.
     launching: bool = False
+    summary: EvalSetSummary | None = None  # Of the set that it was launched with.
     ended: RunState | None = None
     report: bytes | None = None
     progress: Progress | None = None
     progress_due: datetime = field(default_factory=clock.now)  # When it may be written again.
     tokens: int = 0
     logs: list[Path] = field(default_factory=list)  # One for each time that the pod's log was read.
+    heard_at: float | None = None  # When its log last gave something, on the monotonic clock.
     unsaved: bool = False  # Whether they hold lines that the hand-over lacks.
 
 

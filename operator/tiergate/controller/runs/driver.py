@@ -32,7 +32,7 @@ _CHECKPOINT_SECONDS = 10  # What a run answers within it is lost only if its pod
 
 
 class RunDriver:
-    """A reconcile calls it after it has committed its owner's state. It waits for no worker."""
+    """What a reconcile calls once it has committed its owner's state. No method waits for a worker."""
 
     def __init__(
         self,

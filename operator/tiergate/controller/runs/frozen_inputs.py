@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class FrozenInputs:
-    """The store holds only their metadata."""
+    """Uploads, downloads and copies frozen inputs. The store holds only their metadata."""
 
     def __init__(self, store: Store, settings: Settings, workshop: Workshop) -> None:
         self._store, self._settings, self._transfer = store, settings, workshop.transfer

@@ -39,7 +39,7 @@ def has_verdict(phase: Phase) -> bool:
 
 
 class HandOvers:
-    """One ConfigMap for each owner, content and candidate. A verdict on that pair uses it up."""
+    """Keeps one ConfigMap for each owner, content and candidate, until a verdict uses it up."""
 
     def __init__(
         self,

@@ -108,7 +108,7 @@ class RunJudge:
             except ApiError as error:
                 raise _LogUnreadable(error) from None
             await self.inputs.download(owner, run, desk.folder / tasks.INPUT)
-            judged = await desk.run(tasks.judge_report, run, state.termination_message)
+            judged = await desk.run(tasks.judge_report, run, state.termination_message, memory.summary)
             memory.report, memory.unsaved = (desk.folder / tasks.REPORT).read_bytes(), True
         memory.tokens = max(memory.tokens, (judged.state.verdict and judged.state.verdict.tokens) or 0)
         return judged

@@ -176,6 +176,7 @@ class Launcher:
         summary = self.eval_sets.copy_resolved(eval_set, desk.folder / tasks.RESOLVED)
         if summary is None or summary.digest_under(policy) != run.eval_set.digest:
             return None  # The EvalSet has moved on, and the next reconcile sees to it.
+        self.memories.edit(owner, run).summary = summary
         await check_service(self.kube, owner.namespace, summary.service)
         ended, number = list(book.ended.values()), 0
         earlier = Reports(self.kube).baseline_reports(

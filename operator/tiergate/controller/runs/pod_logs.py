@@ -28,7 +28,7 @@ _TAIL_BYTES = 16 << 10  # The counts in a line are running totals, so only the l
 
 
 class PodLogs:
-    """Leaves the files, the progress and the tokens used in each run's memory."""
+    """Copies pods' logs, and notes the files, the progress and the tokens used in each run's memory."""
 
     def __init__(
         self, kube: Kube, settings: Settings, workshop: Workshop, observer: RunObserver, memories: RunMemories
@@ -64,12 +64,12 @@ class PodLogs:
             raise ApiError(0, "the node did not answer") from None
 
     async def _follow(self, owner: ObjectKey, run: Run, pod: str) -> None:
-        memory, heard_at = self._memories.edit(owner, run), None
+        memory = self._memories.edit(owner, run)
         while True:
-            since = None if heard_at is None else math.ceil(time.monotonic() - heard_at) + _OVERLAP_SECONDS
+            quiet_for = None if memory.heard_at is None else time.monotonic() - memory.heard_at
+            since = None if quiet_for is None else math.ceil(quiet_for) + _OVERLAP_SECONDS
             with suppress(ApiError):  # Whatever is missed is read once more when the run ends.
                 await self._copy(memory, pod, follow=True, since=since)
-                heard_at = time.monotonic()
             if not isinstance(self._observer.job_state(owner, run), Running):
                 return
             await asyncio.sleep(_RECONNECT_SECONDS)
@@ -88,6 +88,7 @@ class PodLogs:
             tail = (tail + chunk)[-_TAIL_BYTES:]
             _note(memory, tail)
             if follow:
+                memory.heard_at = time.monotonic()
                 await asyncio.sleep(_BATCH_SECONDS)
 
 

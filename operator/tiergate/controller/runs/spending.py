@@ -25,7 +25,7 @@ class _Bill(NamedTuple):
 
 
 class Spending:
-    """The ledger has a line for each run that ended in the last 24 hours. Live runs count as they go."""
+    """Reads and writes the ledgers: a line for each run of the last 24 hours. Live runs count as they go."""
 
     def __init__(
         self, store: Store, settings: Settings, catalogs: ParsedCatalogs, memories: RunMemories

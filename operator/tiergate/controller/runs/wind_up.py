@@ -35,7 +35,7 @@ _TIDY_SECONDS = 0.3  # Most runs are wound up within it, and so before the statu
 
 @dataclass(kw_only=True)
 class WindUp:
-    """A run's frozen input goes last, so after a crash it shows what is still to be done."""
+    """Winds up an owner's ended runs. The frozen input goes last, so that it marks unfinished work."""
 
     store: Store
     reports: Reports
