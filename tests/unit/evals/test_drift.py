@@ -1,4 +1,6 @@
+import itertools
 import json
+import random
 from math import log
 
 import pytest
@@ -6,7 +8,7 @@ from click.testing import CliRunner
 
 from tiergate.api.evalset import Drift
 from tiergate.cli.main import main
-from tiergate.evals.verdict.drift import measure
+from tiergate.evals.verdict.drift import measure, most_with
 
 A, B = ["search", "answer"], ["answer"]
 JS = Drift(metric="JensenShannon")
@@ -73,3 +75,13 @@ def test_a_bad_log_is_one_line_and_exit_2(rows, args, message):
     result = drift(rows, *args)
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("drift", [Drift(), JS])
+def test_no_choice_for_the_unknown_trajectories_diverges_more_than_the_most(drift):
+    rng, known = random.Random(1), [[], A, B]
+    for _ in range(40):
+        before, after = (rng.choices(known, [rng.random() for _ in known], k=size) for size in (17, 20))
+        choices = itertools.combinations_with_replacement([*known, ["new"], ["newer"]], 3)
+        largest = max(measure([*before, *choice], after, drift).value for choice in choices)
+        assert most_with(3, before, after, drift) == pytest.approx(largest)

@@ -9,6 +9,7 @@ from tiergate.api.evalset import Request
 from tiergate.evals.exchange.report import CheckOutcome, Lapse, TokenUsage
 from tiergate.evals.exchange.resolved_evalset import ResolvedHarness
 from tiergate.evals.verdict.compute import compute_verdict
+from tiergate.evals.verdict.sequential import in_seeded_order
 
 NI = {"rule": "NonInferiority"}
 WEAK = "PPPFF" * 12
@@ -83,6 +84,21 @@ def test_a_harnesss_cut_off_calls_count_as_passes_of_its_baseline(cut_off, reaso
     baseline = changed(report.baseline, usage=called, lapses={"CutOff": cut_off})
     report = changed(report, candidate=changed(report.candidate, usage=called), baseline=baseline)
     assert compute_verdict(plan, report).reason == reason
+
+
+@pytest.mark.parametrize(("lapses", "reason"), [(1, "RuleMet"), (20, "BaselineLapsed")])
+def test_lapses_cannot_hide_that_the_baseline_would_have_used_tools(lapses, reason):
+    verdict = verdict_of("P" * 100, "L" * lapses + "P" * (100 - lapses), drift={})
+    assert verdict.reason == reason
+
+
+def test_a_lapse_does_not_carry_a_run_past_the_look_at_which_it_would_have_failed():
+    plan, _ = run("P" * 1000, **NI, sequential=True)
+    first = {int(case.id[1:]) for case in in_seeded_order(plan)[:8]}
+    candidate, lapsed = ("".join(letter if n in first else "P" for n in range(1000)) for letter in "FL")
+    assert verdict_of(candidate, "P" * 1000, **NI).phase == "Passed"
+    assert verdict_of(candidate, "P" * 1000, **NI, sequential=True).phase == "Failed"
+    assert verdict_of(candidate, lapsed, **NI, sequential=True).reason == "BaselineLapsed"
 
 
 @st.composite
