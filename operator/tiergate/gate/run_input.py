@@ -47,10 +47,8 @@ def build_run_input(
     )
 
 
-def input_of_run(
-    run: Run, namespace: str, suite: ResolvedEvalSet, catalogs: Catalogs, *, seed: str | None = None
-) -> RunInput:
-    """The input of a run that a record names, with a fresh seed unless one is given.
+def input_of_run(run: Run, namespace: str, suite: ResolvedEvalSet, catalogs: Catalogs) -> RunInput:
+    """The input of a run that a record names, with a fresh seed.
 
     The seed is in no record: a team that could read it would start runs until one had a kind order.
     """
@@ -66,7 +64,7 @@ def input_of_run(
         baseline=run.baseline,
         judge=run.judge,
         terms=Terms(
-            seed=seed or token_hex(16),
+            seed=token_hex(16),
             attempt=run.attempt_number or 1,
             min_pass_rate=run.eval_set.min_pass_rate or 0,
             whole_set=bool(run.whole_set),

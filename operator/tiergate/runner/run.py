@@ -10,7 +10,7 @@ from tiergate.api.evalset import Request
 from tiergate.api.names import code_box
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
-from tiergate.evals.exchange.report import SCORING_RULES, Report, Side
+from tiergate.evals.exchange.report import Report, Side
 from tiergate.evals.exchange.run_input import ResolvedModel, RunInput
 from tiergate.evals.verdict.hand_over import opening_report
 from tiergate.runner.answers import Answers
@@ -105,9 +105,7 @@ class _Run:
         def chat(target: ResolvedModel, account: UsageMeter) -> Chat:
             return self._chat(target, Request(), account)
 
-        plan = self._plan
-        report = await HarnessRun(plan, boxes, chat=chat, ledger=self._ledger, keys=self._keys).report()
-        return report.model_copy(update={"scoring": SCORING_RULES, "terms": plan.terms})
+        return await HarnessRun(self._plan, boxes, chat=chat, ledger=self._ledger, keys=self._keys).report()
 
     async def report(self, on_progress: OnProgress, on_outcome: OnOutcome) -> Report:
         plan, ledger = self._plan, self._ledger

@@ -1,6 +1,7 @@
 import gzip
 import json
 import random
+from pathlib import Path
 
 import pytest
 
@@ -159,3 +160,12 @@ def test_equal_check_outcomes_are_one_object_however_a_report_was_read():
     for each in (report, report_codec.unpack_report(report_codec.pack_report(report)), unfold(fold(report))):
         assert each == report
         assert len({id(check) for outcome in each.candidate.outcomes for check in outcome.checks}) == 6
+
+
+def test_a_report_that_the_first_release_folded_opens_whole():
+    forms = json.loads((Path(__file__).parents[2] / "fixtures" / "folded-report-format-1.json").read_text())
+    plain, folded = (
+        report_codec.unpack_report(gzip.compress(json.dumps(form).encode())) for form in forms.values()
+    )
+    assert folded == plain
+    assert (folded.format, folded.scoring, folded.candidate.outcomes[0].trajectory) == (1, 1, ["look"])
