@@ -130,7 +130,11 @@ monitoring:
     heldFor: 24h
     # Keep it under operator.runDeadline, at which the operator ends the run itself.
     runningFor: 45m
+    staleFor: 3d
+    # How long before an exemption, a failover or a model ends.
     exemptionNotice: 3d
+    failoverNotice: 30m
+    retirementNotice: 30d
     # Added to each alert, for routing.
     alertLabels: {}
     # The names of alerts to leave out.

@@ -22,7 +22,7 @@ def _grown(metric, label, window):
 
 
 def _panel(type_, title, description, queries, *, width, height=8, unit="short", defaults=None, **fields):
-    mode = {"instant": True, "range": False} if type_ != "timeseries" else {"range": True}
+    mode = {"instant": True, "range": False} if type_ in ("stat", "table") else {"range": True}
     targets = [
         {"refId": ref, "datasource": _SOURCE, "expr": expr, "legendFormat": legend, **mode}
         | ({"format": "table"} if type_ == "table" else {})
@@ -81,6 +81,13 @@ def _table(title, description, columns, *, width=12, unit="short", descending=Tr
     )
 
 
+def _list(title, description, expr, *, width=8):
+    """A table of labels, for series whose value is always 1."""
+    table = _table(title, description, {title: f"topk({_ROWS_SHOWN}, {expr})"}, width=width)
+    table["transformations"][-1]["options"]["excludeByName"]["Value"] = True
+    return table
+
+
 def _with_unit(panel, column, unit):
     override = {"matcher": {"id": "byName", "options": column}, "properties": [{"id": "unit", "value": unit}]}
     panel["fieldConfig"]["overrides"].append(override)
@@ -137,6 +144,31 @@ def _tiers_and_holds():
     ]
 
 
+def _models():
+    standing_in = f'max by (namespace, agent, model) (tiergate_failed_over{{{_AGENTS},model!=""}})'
+    served = f"{standing_in} or on (namespace, agent) {_fleet('applied_tier', 'model')}"
+    timeline = _panel(
+        "state-timeline",
+        "Each agent's model",
+        "A bar for each model that an agent was given, fallbacks included. Choose a namespace to see fewer.",
+        {"{{namespace}}/{{agent}}: {{model}}": served},
+        width=24,
+        height=10,
+        defaults={"color": {"mode": "palette-classic"}},
+        options={"showValue": "never", "mergeValues": True, "perPage": 20, "legend": {"showLegend": False}},
+    )
+    blocked = f"time() - {_fleet('blocked_since_timestamp_seconds', 'model', 'by')}"
+    ends = f"{_own('failover_end_timestamp_seconds', 'failover', 'catalog', 'endpoint')} - time()"
+    retires = f"{_fleet('retirement_timestamp_seconds', 'model')} - time()"
+    soonest = {"width": 8, "unit": "s", "descending": False}
+    return [
+        timeline,
+        _table("Blocked models", "What agents were rolled back from.", {"Blocked for": blocked}, **soonest),
+        _table("Failovers", "Those that cover an agent.", {"Ends in": ends}, **soonest),
+        _table("Retirements", "Agents on a model that is being retired.", {"Retires in": retires}, **soonest),
+    ]
+
+
 def _evals():
     def ratio(side):
         return f'max by (namespace, agent) (tiergate_eval_pass_ratio{{{_AGENTS},side="{side}"}})'
@@ -179,13 +211,6 @@ def _evidence():
         "Ends in": f"{_own('exemption_end_timestamp_seconds', *exemption)} - time()",
         "Agents": _own("exemption_agents", *exemption),
     }
-    agents = _table(
-        "Unverified agents",
-        f"Up to {_ROWS_SHOWN}.",
-        {"Unverified": f"topk({_ROWS_SHOWN}, {unverified})"},
-        width=8,
-    )
-    agents["transformations"][-1]["options"]["excludeByName"]["Value"] = True
     ends = _table(
         "Exemptions", "With the unverified agents that each covers.", exemptions, width=8, descending=False
     )
@@ -196,8 +221,19 @@ def _evidence():
             {"{{reason}}": f"count by (reason) ({unverified})"},
             stacked=True,
         ),
-        agents,
+        _list("Unverified agents", f"Up to {_ROWS_SHOWN}.", unverified),
         _with_unit(ends, "Ends in", "s"),
+        _list(
+            "Weakened EvalSets",
+            "Sets that were eased after a model had failed them.",
+            _fleet("eval_set_weakened", "effect"),
+            width=12,
+        ),
+        _table(
+            "Evals that end as Error",
+            "Runs in a row without a verdict.",
+            {"Errors": _fleet("eval_errors", "purpose", "reason")},
+        ),
     ]
 
 
@@ -212,8 +248,18 @@ def _money():
     return [
         spent("Eval tokens", "In the time range.", "eval_tokens_total"),
         spent("Eval cost", "In the time range, in the catalog's currency.", "eval_cost_total"),
-        price("Saved per million tokens", "Against safeTier, if each agent used a million.", "saved"),
+        price("Saved per million tokens", "By gated downgrades, if each agent used a million.", "saved"),
         price("Held back per million tokens", "What the held changes would add to that.", "held_back"),
+    ]
+
+
+def _trials():
+    saving = {"Saving per 1,000 requests": _fleet("trial_saving_per_thousand_requests", "tier")}
+    return [
+        _graph(
+            "Trials", "In all namespaces.", {"{{phase}}": _own("trials", "phase")}, width=12, stacked=True
+        ),
+        _table("Recommended tiers", "From each agent's newest current trial, where it has prices.", saving),
     ]
 
 
@@ -280,9 +326,11 @@ def dashboard():
     sections = {
         "At a glance": _at_a_glance(),
         "Tiers and holds": _tiers_and_holds(),
+        "Models in service": _models(),
         "Evals": _evals(),
         "Evidence": _evidence(),
         "Spend and savings, in all namespaces": _money(),
+        "Trials": _trials(),
         "Operator": _operator(),
     }
     return {

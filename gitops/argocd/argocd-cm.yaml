@@ -22,6 +22,10 @@ data:
       return conditions[name].reason .. ": " .. conditions[name].message
     end
 
+    -- What is in service comes before a change that is on its way.
+    if conditions.Reachable ~= nil and conditions.Reachable.status == "False" then
+      return {status = "Degraded", message = says("Reachable")}
+    end
     if holds("Stalled") then
       return {status = "Degraded", message = says("Stalled")}
     end
@@ -31,14 +35,24 @@ data:
     if not holds("Ready") or conditions.Verified == nil then
       return {status = "Progressing", message = "Waiting for the tiergate operator's conditions."}
     end
-    -- The model in service is known not to be good enough.
-    if conditions.Verified.reason == "ReverifyFailed" then
+    -- The model in service is known not to be good enough, or not to be there.
+    local bad = {ReverifyFailed = true, KnownFailure = true, NoFallback = true}
+    if bad[conditions.Verified.reason] then
       return {status = "Degraded", message = says("Verified")}
     end
-    if not holds("Verified") then
-      return {status = "Healthy", message = conditions.Ready.message .. " " .. says("Verified")}
+    if holds("Retiring") and conditions.Retiring.reason == "ModelRetired" then
+      return {status = "Degraded", message = says("Retiring")}
     end
-    return {status = "Healthy", message = conditions.Ready.message}
+    local message = conditions.Ready.message
+    if not holds("Verified") then
+      message = message .. " " .. says("Verified")
+    end
+    for _, name in ipairs({"Retiring", "Weakened"}) do
+      if holds(name) then
+        message = message .. " " .. says(name)
+      end
+    end
+    return {status = "Healthy", message = message}
 
   resource.customizations.actions.tiergate.dev_AgentTier: |
     discovery.lua: |
@@ -88,6 +102,23 @@ data:
       end
     end
     return {status = "Progressing", message = "Waiting for the tiergate operator to see this generation."}
+
+  resource.customizations.health.tiergate.dev_TierTrial: |
+    local status = obj.status or {}
+    if status.observedGeneration ~= nil and status.observedGeneration == obj.metadata.generation then
+      -- Exactly one of the three is true. A trial that recommends nothing is Ready too.
+      local health = {Ready = "Healthy", Reconciling = "Progressing", Stalled = "Degraded"}
+      for _, condition in ipairs(status.conditions or {}) do
+        if condition.status == "True" and health[condition.type] then
+          return {status = health[condition.type], message = condition.reason .. ": " .. condition.message}
+        end
+      end
+    end
+    return {status = "Progressing", message = "Waiting for the tiergate operator to see this generation."}
+
+  resource.customizations.health.tiergate.dev_Failover: |
+    -- It has no status: each AgentTier shows what it does to that agent.
+    return {status = "Healthy", message = "Agents avoid " .. obj.spec.endpoint .. " until " .. obj.spec["until"] .. "."}
 
   resource.customizations.health.tiergate.dev_EvalRun: |
     -- A run is its AgentTier's child, so an old failure does not count toward the Application's health.

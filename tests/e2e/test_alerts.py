@@ -12,6 +12,9 @@ DAY = 86_400
 AGENT = {"namespace": "payments", "agent": "mcc"}
 EXEMPTION = {"catalog": "default", "index": "0", "reason": "adoption"}
 
+MODEL = {**AGENT, "model": "small-2"}
+FAILOVER = {"failover": "default-a", "catalog": "default", "endpoint": "a"}
+
 
 def series(name, values, **labels):
     labels = {"installation": "ours", "namespace": "tiergate-system", "pod": "a", **labels}
@@ -47,6 +50,52 @@ CASES = {
             series("reverted", "_x50 1x9 stale", **AGENT),
         ],
         {"5m": [], "15m": [AGENT], "25m": [], "35m": [AGENT], "55m": [AGENT], "65m": []},
+    ),
+    "TiergateModelUnreachable": (
+        [series("unreachable", "1x4 stale _x14 1x20 stale", **MODEL)],
+        {"4m": [], "25m": [], "35m": [MODEL], "45m": []},
+    ),
+    "TiergateEvalsErring": (
+        [
+            series("eval_errors", "1x9 2x9 3x9 stale", **AGENT, reason="PodLost", retried="true"),
+            series("eval_errors", "_x30 4x19 stale", **AGENT, reason="EndpointError", retried="true"),
+            series("eval_errors", "_x60 1x30", **AGENT, reason="NoSamples", retried="false"),
+            series("eval_errors", steady(2), agent="unlucky", retried="true"),
+        ],
+        {"30m": [], "40m": [AGENT], "55m": [], "80m": [AGENT]},
+    ),
+    "TiergateEvidenceStale": (
+        [series("evidence_stale_since_timestamp_seconds", f"{-2 * DAY}x1500 stale", **AGENT)],
+        {"23h": [], "24h5m": [AGENT], "26h": []},
+    ),
+    "TiergateRolloutStuck": (
+        [
+            series("rollout_incomplete", "1x9 stale _x9 1x19 stale", **AGENT, reason="RollingOut"),
+            series("rollout_incomplete", "_x40 1x19 stale", **AGENT, reason="ProgressDeadlineExceeded"),
+        ],
+        {"9m": [], "45m": [], "55m": [AGENT], "65m": []},
+    ),
+    "TiergateLiteLLMStuck": (
+        [series("litellm_list_incomplete", "1x4 stale _x4 1x40 stale", catalog="default", reason="TooLarge")],
+        {"35m": [], "45m": [{"catalog": "default"}], "55m": []},
+    ),
+    "TiergateRolledBack": (
+        [
+            series("blocked_since_timestamp_seconds", "_x10 600x2000", **MODEL, by="Watch"),
+            series("blocked_since_timestamp_seconds", steady(0), agent="by-hand", by="Request"),
+        ],
+        {"5m": [], "11m": [MODEL], "23h": [MODEL], "25h": []},
+    ),
+    "TiergateFailoverEnding": (
+        [series("failover_end_timestamp_seconds", "3600x44 7200x74 stale", **FAILOVER)],  # It is extended.
+        {"25m": [], "35m": [FAILOVER], "50m": [], "100m": [FAILOVER], "125m": []},
+    ),
+    "TiergateModelRetiring": (
+        [
+            series("retirement_timestamp_seconds", f"{31 * DAY}x1560 stale", **MODEL),
+            series("retirement_timestamp_seconds", "_x1700 0x60", **MODEL, pod="b"),  # It is past.
+        ],
+        {"23h": [], "25h": [MODEL], "27h": [], "29h": [MODEL]},
     ),
     "TiergateExemptionEnding": (
         [

@@ -11,7 +11,7 @@ from dev.testbed import argocd
 from dev.testbed.argocd import health
 from dev.testbed.processes import run
 from dev.testbed.scripted_models import Response
-from dev.testbed.team import AGENT, condition, right, wrong
+from dev.testbed.team import AGENT, API, condition, right, wrong
 from dev.testbed.tools import tool
 from dev.testbed.wait import wait_for
 
@@ -138,6 +138,48 @@ def test_missing_evidence_is_noted_and_a_failed_reverification_is_degraded(team)
     shows(team.agent, "Degraded", "ReverifyFailed: ")
     team.want("premium")
     shows(team.agent, "Healthy", "premium")
+
+
+def test_a_model_in_service_that_is_gone_is_degraded_until_it_answers_again(team):
+    team.start("value", maxErrorRetries=0).answer("value", lambda _: Response(404, "no such model"))
+    press_rerun(team)
+    shows(team.agent, "Degraded", "ReverifyError: ")
+    team.answer("value", right)
+    press_rerun(team)
+    shows(team.agent, "Healthy", "is in service on value")
+
+
+def test_failovers_and_retirements(team):
+    team.start()
+    for year, status, reason in ((2999, "Healthy", "ModelRetiring: "), (2001, "Degraded", "ModelRetired: ")):
+        retirement = {"model": team.model("premium"), "at": f"{year}-01-01T00:00:00Z"}
+        team.kube.patch("TierCatalog", team.ns, None, {"spec": {"retirements": [retirement]}})
+        shows(team.agent, status, reason)
+    spec = {"catalog": team.ns, "endpoint": "gateway", "until": "2999-01-01T00:00:00Z", "reason": "down"}
+    failover = team.kube.create(
+        {"apiVersion": API, "kind": "Failover", "metadata": {"name": team.ns}, "spec": spec}
+    )
+    assert health(failover) == ("Healthy", "Agents avoid gateway until 2999-01-01T00:00:00Z.")
+    shows(team.agent, "Degraded", "NoFallback: ")
+    team.kube.delete("Failover", team.ns)
+
+
+def test_a_trial_is_progressing_until_it_ends_and_degraded_where_trials_are_off(cluster, team):
+    def trial():
+        return team.kube.get("TierTrial", AGENT, team.ns)
+
+    team.start()
+    created = team.kube.create(
+        team.manifest("TierTrial", AGENT, spec={"agent": AGENT, "candidates": ["mid"]})
+    )
+    assert health(created)[0] == "Progressing"
+    shows(trial, "Degraded", "allowTrials")
+    with team.paused("mid"):
+        team.catalog(allowTrials=True)
+        team.asked("mid")
+        shows(trial, "Progressing", "")
+    cluster.kubectl("-n", team.ns, "wait", f"tiertrial/{AGENT}", "--for=condition=Ready", "--timeout=90s")
+    shows(trial, "Healthy", "mid")
 
 
 def test_eval_sets_and_catalogs(team):

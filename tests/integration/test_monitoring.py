@@ -4,6 +4,7 @@ import math
 import re
 import secrets
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
@@ -13,21 +14,27 @@ import pytest
 from dev.generate.files import PROJECT
 from dev.testbed.chart import CLUSTER_NAME
 from dev.testbed.monitoring import Monitoring, prometheus
-from dev.testbed.team import AGENT, right, wrong
+from dev.testbed.scripted_models import Response
+from dev.testbed.team import AGENT, API, right, wrong
 from dev.testbed.wait import wait_for
+from tiergate.api.names import ROLLBACK_ANNOTATION as ROLLBACK
 
 PRICES = {"premium": (10, 40), "mid": (5, 20), "value": (2, 8), "budget": (1, 3)}
-VARIABLES = {"$installation": CLUSTER_NAME, "$namespace": ".*", "$__range": "1h", "$__rate_interval": "10m"}
+PRICED = {tier: {"price": {"input": price[0], "output": price[1]}} for tier, price in PRICES.items()}
+VARIABLES = {"$installation": CLUSTER_NAME, "$__range": "1h", "$__rate_interval": "10m"}
+
+
+def from_now(**span):
+    return (datetime.now(UTC) + timedelta(**span)).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def set_catalog(team, **policy):
-    prices = {tier: {"price": {"input": price[0], "output": price[1]}} for tier, price in PRICES.items()}
     exemptions = [
         {
             "namespaces": [team.ns],
             "agents": [agent],
             "reason": reason,
-            "until": (datetime.now(UTC) + timedelta(hours=hours)).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            "until": from_now(hours=hours),
         }
         for agent, reason, hours in (
             ("exempt", "ended", -1),
@@ -35,7 +42,7 @@ def set_catalog(team, **policy):
             ("nobody", "unused", 1),
         )
     ]
-    team.catalog(remap=prices, exemptions=exemptions, maxConcurrentRuns=1, **policy)
+    team.catalog(remap=PRICED, exemptions=exemptions, maxConcurrentRuns=1, **policy)
 
 
 def fill(team):
@@ -57,14 +64,53 @@ def fill(team):
     team.answer("mid", right)
 
 
+def cause_incidents(team):
+    """Leaves one agent in each state that its name says, and a finished trial of `tried`."""
+    exemption = {"namespaces": [team.ns], "agents": ["diverted"], "reason": "a", "until": from_now(days=90)}
+    policy = {
+        "maxErrorRetries": 0,
+        "allowTrials": True,
+        "onWeakenedEvalSet": "Hold",
+        "exemptions": [exemption],
+    }
+    spec = team.catalog(remap=PRICED, **policy)["spec"]
+    spec["endpoints"].append({"name": "down", "url": team.models.url})
+    spec["tiers"][-1] |= {"endpoint": "down", "fallback": "value"}
+    spec["retirements"] = [{"model": team.model("budget"), "at": from_now(days=10)}]
+    team.kube.patch("TierCatalog", team.ns, None, {"spec": spec | {"litellm": {"enabled": True}}})
+    team.answer("mid", lambda request: (wrong if "hard" in str(request["messages"]) else right)(request))
+    wishes = {"blocked": "mid", "weakened": "mid", "dead": "value", "diverted": "budget", "tried": "premium"}
+    for name, tier in wishes.items():
+        team.eval_set(["a", "hard" if name == "weakened" else "b"], name)
+        team.want(tier, name)
+    for name in ("blocked", "dead", "diverted", "tried"):
+        team.applied(wishes[name], name=name)
+    team.held("EvalFailed", name="weakened")
+
+    team.kube.create(team.manifest("TierTrial", "tried", spec={"agent": "tried", "candidates": ["mid"]}))
+    team.kube.patch("AgentTier", "blocked", team.ns, {"metadata": {"annotations": {ROLLBACK: "worse"}}})
+    team.eval_set(["a"], "weakened")
+    team.eval_set(["a", "b", "c"], "dead")
+    team.answer("value", lambda _: Response(404, {"error": {"message": "no such model"}}))
+    team.rerun("1", "dead")
+    failover = {"catalog": team.ns, "endpoint": "down", "until": from_now(minutes=20), "reason": "an outage"}
+    team.kube.create({"apiVersion": API, "kind": "Failover", "metadata": {"name": team.ns}, "spec": failover})
+    team.held("ModelBlocked", name="blocked")
+    team.held("EvalSetWeakened", name="weakened")
+    team.until("Reachable", "False", name="dead")
+    team.until("Verified", "False", "FailedOver", "diverted")
+    wait_for(lambda: team.kube.get("TierTrial", "tried", team.ns)["status"]["recommended"], "the trial", 90)
+
+
 @pytest.fixture(scope="module")
 def scene(installed, tmp_path_factory):
     team = installed.team(f"own-{secrets.token_hex(3)}")
+    troubled = installed.team(f"{team.ns}-troubled")
     leader, standby = (
-        installed.operator(f"--namespace={team.ns}", f"--lease={team.ns}", name=f"{team.ns}-{n}")
+        installed.operator(f"--namespace={team.ns}*", f"--lease={team.ns}", name=f"{team.ns}-{n}")
         for n in "ab"
     )
-    ours = Monitoring({"prometheusRule": {"heldFor": "1s", "runningFor": "1s"}})
+    ours = Monitoring({"prometheusRule": {"heldFor": "1s", "runningFor": "1s", "staleFor": "1s"}})
     # Another release in the same Prometheus, which has agents of the same names.
     scrapes = [ours.scrape_config([leader, standby]), Monitoring(release="other").scrape_config([leader])]
     with leader, prometheus(tmp_path_factory.mktemp("prometheus"), scrapes, ours.rule["spec"]) as query:
@@ -72,14 +118,20 @@ def scene(installed, tmp_path_factory):
         leader.wait_until_idle()
         with standby:
             wait_for(lambda: len(query(f'tiergate_eval_cost_total{{catalog="{team.ns}"}}')) == 2, "a scrape")
-            fill(team)
+            with ThreadPoolExecutor() as pool:
+                incidents = pool.submit(cause_incidents, troubled)
+                fill(team)
+                incidents.result()
             with team.paused("mid"):
                 team.want("mid", "running", evalSet=AGENT)
                 team.held("EvalRunning", name="running")
                 team.want("mid", "queued", evalSet=AGENT)
                 team.held("EvalPending", name="queued", saying="maxConcurrentRuns")
                 wait_for(lambda: sum(n for _, n in query("tiergate_eval_runs_waiting")) == 2, "a scrape")
-                yield SimpleNamespace(team=team, leader=leader, standby=standby, query=query, monitoring=ours)
+                yield SimpleNamespace(
+                    team=team, troubled=troubled, leader=leader, standby=standby, query=query, monitoring=ours
+                )
+                team.kube.delete("Failover", troubled.ns)
                 for agent in team.kube.list("AgentTier", team.ns):
                     team.kube.delete("AgentTier", agent["metadata"]["name"], team.ns)
                 wait_for(lambda: not team.jobs(), "the Job to go")
@@ -90,12 +142,13 @@ def panel(scene, title, ref=0, **variables):
         each for each in scene.monitoring.dashboard["panels"] if each["title"] == title and "targets" in each
     ]
     expr = found["targets"][ref]["expr"]
+    variables.setdefault("namespace", scene.team.ns)
     for name, value in (VARIABLES | {f"${name}": value for name, value in variables.items()}).items():
         expr = expr.replace(name, value)
     return scene.query(expr)
 
 
-def by(label, rows, **only):
+def by(label, rows, /, **only):
     return {labels[label]: value for labels, value in rows if only.items() <= labels.items()}
 
 
@@ -106,7 +159,7 @@ def test_every_dashboard_query_returns_data(scene):
     ]
     assert len(targets) > 25
     for title, ref in targets:
-        rows = panel(scene, title, ref)
+        rows = panel(scene, title, ref, namespace=".*")
         assert rows and not any(math.isnan(value) for _, value in rows), (title, ref)
 
     choices = {}
@@ -117,7 +170,7 @@ def test_every_dashboard_query_returns_data(scene):
         )
     assert choices == {
         "installation": {CLUSTER_NAME, "other-tiergate.tiergate-system"},
-        "namespace": {scene.team.ns},
+        "namespace": {scene.team.ns, scene.troubled.ns},
     }
 
 
@@ -145,9 +198,11 @@ def test_the_dashboard_shows_the_fleet_once(scene):
 
 def test_spend_and_savings_add_up(scene):
     team = scene.team
-    assert by("direction", panel(scene, "Saved per million tokens")) == {"input": 2 * 8, "output": 2 * 32}
+    # Both `passed` and `exempt` are on value, but the second was adopted there.
+    saved = by("direction", panel(scene, "Saved per million tokens"), catalog=team.ns)
+    assert saved == {"input": 8, "output": 32}
     held_back = {"input": 9 + 3 * 5, "output": 37 + 3 * 20}
-    assert by("direction", panel(scene, "Held back per million tokens")) == held_back
+    assert by("direction", panel(scene, "Held back per million tokens"), catalog=team.ns) == held_back
     verdicts = [
         run["status"]["verdict"] for run in team.kube.list("EvalRun", team.ns) if "verdict" in run["status"]
     ]
@@ -160,9 +215,7 @@ def test_spend_and_savings_add_up(scene):
 
 def test_alerts_fire_on_the_operators_own_series(scene):
     def firing():
-        alerts = [
-            labels for labels, _ in scene.query("ALERTS") if labels.get("catalog") in (None, scene.team.ns)
-        ]
+        alerts = [labels for labels, _ in scene.query("ALERTS") if scene.team.ns in labels.values()]
         assert sorted((each["alertname"], each.get("agent") or each.get("index")) for each in alerts) == [
             *(("TiergateChangeHeld", agent) for agent in ("queued", "refused", "reverted", "running")),
             ("TiergateExemptionEnding", "1"),
@@ -174,6 +227,53 @@ def test_alerts_fire_on_the_operators_own_series(scene):
     assert {each["namespace"] for each in wait_for(firing, "the alerts") if "agent" in each} == {
         scene.team.ns
     }
+
+
+def test_the_dashboard_shows_incidents_and_trials(scene):
+    team = scene.troubled
+
+    def shown(title):
+        return panel(scene, title, namespace=team.ns)
+
+    served = {
+        "blocked": "premium",
+        "weakened": "premium",
+        "tried": "premium",
+        "dead": "value",
+        "diverted": "value",
+    }
+    assert sorted((labels["agent"], labels["model"]) for labels, _ in shown("Each agent's model")) == sorted(
+        (name, team.model(tier)) for name, tier in served.items()
+    )
+    assert set(by("agent", shown("Blocked models"), model=team.model("mid"), by="Request")) == {"blocked"}
+    assert 0 < by("failover", shown("Failovers"), endpoint="down")[team.ns] <= 20 * 60
+    assert by("agent", shown("Retirements")) == {"diverted": pytest.approx(10 * 86_400, rel=0.01)}
+    assert by("agent", shown("Weakened EvalSets"), effect="Held") == {"weakened": 1}
+    assert by("agent", shown("Evals that end as Error"), reason="EndpointError") == {"dead": 1}
+    assert by("phase", shown("Trials")) == {"Pending": 0, "Running": 0, "Finished": 1}
+    trial = team.kube.get("TierTrial", "tried", team.ns)["status"]
+    before, after = (side["profile"]["costPerThousand"] for side in (trial["baseline"], *trial["candidates"]))
+    assert by("agent", shown("Recommended tiers"), tier="mid") == {"tried": pytest.approx(before - after)}
+
+
+def test_the_alerts_about_incidents_match_the_operators_own_series(scene):
+    """Those that wait before they fire are pending by now."""
+
+    def raised():
+        alerts = [labels for labels, _ in scene.query("ALERTS") if scene.troubled.ns in labels.values()]
+        assert sorted((each["alertname"], each.get("agent")) for each in alerts) == [
+            ("TiergateChangeHeld", "blocked"),
+            ("TiergateChangeHeld", "weakened"),
+            ("TiergateEvalsErring", "dead"),
+            ("TiergateEvidenceStale", "dead"),
+            ("TiergateFailoverEnding", None),
+            ("TiergateLiteLLMStuck", None),
+            ("TiergateModelRetiring", "diverted"),
+            ("TiergateModelUnreachable", "dead"),
+        ]
+        return True
+
+    wait_for(raised, "the alerts")
 
 
 def test_only_the_leader_beats_and_exports_the_fleet(scene):
@@ -200,4 +300,7 @@ def test_the_docs_list_exactly_the_exported_metrics(scene):
     )
     added = {"__name__", "installation", "instance", "job", "namespace", "pod"}
     documented = {name: (type_, added | set(re.findall(r"`(\w+)`", labels))) for name, type_, labels in rows}
+    # These need a workload and a watch, which this fleet lacks, so only their names and types are here.
+    for name in ("tiergate_rollout_incomplete", "tiergate_watched"):
+        assert exported.pop(name) == (documented.pop(name)[0], set())
     assert documented == exported

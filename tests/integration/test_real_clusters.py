@@ -51,7 +51,7 @@ def test_a_policy_engine_that_labels_workloads_stops_no_rollout_and_one_that_cha
         return mutating_webhook(spare.cluster, team.ns, rule, lambda _: patch)
 
     team = spare.team(f"own-{secrets.token_hex(3)}")
-    with spare.operator(f"--namespace={team.ns}", "--rollout", name=team.ns):
+    with spare.operator(f"--namespace={team.ns}", "--rollout", name=team.ns) as operator:
         deploy(team.start("value", safeTier="value"))
         in_use(team, "value")
         with adding(""):
@@ -63,6 +63,9 @@ def test_a_policy_engine_that_labels_workloads_stops_no_rollout_and_one_that_cha
             team.want("premium")
             refused = team.until("InUse", "False", "WriteRefused")["message"]
             assert "mutating webhook or policy" in refused and "kubectl rollout restart" in refused
+            wait_for(
+                lambda: operator.metric("tiergate_rollout_incomplete", reason="WriteRefused"), "a series"
+            )
             spare.cluster.kubectl("-n", team.ns, "rollout", "restart", "deployment/app")
             in_use(team, "premium")
 

@@ -34,6 +34,93 @@ rules:
         The model of {{ $labels.namespace }}/{{ $labels.agent }} did not pass its EvalSet.
         See: kubectl tiergate report {{ $labels.agent }} -n {{ $labels.namespace }}
 
+  - alert: TiergateModelUnreachable
+    expr: max by (installation, namespace, agent, model) (tiergate_unreachable{installation="$INSTALLATION"})
+    for: 10m
+    labels: {severity: critical}
+    annotations:
+      summary: A model that is in service does not answer.
+      description: >-
+        {{ $labels.model }} serves {{ $labels.namespace }}/{{ $labels.agent }}, and gives its re-verification no answers.
+        See: kubectl tiergate status {{ $labels.agent }} -n {{ $labels.namespace }}
+
+  - alert: TiergateEvalsErring
+    expr: >-
+      max by (installation, namespace, agent)
+      (tiergate_eval_errors{installation="$INSTALLATION"} >= 3
+      or tiergate_eval_errors{installation="$INSTALLATION", retried="false"})
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: An agent's evals give no verdict.
+      description: >-
+        The last {{ $value }} of the runs of {{ $labels.namespace }}/{{ $labels.agent }} ended as Error.
+        See: kubectl tiergate status {{ $labels.agent }} -n {{ $labels.namespace }}
+
+  - alert: TiergateEvidenceStale
+    expr: >-
+      time() - min by (installation, namespace, agent)
+      (tiergate_evidence_stale_since_timestamp_seconds{installation="$INSTALLATION"}) > $STALE_FOR
+    labels: {severity: warning}
+    annotations:
+      summary: A model in service has had no current pass for too long.
+      description: >-
+        The evidence of {{ $labels.namespace }}/{{ $labels.agent }} has been stale for {{ $value | humanizeDuration }}.
+        Renew it: kubectl tiergate rerun {{ $labels.agent }} -n {{ $labels.namespace }}
+
+  - alert: TiergateRolloutStuck
+    expr: max by (installation, namespace, agent) (tiergate_rollout_incomplete{installation="$INSTALLATION"})
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: A published model has not reached an agent's pods.
+      description: >-
+        A workload of {{ $labels.namespace }}/{{ $labels.agent }} may still use another model.
+        The AgentTier's InUse condition says why.
+
+  - alert: TiergateLiteLLMStuck
+    expr: max by (installation, catalog) (tiergate_litellm_list_incomplete{installation="$INSTALLATION"})
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: The LiteLLM proxy does not have the current aliases.
+      description: >-
+        Aliases may lead to other models than those that are published.
+        The LiteLLM condition of the TierCatalog {{ $labels.catalog }} says why.
+
+  - alert: TiergateRolledBack
+    expr: >-
+      time() - max by (installation, namespace, agent, model)
+      (tiergate_blocked_since_timestamp_seconds{installation="$INSTALLATION", by="Watch"}) < 86400
+    labels: {severity: warning}
+    annotations:
+      summary: The watch rolled an agent back.
+      description: >-
+        {{ $labels.model }} did badly on the live traffic of {{ $labels.namespace }}/{{ $labels.agent }}, and is blocked.
+        See: kubectl tiergate status {{ $labels.agent }} -n {{ $labels.namespace }}
+
+  - alert: TiergateFailoverEnding
+    expr: >-
+      max by (installation, failover, catalog, endpoint)
+      (tiergate_failover_end_timestamp_seconds{installation="$INSTALLATION"}) - time() < $FAILOVER_NOTICE
+    labels: {severity: warning}
+    annotations:
+      summary: A failover ends soon.
+      description: >-
+        In {{ $value | humanizeDuration }}, agents return to the endpoint {{ $labels.endpoint }} of the TierCatalog
+        {{ $labels.catalog }}. If it is still down, extend the Failover {{ $labels.failover }}.
+
+  - alert: TiergateModelRetiring
+    expr: >-
+      max by (installation, namespace, agent, model)
+      (tiergate_retirement_timestamp_seconds{installation="$INSTALLATION"}) - time() < $RETIREMENT_NOTICE
+    labels: {severity: warning}
+    annotations:
+      summary: An agent is on a model that is being retired.
+      description: >-
+        {{ $labels.namespace }}/{{ $labels.agent }} is on {{ $labels.model }}, which
+        {{ if gt $value 0.0 }}is retired in {{ $value | humanizeDuration }}{{ else }}has been retired{{ end }}.
+
   - alert: TiergateExemptionEnding
     expr: >-
       max by (installation, catalog, index, reason)

@@ -1,7 +1,7 @@
 {{- $rule := .Values.monitoring.prometheusRule }}
 {{- if $rule.enabled }}
 {{- $text := .Files.Get "files/alerts.yaml" | replace "$INSTALLATION" (include "tiergate.installation" .) }}
-{{- range $name := list "heldFor" "runningFor" "exemptionNotice" }}
+{{- range $name := list "heldFor" "runningFor" "staleFor" "exemptionNotice" "failoverNotice" "retirementNotice" }}
 {{- $text = replace (printf "$%s" (snakecase $name | upper)) (include "tiergate.seconds" (get $rule $name)) $text }}
 {{- end }}
 {{- $alerts := list }}

@@ -4,28 +4,22 @@ A fleet may be large, so a settled agent has one series, and at most two more fo
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from tiergate.api.agenttier import AgentTier, AgentTierStatus
 from tiergate.api.catalog import Catalogs, Placement, Price
+from tiergate.api.conditions import ConditionType
 from tiergate.api.meta import ObjectKey
 from tiergate.api.tierdecision import Action, TierDecisionSpec
 from tiergate.api.verdict import Phase
+from tiergate.controller.telemetry.families import gauge
+from tiergate.controller.telemetry.incident_series import Sample, incident_families, incident_samples
 from tiergate.gate.facts import Facts
 from tiergate.stored.history import History
-
-Series = tuple[Iterable[str], float]
-
-
-def gauge(name: str, text: str, labels: list[str], series: Iterable[Series]) -> GaugeMetricFamily:
-    family = GaugeMetricFamily(f"tiergate_{name}", text, labels=labels)
-    for values, value in series:
-        family.add_metric(list(values), value)
-    return family
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +33,13 @@ class _AgentView:
     saved: tuple[float, float] | None  # On input and on output.
     held_back: tuple[float, float] | None
     runs: tuple[Phase, ...]
+    incidents: tuple[Sample, ...]
+    failover: tuple[tuple[str, str, str], float] | None  # Its name, catalog and endpoint, and its end.
 
 
 class Fleet(Collector):
+    """Keeps what the last reconcile of each agent showed, and exports it."""
+
     def __init__(self) -> None:
         self._agents: dict[ObjectKey, _AgentView] = {}
 
@@ -62,6 +60,13 @@ class Fleet(Collector):
     def collect(self) -> Iterator[Metric]:
         agents = list(self._agents.items())
         yield from _per_agent(agents)
+        yield from incident_families((key, view.incidents) for key, view in agents)
+        yield gauge(
+            "failover_end_timestamp_seconds",
+            "When a Failover that covers some agent ends.",
+            ["failover", "catalog", "endpoint"],
+            dict(view.failover for _, view in agents if view.failover).items(),
+        )
         yield from _prices([view for _, view in agents])
         phases = Counter(phase for _, view in agents for phase in view.runs)
         kept = (([phase], phases[phase]) for phase in Phase)
@@ -117,7 +122,7 @@ def _prices(views: list[_AgentView]) -> Iterator[Metric]:
                 totals[view.applied[0], "input"] += amounts[0]
                 totals[view.applied[0], "output"] += amounts[1]
     labels = ["catalog", "direction"]
-    text = "The price on safeTier minus that in service, summed over agents."
+    text = "The price where an agent began, at most safeTier's, minus that in service, summed over agents."
     yield gauge("price_saved_per_million_tokens", text, labels, saved.items())
     text = "The price in service minus that of the wanted tier, summed over held agents."
     yield gauge("price_held_back_per_million_tokens", text, labels, held_back.items())
@@ -127,16 +132,17 @@ def _view(
     facts: Facts, agent: AgentTier, status: AgentTierStatus, records: list[TierDecisionSpec]
 ) -> _AgentView:
     applied, catalogs = status.applied, facts.catalogs
-    blocked, verified = status.condition("DowngradeBlocked"), status.condition("Verified")
+    blocked, verified = (
+        status.condition(ConditionType.DOWNGRADE_BLOCKED),
+        status.condition(ConditionType.VERIFIED),
+    )
     held = blocked if blocked and blocked.status == "True" else None
     unverified = verified.reason if applied and verified and verified.status != "True" else None
     moves = [(record.action, record.wanted_tier) for record in records if record.action.changes_placement]
     runs = [record.result.verdict.phase for record in records if record.result]
     if status.last_run and status.last_run.phase.is_live:
         runs.append(status.last_run.phase)
-    home = catalogs.get(applied.catalog) if applied else None
     price = _price_in_service(catalogs, records[-1].applied.placement) if records else None
-    safe_price = _price(catalogs, home.metadata.name, home.safe_tier) if home else None
     wanted_price = _price(catalogs, agent.spec.catalog, agent.spec.tier) if held else price
     return _AgentView(
         applied=(applied.catalog, applied.tier, applied.model) if applied else None,
@@ -145,10 +151,19 @@ def _view(
         reverted=held is not None and moves[-1:] == [(Action.REVERTED, agent.spec.tier)],
         exemption=_longest_exemption(facts, applied.catalog) if applied and unverified else None,
         pass_ratios=_pass_ratios(records),
-        saved=_saving(safe_price, price),
+        saved=_saving(_price_before_the_gate(catalogs, records), price),
         held_back=_saving(price, wanted_price),
         runs=tuple(runs),
+        incidents=tuple(incident_samples(status, records[-1])) if records else (),
+        failover=_failover(status),
     )
+
+
+def _failover(status: AgentTierStatus) -> tuple[tuple[str, str, str], float] | None:
+    failover, applied = status.failover, status.applied
+    if failover is None or applied is None:
+        return None
+    return (failover.name, applied.catalog, failover.endpoint), failover.until.timestamp()
 
 
 def _longest_exemption(facts: Facts, name: str) -> int | None:
@@ -172,6 +187,23 @@ def _pass_ratios(records: list[TierDecisionSpec]) -> tuple[tuple[str, float], ..
 def _price(catalogs: Catalogs, catalog: str, name: str) -> Price | None:
     tier = catalogs[catalog].tier(name) if catalog in catalogs else None
     return tier.price if tier else None
+
+
+def _price_before_the_gate(catalogs: Catalogs, records: list[TierDecisionSpec]) -> Price | None:
+    """An adopted agent was on its tier before tiergate came, so only a gated step from there is a saving."""
+    catalog = catalogs.get(records[-1].applied.placement.catalog) if records else None
+    if catalog is None:
+        return None
+    start = None
+    for record in (each for each in records if each.action.changes_placement):
+        placement = record.applied.placement
+        if record.action == Action.ADMITTED or record.applied.basis == "Exemption":
+            start = placement
+        elif start is None:  # Its older records were pruned.
+            start = record.replaced
+    if start is None or start.catalog != catalog.metadata.name or catalog.tier(start.tier) is None:
+        return None
+    return _price(catalogs, start.catalog, max(start.tier, catalog.safe_tier, key=catalog.rank))
 
 
 def _price_in_service(catalogs: Catalogs, placement: Placement) -> Price | None:

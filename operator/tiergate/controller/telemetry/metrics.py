@@ -15,6 +15,8 @@ from tiergate.controller.telemetry.agent_series import Fleet
 
 
 class Metrics:
+    """The operator's registry, with the counters and gauges that its parts update."""
+
     def __init__(self) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         registry = self.registry = CollectorRegistry()

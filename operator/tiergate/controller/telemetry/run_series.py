@@ -10,13 +10,17 @@ from prometheus_client.registry import Collector
 from tiergate.api.meta import ObjectKey
 from tiergate.controller.cache.catalogs import ParsedCatalogs
 from tiergate.controller.runs.capacity import RunCapacity
-from tiergate.controller.telemetry.agent_series import Fleet, gauge
+from tiergate.controller.telemetry.agent_series import Fleet
+from tiergate.controller.telemetry.families import gauge
 from tiergate.kube import clock
 from tiergate.kube.cache import Cache
+from tiergate.stored.labels import trial_of
 
 
 @dataclass(kw_only=True, eq=False)
 class RunsAndExemptions(Collector):
+    """Exports the waiting and the live eval Jobs, and the exemptions that are in force."""
+
     fleet: Fleet
     jobs: Cache
     slots: RunCapacity
@@ -57,4 +61,5 @@ class RunsAndExemptions(Collector):
                 for job in self.jobs.grouped(agent)
             )
             for agent in self.jobs.groups()
+            if trial_of(agent) is None
         }
