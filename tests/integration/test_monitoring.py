@@ -93,10 +93,12 @@ def cause_incidents(team):
     team.eval_set(["a", "b", "c"], "dead")
     team.answer("value", lambda _: Response(404, {"error": {"message": "no such model"}}))
     team.rerun("1", "dead")
+    team.want("value", "erring", evalSet="tried")
     failover = {"catalog": team.ns, "endpoint": "down", "until": from_now(minutes=20), "reason": "an outage"}
     team.kube.create({"apiVersion": API, "kind": "Failover", "metadata": {"name": team.ns}, "spec": failover})
     team.held("ModelBlocked", name="blocked")
     team.held("EvalSetWeakened", name="weakened")
+    team.held("EvalError", name="erring")
     team.until("Reachable", "False", name="dead")
     team.until("Verified", "False", "FailedOver", "diverted")
     wait_for(lambda: team.kube.get("TierTrial", "tried", team.ns)["status"]["recommended"], "the trial", 90)
@@ -239,6 +241,7 @@ def test_the_dashboard_shows_incidents_and_trials(scene):
         "blocked": "premium",
         "weakened": "premium",
         "tried": "premium",
+        "erring": "premium",
         "dead": "value",
         "diverted": "value",
     }
@@ -249,7 +252,7 @@ def test_the_dashboard_shows_incidents_and_trials(scene):
     assert 0 < by("failover", shown("Failovers"), endpoint="down")[team.ns] <= 20 * 60
     assert by("agent", shown("Retirements")) == {"diverted": pytest.approx(10 * 86_400, rel=0.01)}
     assert by("agent", shown("Weakened EvalSets"), effect="Held") == {"weakened": 1}
-    assert by("agent", shown("Evals that end as Error"), reason="EndpointError") == {"dead": 1}
+    assert by("agent", shown("Evals that end as Error"), reason="EndpointError") == {"dead": 1, "erring": 1}
     assert by("phase", shown("Trials")) == {"Pending": 0, "Running": 0, "Finished": 1}
     trial = team.kube.get("TierTrial", "tried", team.ns)["status"]
     before, after = (side["profile"]["costPerThousand"] for side in (trial["baseline"], *trial["candidates"]))
@@ -263,8 +266,9 @@ def test_the_alerts_about_incidents_match_the_operators_own_series(scene):
         alerts = [labels for labels, _ in scene.query("ALERTS") if scene.troubled.ns in labels.values()]
         assert sorted((each["alertname"], each.get("agent")) for each in alerts) == [
             ("TiergateChangeHeld", "blocked"),
+            ("TiergateChangeHeld", "erring"),
             ("TiergateChangeHeld", "weakened"),
-            ("TiergateEvalsErring", "dead"),
+            ("TiergateEvalsErring", "erring"),
             ("TiergateEvidenceStale", "dead"),
             ("TiergateFailoverEnding", None),
             ("TiergateLiteLLMStuck", None),
