@@ -15,8 +15,9 @@ from tiergate.runner.faults import (
 )
 
 
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
+def _any_of(*patterns: str) -> str:
+    """Not compiled: most runs meet no error, and start-up time counts."""
+    return "(?i)" + "|".join(patterns)
 
 
 # Gateways wrap a provider's error in their own, so these look at the type, the code and the message alike.
@@ -67,15 +68,15 @@ def fault_for(who: str, status: int, body: Any, *, should_retry: str | None = No
     answered, start = f"{who} answered {status}", said[:_SEARCHED]
     if 300 <= status < 400:
         return Fatal(f"{answered}: redirects are not followed")
-    if status in (400, 429) and _NO_CREDIT.search(start):
+    if status in (400, 429) and re.search(_NO_CREDIT, start):
         return Fatal(f"{answered}: the quota or spend limit is used up", said)
     if lapse := _lapse(status, said):
         return lapse
-    if status in (400, 404) and _WANTS_RESPONSES.search(start) and "chat" in start.lower():
+    if status in (400, 404) and re.search(_WANTS_RESPONSES, start) and "chat" in start.lower():
         return WrongApi(f"{answered}: this model needs an endpoint with api: OpenAIResponses", said)
     if status in _STATUS_HINTS:
         return Fatal(f"{answered}: {_STATUS_HINTS[status]}", said)
-    if status == 400 and _UNKNOWN_MODEL.search(start):
+    if status == 400 and re.search(_UNKNOWN_MODEL, start):
         return Fatal(f"{answered}: it does not know the model", said)
     retry = status in _PASSING_STATUSES or status >= 500
     if not {"true": True, "false": False}.get(should_retry or "", retry):
@@ -98,11 +99,11 @@ def _lapse(status: int, said: str) -> UnusableReply | None:
     is_about_the_prompt = status in (400, 422, 451) or (
         status == 403 and re.search("flagged|violates", start)
     )
-    if is_about_the_prompt and _FILTERED.search(start):
+    if is_about_the_prompt and re.search(_FILTERED, start):
         return UnusableReply("a content filter blocked the prompt", said, lapse="Filtered")
-    if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(start)):
+    if status == 413 or (status in (400, 422, 500) and re.search(_TOO_LONG, start)):
         return lapsed("TooLong", said)
-    if status in (400, 422, 424, 500) and _MALFORMED.search(start):
+    if status in (400, 422, 424, 500) and re.search(_MALFORMED, start):
         return lapsed("Malformed", said)
     return None
 
