@@ -132,6 +132,11 @@ def test_a_trials_candidates_share_the_baseline_and_the_seed_and_split_the_error
     following = search.trial_input(plan, seed="one", candidates=4, earlier=report)
     assert letters(opening_report(following, THEN)) == ("", "0P1P")
     assert (following.terms.seed, following.terms.false_pass_rate) == ("one", 0.0125)
+    own = changed(
+        report, terms=Terms(trial=True, seed="old"), candidate=side(OTHER, "F"), baseline=side(LARGE, "F-P")
+    )
+    resumed = inherit(following, own, **SOON)
+    assert (letters(opening_report(resumed, THEN)), resumed.terms.seed) == (("0F", "0P2P1P"), "one")
 
 
 def test_the_search_goes_from_the_cheapest_up_and_a_failure_rules_out_nothing():

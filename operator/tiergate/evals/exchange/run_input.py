@@ -4,6 +4,7 @@ import gzip
 from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator
+from pydantic_core import to_json
 
 from tiergate.api.base import Model
 from tiergate.api.catalog import Placement, Price
@@ -84,7 +85,7 @@ class RunInput(Model):
         )
 
     def pack(self) -> bytes:
-        return gzip.compress(self.model_dump_json().encode(), compresslevel=6, mtime=0)
+        return gzip.compress(to_json(self), compresslevel=6, mtime=0)
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from tiergate.api.base import digest_of
 from tiergate.api.catalog import Placement
 from tiergate.evals.exchange.answer_log import later, merged
-from tiergate.evals.exchange.report import Measurement, Report, Side, is_wrong
+from tiergate.evals.exchange.report import Measurement, Report, Side, is_wrong, with_outcomes
 from tiergate.evals.exchange.run_input import ResolvedModel, RunInput
 from tiergate.evals.verdict.baseline import is_fresh, same_model, why_not_comparable
 
@@ -30,9 +30,13 @@ def inherit(plan: RunInput, earlier: Report, *, now: datetime, max_age: timedelt
         failures = [outcome for outcome in candidate.outcomes if is_wrong(outcome)]
         candidate = Measurement(placement=candidate.placement, measured_at=now, outcomes=failures)
     baseline = shared_baseline(plan, earlier)
-    if baseline is None or not is_fresh(baseline, now=now, max_age=max_age):
-        baseline = plan.inherited.baseline if plan.inherited else None
-    plan = plan.model_copy(update={"terms": plan.terms.model_copy(update={"seed": earlier.terms.seed})})
+    if baseline and not is_fresh(baseline, now=now, max_age=max_age):
+        baseline = None
+    if plan.inherited and (shared := plan.inherited.baseline):  # A trial's candidates all meet these answers.
+        own = {outcome.id: outcome for outcome in baseline.outcomes} if baseline else {}
+        baseline = with_outcomes(shared, list((own | {o.id: o for o in shared.outcomes}).values()))
+    if not plan.terms.trial:
+        plan = plan.model_copy(update={"terms": plan.terms.model_copy(update={"seed": earlier.terms.seed})})
     return plan.model_copy(update={"inherited": plan.new_report(candidate=candidate, baseline=baseline)})
 
 
