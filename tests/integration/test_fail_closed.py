@@ -64,11 +64,11 @@ def test_one_failed_check(team):
     assert team.kube.get("ConfigMap", team.runs()[0]["status"]["report"], team.ns)
 
 
-@pytest.mark.parametrize("reply", ['["a"]', "I would say a."])
-def test_a_reply_that_is_not_an_object(team, reply):
+@pytest.mark.parametrize(("reply", "cause"), [('["a"]', "echo is missing"), ("I would say a.", "JSON")])
+def test_a_reply_that_is_not_an_object(team, reply, cause):
     team.start().answer("value", lambda _: reply)
     team.want("value")
-    team.held("EvalFailed", saying="JSON object")
+    team.held("EvalFailed", saying=cause)
 
 
 def test_an_endpoint_that_is_down_and_then_corrected(team):
