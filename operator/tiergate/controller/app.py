@@ -188,7 +188,7 @@ class Operator:
         finally:
             self._leading = False
             self._runs.stop()
-            self._suites.background.cancel_all()
+            self._suites.stop()
             self._metrics.fleet.clear()
 
     async def _reconcile(self, item: Item) -> datetime | None:

@@ -1,5 +1,7 @@
 """An EvalSet is read once for each content, and its bytes stay out of the operator's memory."""
 
+from datetime import timedelta
+
 import pytest
 
 from dev.testbed.memory_api import MemoryApi
@@ -12,6 +14,7 @@ from tiergate.controller.cache.store import Store
 from tiergate.controller.isolation.workshop import Workshop
 from tiergate.controller.settings import Settings
 from tiergate.gate.facts import Loading
+from tiergate.kube import clock
 
 FROM_A_FILE = {"casesFrom": [{"configMapKeyRef": {"name": "file", "key": "c.jsonl"}}]}
 
@@ -79,6 +82,17 @@ async def test_only_new_content_is_read(sets):
         "file",
         2,
     )
+
+
+async def test_endless_edits_do_not_keep_a_set_loading(sets, monkeypatch):
+    key, began = ObjectKey("ns", "set"), clock.now()
+    for minutes in (0, 9, 10):
+        assert minutes == 0 or isinstance(sets.cache.content(key), Loading)
+        monkeypatch.setattr(clock, "now", lambda minutes=minutes: began + timedelta(minutes=minutes))
+        sets.write(cases=[case(f"c{minutes}")])
+        sets.cache.load(key)
+    assert "edited faster than it can be read" in sets.cache.content(key).message
+    assert (await sets.content()).suite.cases == 1
 
 
 async def test_the_store_holds_no_case(sets):

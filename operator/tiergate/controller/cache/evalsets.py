@@ -5,10 +5,12 @@ import shutil
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from pydantic_core import to_json
 
+from tiergate.api.base import format_duration
 from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
@@ -18,9 +20,11 @@ from tiergate.controller.isolation.pool import OverBudget, WorkFailed
 from tiergate.controller.isolation.workshop import Desk, Workshop
 from tiergate.evals.evalset.policy import EvalSetSummary
 from tiergate.gate.facts import Edited, EvalSetState, EvalSetVersion, Loading
+from tiergate.kube import clock
 from tiergate.kube.background import Background
 from tiergate.kube.client import NotFound
 
+_PATIENCE = timedelta(minutes=10)  # Or endless edits would keep old evidence from ever being called stale.
 _DISK_BYTES = 2 << 30  # Past it, the sets that were used longest ago must be read again when they are needed.
 
 
@@ -50,13 +54,23 @@ class _Read:
     edited: Edited | None
 
 
+@dataclass
+class _Unread:
+    """An EvalSet whose reading has begun, and may have been started again by edits."""
+
+    since: datetime
+    versions: _Versions
+    note: str = ""
+    restless: bool = False
+
+
 class EvalSetCache:
     """`load` starts reading an EvalSet beside the reconciles, and `content` only looks."""
 
     def __init__(self, store: Store, workshop: Workshop, on_change: Callable[[ObjectKey], None]) -> None:
         self._store, self._workshop, self._on_change = store, workshop, on_change
         self._read: dict[ObjectKey, _Read] = {}
-        self._notes: dict[ObjectKey, str] = {}
+        self._unread: dict[ObjectKey, _Unread] = {}
         self._contents = weakref.WeakValueDictionary[str, _Content]()  # By digest.
         self._on_disk = weakref.WeakKeyDictionary[_Content, None]()  # The least recently used is first.
         self.background = Background("Reading an EvalSet", on_change)
@@ -64,7 +78,7 @@ class EvalSetCache:
     def forget(self, key: ObjectKey) -> None:
         self.background.cancel(key)
         self._read.pop(key, None)
-        self._notes.pop(key, None)
+        self._unread.pop(key, None)
 
     def config_maps(self, key: ObjectKey) -> list[str]:
         """The names of the ConfigMaps that an EvalSet refers to."""
@@ -76,7 +90,13 @@ class EvalSetCache:
         if versions is None:
             return Problem(Reason.EVAL_SET_NOT_FOUND, f"there is no EvalSet {key.name}")
         if read is None or read.versions != versions:
-            return Loading(self._notes.get(key, ""))
+            unread = self._unread.get(key)
+            if unread and unread.restless:
+                cause = (
+                    f"the EvalSet has been edited faster than it can be read for {format_duration(_PATIENCE)}"
+                )
+                return Problem(Reason.EVAL_SET_INVALID, cause)
+            return Loading(unread.note if unread else "")
         if isinstance(summary := read.content.summary, Problem):
             return summary
         return EvalSetVersion(key.name, versions.generation, versions.version, summary, read.edited)
@@ -84,8 +104,21 @@ class EvalSetCache:
     def load(self, key: ObjectKey) -> None:
         """An edit kills the worker that was reading the content before it."""
         versions, read = self._versions(key), self._read.get(key)
-        if versions is not None and (read is None or read.versions != versions):
-            self.background.ensure(key, versions, lambda: self._load(key, versions))
+        if versions is None or (read and read.versions == versions):
+            self.background.cancel(key)
+            self._unread.pop(key, None)
+            return
+        unread = self._unread.setdefault(key, _Unread(clock.now(), versions))
+        if unread.versions != versions and not unread.restless and clock.now() >= unread.since + _PATIENCE:
+            unread.restless = True
+            self._on_change(key)
+        unread.versions = versions
+        self.background.ensure(key, versions, lambda: self._load(key, versions, unread))
+
+    def stop(self) -> None:
+        """For a replica that has lost the Lease."""
+        self.background.cancel_all()
+        self._unread.clear()
 
     def copy_resolved(self, key: ObjectKey, target: Path) -> EvalSetSummary | None:
         """Puts the set, with its files read in, at `target`. None if it is invalid or yet to be read."""
@@ -111,9 +144,9 @@ class EvalSetCache:
         versions = {name: (file.uid, file.version) if file else None for name, file in files.items()}
         return _Versions(entry.uid, entry.generation, spec["version"], versions)
 
-    async def _load(self, key: ObjectKey, versions: _Versions) -> None:
+    async def _load(self, key: ObjectKey, versions: _Versions, unread: _Unread) -> None:
         def note(text: str) -> None:
-            self._notes[key] = text
+            unread.note = text
             self._on_change(key)
 
         async with self._workshop.desk(key.namespace, note) as desk:
@@ -124,7 +157,7 @@ class EvalSetCache:
             if content is None or not (content.file or isinstance(content.summary, Problem)):
                 content = self._contents[digest] = await self._read_on(desk, versions)
         self._read[key] = _Read(versions, content, self._edited(key, versions, content))
-        self._notes.pop(key, None)
+        self._unread.pop(key, None)
 
     def _edited(self, key: ObjectKey, versions: _Versions, content: _Content) -> Edited | None:
         """The object whose edit led to this content: a file if only files changed, or else the EvalSet."""
