@@ -38,6 +38,10 @@ class Block(Model):
     reason: Note = Field(description="Why.")
     since: Time = Field(description="When.")
     sequence: int = Field(description="The number of the record that blocked it.")
+    spares: str | None = Field(
+        None,
+        description="If a remap changed only the parameters: a digest of the old ones, which stay allowed.",
+    )
     void_unblock: str | None = Field(
         None, description="A digest of the tiergate.dev/unblock value then, which therefore does not lift it."
     )

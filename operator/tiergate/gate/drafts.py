@@ -4,7 +4,7 @@ from typing import Any
 
 from tiergate.api.base import clip
 from tiergate.api.catalog import Placement
-from tiergate.api.record_parts import Block, Cause, ModelRef
+from tiergate.api.record_parts import Block, Cause, ModelRef, short_digest
 from tiergate.api.tierdecision import BLOCKS_KEPT, ROLLBACKS_KEPT, Action, Applied, TierDecisionSpec
 from tiergate.gate.causes import by_catalog, cause_of_move, caused_by
 from tiergate.gate.facts import Facts
@@ -54,7 +54,7 @@ def moved(facts: Facts, draft: TierDecisionSpec, move: Move) -> TierDecisionSpec
         route = {"since": facts.now, "base_url": applied.base_url, "api": applied.api}
         applied = move.restores.model_copy(update={**route, "gated": None})
     if move.rollback is not None:
-        draft = _blocking(facts, draft, move.rollback)
+        draft = _blocking(facts, draft, move.rollback, move.placement)
     elif move.action == Action.REVERTED:  # It comes to a blocked model only if there is no other.
         blocks = [block for block in draft.blocks if not is_about(block.of, move.placement, facts.catalogs)]
         draft = draft.model_copy(update={"blocks": blocks})
@@ -161,7 +161,7 @@ def _diverted(facts: Facts, record: TierDecisionSpec) -> TierDecisionSpec:
     return record.model_copy(update={"failover": diversion, "message": message})
 
 
-def _blocking(facts: Facts, draft: TierDecisionSpec, rollback: Rollback) -> TierDecisionSpec:
+def _blocking(facts: Facts, draft: TierDecisionSpec, rollback: Rollback, to: Placement) -> TierDecisionSpec:
     agent, left = facts.agent, draft.applied.placement
     assert agent is not None
     block = Block(
@@ -170,6 +170,7 @@ def _blocking(facts: Facts, draft: TierDecisionSpec, rollback: Rollback) -> Tier
         reason=rollback.reason,
         since=facts.now,
         sequence=draft.sequence,
+        spares=short_digest(to.parameters) if (to.tier, to.model) == (left.tier, left.model) else None,
         void_unblock=agent.unblock or None,
     )
     blocks = list(draft.blocks)

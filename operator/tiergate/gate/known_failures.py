@@ -27,7 +27,8 @@ def is_about(tried: ModelRef, placement: Placement, catalogs: Catalogs) -> bool:
 
 
 def block_of(record: TierDecisionSpec, placement: Placement, catalogs: Catalogs) -> Block | None:
-    return next((block for block in record.blocks if is_about(block.of, placement, catalogs)), None)
+    about = (block for block in record.blocks if is_about(block.of, placement, catalogs))
+    return next((block for block in about if block.spares != short_digest(placement.parameters)), None)
 
 
 def failure_of(record: TierDecisionSpec, placement: Placement, catalogs: Catalogs) -> FinalVerdict | None:

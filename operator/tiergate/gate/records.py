@@ -38,8 +38,12 @@ def next_record(facts: Facts) -> TierDecisionSpec | None:
     if isinstance(step, Move):
         return _moved(facts, record, step)
     due = drafts.rerouted(facts, record) or _unblocked(facts, agent, record) or _trial_failed(facts, record)
-    if due or isinstance(facts.eval_set, Loading):
+    if due is not None:
         return due
+    if isinstance(facts.eval_set, Loading):
+        # A refusal needs no EvalSet, and one that is edited over and over must not put off a revert.
+        run, verdict = record.run, facts.run.verdict
+        return ended(facts, record, run, verdict) if run and verdict and verdict.phase.is_refusal else None
     due = (
         _after_run(facts, record, record.run, step)
         if record.run

@@ -29,10 +29,11 @@ def rollback_move(facts: Facts, record: TierDecisionSpec, rollback: Rollback) ->
     applied = record.applied.placement
     catalog, left = facts.catalogs[applied.catalog], ModelRef.of(applied)
     for placement in _ways_back(facts, record, catalog):
+        undoes_parameters = placement.tier == applied.tier and placement.parameters != applied.parameters
         if (
             catalog.endpoint(placement.endpoint)
             and not is_retired(facts, catalog, placement.model)
-            and not is_about(left, placement, facts.catalogs)
+            and (undoes_parameters or not is_about(left, placement, facts.catalogs))
             and not is_known_to_fail(record, placement, facts.catalogs)
         ):
             who = "on request" if rollback.by == "Request" else "by the watch"

@@ -7,6 +7,7 @@ import pytest
 from tests.unit.gate.story import TIERS, Story, cases
 from tiergate.api.agenttier import rollback_value, unblock_value
 from tiergate.api.watch import Finding
+from tiergate.gate.facts import Loading
 from tiergate.gate.watch import watched_since
 
 WATCH = {"duration": "2h", "checks": [{"name": "errors", "query": "errors", "max": 0.02}]}
@@ -34,6 +35,18 @@ def test_it_never_returns_to_a_lower_placement():
 def test_a_remap_is_returned_from_only_within_the_window(hours, model):
     story = Story("value").catalog(TIERS | {"value": "small-2"}).finish()
     assert story.wait(hours=hours).want(rollback="1").model == model
+
+
+def test_a_remap_of_parameters_alone_is_returned_from():
+    low = TIERS | {"premium": {"model": "large", "parameters": {"effort": "low"}}}
+    story = Story().catalog(low).finish().want(rollback="1")
+    assert (story.record.applied.placement.parameters, story.held) == ({}, "ModelBlocked")
+    assert story.catalog().want("value").finish().want("premium").condition("Ready") == ("True", "Applied")
+
+
+def test_a_revert_does_not_wait_for_the_eval_set_to_be_read():
+    story = Story("value", reverify={"onFailure": "Revert"}).want(rerun="1").set(eval_set=Loading())
+    assert story.finish("c0").model == "large"
 
 
 def test_it_passes_over_a_model_that_has_failed():

@@ -1894,6 +1894,10 @@ spec:
                     sequence:
                       description: The number of the record that blocked it.
                       type: integer
+                    spares:
+                      type: string
+                      description: 'If a remap changed only the parameters: a digest of the old ones, which stay
+                        allowed.'
                     voidUnblock:
                       type: string
                       description: A digest of the tiergate.dev/unblock value then, which therefore does not lift
