@@ -1,11 +1,19 @@
 """The Grafana dashboard's source. `make crds` writes it into the chart as JSON."""
 
-from string import ascii_uppercase
+from dev.generate.grafana import (
+    ROWS_SHOWN,
+    graph,
+    label_table,
+    laid_out,
+    panel,
+    stat,
+    table,
+    variable,
+    with_unit,
+)
 
-_SOURCE = {"type": "prometheus", "uid": "${datasource}"}
 _ALL = 'installation="$installation"'
 _AGENTS = _ALL + ',namespace=~"$namespace"'
-_ROWS_SHOWN = 100
 
 
 def _fleet(metric, *labels):
@@ -21,79 +29,6 @@ def _grown(metric, label, window):
     return f"sum by ({label}) (increase(tiergate_{metric}{{{_ALL}}}[{window}]))"
 
 
-def _panel(type_, title, description, queries, *, width, height=8, unit="short", defaults=None, **fields):
-    mode = {"instant": True, "range": False} if type_ in ("stat", "table") else {"range": True}
-    targets = [
-        {"refId": ref, "datasource": _SOURCE, "expr": expr, "legendFormat": legend, **mode}
-        | ({"format": "table"} if type_ == "table" else {})
-        for ref, (legend, expr) in zip(ascii_uppercase, queries.items(), strict=False)
-    ]
-    return {
-        "type": type_,
-        "title": title,
-        "description": description,
-        "datasource": _SOURCE,
-        "gridPos": {"w": width, "h": height},
-        "fieldConfig": {"defaults": {"unit": unit, **(defaults or {})}, "overrides": []},
-        "targets": targets,
-        **fields,
-    }
-
-
-def _stat(title, description, expr, *, legend="", width=4, unit="short", steps=(("blue", None),), **defaults):
-    thresholds = {"mode": "absolute", "steps": [{"color": color, "value": at} for color, at in steps]}
-    return _panel(
-        "stat",
-        title,
-        description,
-        {legend: expr},
-        width=width,
-        height=4,
-        unit=unit,
-        defaults={"thresholds": thresholds, **defaults},
-        options={
-            "reduceOptions": {"calcs": ["lastNotNull"]},
-            "graphMode": "none",
-            "textMode": "value_and_name" if legend else "value",
-        },
-    )
-
-
-def _graph(title, description, queries, *, width=8, unit="short", stacked=False):
-    custom = {"fillOpacity": 30 if stacked else 0, "stacking": {"mode": "normal" if stacked else "none"}}
-    defaults = {"min": 0, "custom": custom}
-    return _panel("timeseries", title, description, queries, width=width, unit=unit, defaults=defaults)
-
-
-def _table(title, description, columns, *, width=12, unit="short", descending=True):
-    """`columns` are queries with the same labels. The first one sorts the rows."""
-    values = [f"Value #{ref}" for ref in ascii_uppercase] if len(columns) > 1 else ["Value"]
-    organize = {"excludeByName": {"Time": True}, "renameByName": dict(zip(values, columns, strict=False))}
-    return _panel(
-        "table",
-        title,
-        description,
-        columns,
-        width=width,
-        unit=unit,
-        transformations=[{"id": "merge", "options": {}}, {"id": "organize", "options": organize}],
-        options={"sortBy": [{"displayName": next(iter(columns)), "desc": descending}]},
-    )
-
-
-def _list(title, description, expr, *, width=8):
-    """A table of labels, for series whose value is always 1."""
-    table = _table(title, description, {title: f"topk({_ROWS_SHOWN}, {expr})"}, width=width)
-    table["transformations"][-1]["options"]["excludeByName"]["Value"] = True
-    return table
-
-
-def _with_unit(panel, column, unit):
-    override = {"matcher": {"id": "byName", "options": column}, "properties": [{"id": "unit", "value": unit}]}
-    panel["fieldConfig"]["overrides"].append(override)
-    return panel
-
-
 def _at_a_glance():
     # Zero is shown only while there is a leader, so that an absent operator does not look like calm.
     def count(expr):
@@ -102,23 +37,23 @@ def _at_a_glance():
     warn, alarm = (("green", None), ("orange", 1)), (("green", None), ("red", 1))
     failed = f'max by (namespace, agent) (tiergate_unverified{{{_AGENTS},reason=~"Reverify.+"}})'
     return [
-        _stat("Agents", "Agents with a model in service.", count(_fleet("applied_tier"))),
-        _stat("Held", "Agents whose wanted change is held.", count(_fleet("change_held")), steps=warn),
-        _stat("Unverified", "Agents without current evidence.", count(_fleet("unverified")), steps=warn),
-        _stat(
+        stat("Agents", "Agents with a model in service.", count(_fleet("applied_tier"))),
+        stat("Held", "Agents whose wanted change is held.", count(_fleet("change_held")), steps=warn),
+        stat("Unverified", "Agents without current evidence.", count(_fleet("unverified")), steps=warn),
+        stat(
             "Failed re-verification",
             "Agents that did not pass when checked again, reverted or not.",
             count(f"{failed} or {_fleet('reverted')}"),
             steps=alarm,
         ),
-        _stat(
+        stat(
             "Last heartbeat",
             "The leader beats every 30 s, even when nothing changes.",
             f"time() - {_own('heartbeat_timestamp_seconds')}",
             unit="s",
             steps=(("green", None), ("red", 180)),
         ),
-        _stat(
+        stat(
             "Admission policy",
             "Without it, a team can edit its published model.",
             f"min(tiergate_admission_policy_present{{{_ALL}}})",
@@ -131,23 +66,23 @@ def _at_a_glance():
 def _tiers_and_holds():
     age = f"(time() - {_fleet('change_held_since_timestamp_seconds')})"
     oldest = (
-        f"topk({_ROWS_SHOWN}, {_fleet('change_held', 'reason')} * on (namespace, agent) group_left () {age})"
+        f"topk({ROWS_SHOWN}, {_fleet('change_held', 'reason')} * on (namespace, agent) group_left () {age})"
     )
     by_tier = f"count by (catalog, tier) ({_fleet('applied_tier', 'catalog', 'tier')})"
     by_reason = f"count by (reason) ({_fleet('change_held', 'reason')})"
     return [
-        _graph(
+        graph(
             "Agents by tier", "The tier in service.", {"{{catalog}}/{{tier}}": by_tier}, width=6, stacked=True
         ),
-        _graph("Holds by reason", "Why changes are held.", {"{{reason}}": by_reason}, width=6, stacked=True),
-        _table("Held changes", f"The {_ROWS_SHOWN} oldest holds.", {"Held for": oldest}, unit="s"),
+        graph("Holds by reason", "Why changes are held.", {"{{reason}}": by_reason}, width=6, stacked=True),
+        table("Held changes", f"The {ROWS_SHOWN} oldest holds.", {"Held for": oldest}, unit="s"),
     ]
 
 
 def _models():
     standing_in = f'max by (namespace, agent, model) (tiergate_failed_over{{{_AGENTS},model!=""}})'
     served = f"{standing_in} or on (namespace, agent) {_fleet('applied_tier', 'model')}"
-    timeline = _panel(
+    timeline = panel(
         "state-timeline",
         "Each agent's model",
         "A bar for each model that an agent was given, fallbacks included. Choose a namespace to see fewer.",
@@ -163,9 +98,9 @@ def _models():
     soonest = {"width": 8, "unit": "s", "descending": False}
     return [
         timeline,
-        _table("Blocked models", "What agents were rolled back from.", {"Blocked for": blocked}, **soonest),
-        _table("Failovers", "Those that cover an agent.", {"Ends in": ends}, **soonest),
-        _table("Retirements", "Agents on a model that is being retired.", {"Retires in": retires}, **soonest),
+        table("Blocked models", "What agents were rolled back from.", {"Blocked for": blocked}, **soonest),
+        table("Failovers", "Those that cover an agent.", {"Ends in": ends}, **soonest),
+        table("Retirements", "Agents on a model that is being retired.", {"Retires in": retires}, **soonest),
     ]
 
 
@@ -173,7 +108,7 @@ def _evals():
     def ratio(side):
         return f'max by (namespace, agent) (tiergate_eval_pass_ratio{{{_AGENTS},side="{side}"}})'
 
-    lowest = f"bottomk({_ROWS_SHOWN}, {ratio('candidate')})"
+    lowest = f"bottomk({ROWS_SHOWN}, {ratio('candidate')})"
     rates = {
         "Candidate": lowest,
         "Baseline": f"{ratio('baseline')} and {lowest}",
@@ -186,22 +121,22 @@ def _evals():
     verdicts = _grown("eval_runs_ended_total", "phase", "1h")
     started = f"time() - {_fleet('eval_run_started_timestamp_seconds')}"
     return [
-        _table(
+        table(
             "Pass rate against baseline",
-            f"Each agent's newest verdict; the {_ROWS_SHOWN} lowest. AllPass runs no baseline.",
+            f"Each agent's newest verdict; the {ROWS_SHOWN} lowest. AllPass runs no baseline.",
             rates,
             unit="percentunit",
             descending=False,
         ),
-        _graph(
+        graph(
             "Verdicts",
             "Runs that ended in the hour before, in all namespaces.",
             {"{{phase}}": verdicts},
             width=12,
             stacked=True,
         ),
-        _graph("Runs", "In all namespaces.", runs, width=12),
-        _table("Live runs", "The age of each eval Job.", {"Age": started}, unit="s"),
+        graph("Runs", "In all namespaces.", runs, width=12),
+        table("Live runs", "The age of each eval Job.", {"Age": started}, unit="s"),
     ]
 
 
@@ -211,25 +146,25 @@ def _evidence():
         "Ends in": f"{_own('exemption_end_timestamp_seconds', *exemption)} - time()",
         "Agents": _own("exemption_agents", *exemption),
     }
-    ends = _table(
+    ends = table(
         "Exemptions", "With the unverified agents that each covers.", exemptions, width=8, descending=False
     )
     return [
-        _graph(
+        graph(
             "Stale or exempt evidence",
             "Agents whose Verified condition is false.",
             {"{{reason}}": f"count by (reason) ({unverified})"},
             stacked=True,
         ),
-        _list("Unverified agents", f"Up to {_ROWS_SHOWN}.", unverified),
-        _with_unit(ends, "Ends in", "s"),
-        _list(
+        label_table("Unverified agents", f"Up to {ROWS_SHOWN}.", unverified),
+        with_unit(ends, "Ends in", "s"),
+        label_table(
             "Weakened EvalSets",
             "Sets that were eased after a model had failed them.",
             _fleet("eval_set_weakened", "effect"),
             width=12,
         ),
-        _table(
+        table(
             "Evals that end as Error",
             "Runs in a row without a verdict.",
             {"Errors": _fleet("eval_errors", "purpose", "reason")},
@@ -239,11 +174,11 @@ def _evidence():
 
 def _money():
     def spent(title, description, metric):
-        return _stat(title, description, _grown(metric, "catalog", "$__range"), legend="{{catalog}}", width=6)
+        return stat(title, description, _grown(metric, "catalog", "$__range"), legend="{{catalog}}", width=6)
 
     def price(title, description, metric):
         expr = _own(f"price_{metric}_per_million_tokens", "catalog", "direction")
-        return _stat(title, description, expr, legend="{{catalog}} {{direction}}", width=6)
+        return stat(title, description, expr, legend="{{catalog}} {{direction}}", width=6)
 
     return [
         spent("Eval tokens", "In the time range.", "eval_tokens_total"),
@@ -256,10 +191,8 @@ def _money():
 def _trials():
     saving = {"Saving per 1,000 requests": _fleet("trial_saving_per_thousand_requests", "tier")}
     return [
-        _graph(
-            "Trials", "In all namespaces.", {"{{phase}}": _own("trials", "phase")}, width=12, stacked=True
-        ),
-        _table("Recommended tiers", "From each agent's newest current trial, where it has prices.", saving),
+        graph("Trials", "In all namespaces.", {"{{phase}}": _own("trials", "phase")}, width=12, stacked=True),
+        table("Recommended tiers", "From each agent's newest current trial, where it has prices.", saving),
     ]
 
 
@@ -279,36 +212,11 @@ def _operator():
     }
     memory = f"max by (pod) (process_resident_memory_bytes{{{_ALL}}})"
     return [
-        _graph("Reconciles", "An idle fleet has none.", reconciles, width=6, unit="ops"),
-        _graph("Reconcile time", "The 99th percentile.", {"p99": slow}, width=6, unit="s"),
-        _graph("Queue, leaders and watches", "There should be one leader.", state, width=6),
-        _graph("Memory", "Resident memory.", {"{{pod}}": memory}, width=6, unit="bytes"),
+        graph("Reconciles", "An idle fleet has none.", reconciles, width=6, unit="ops"),
+        graph("Reconcile time", "The 99th percentile.", {"p99": slow}, width=6, unit="s"),
+        graph("Queue, leaders and watches", "There should be one leader.", state, width=6),
+        graph("Memory", "Resident memory.", {"{{pod}}": memory}, width=6, unit="bytes"),
     ]
-
-
-def _laid_out(sections):
-    panels, y = [], 0
-    for title, section in sections.items():
-        row = {"type": "row", "title": title, "collapsed": False, "gridPos": {"w": 24, "h": 1}}
-        x = 0
-        for panel in (row, *section):
-            panels.append({"id": len(panels) + 1, **panel, "gridPos": {**panel["gridPos"], "x": x, "y": y}})
-            x = (x + panel["gridPos"]["w"]) % 24
-            y += 0 if x else panel["gridPos"]["h"]
-    return panels
-
-
-def _variable(name, selector, **fields):
-    query = f"label_values({selector}, {name})"
-    return {
-        "name": name,
-        "type": "query",
-        "datasource": _SOURCE,
-        "query": query,
-        "refresh": 2,
-        "sort": 1,
-        **fields,
-    }
 
 
 def dashboard():
@@ -320,8 +228,8 @@ def dashboard():
     }
     variables = [
         {"name": "datasource", "type": "datasource", "query": "prometheus"},
-        _variable("installation", "tiergate_leader"),
-        _variable("namespace", f"tiergate_applied_tier{{{_ALL}}}", **everything),
+        variable("installation", "tiergate_leader"),
+        variable("namespace", f"tiergate_applied_tier{{{_ALL}}}", **everything),
     ]
     sections = {
         "At a glance": _at_a_glance(),
@@ -342,5 +250,5 @@ def dashboard():
         "refresh": "1m",
         "graphTooltip": 1,
         "templating": {"list": variables},
-        "panels": _laid_out(sections),
+        "panels": laid_out(sections),
     }

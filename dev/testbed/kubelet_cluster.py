@@ -1,3 +1,5 @@
+"""Chooses between kind and our own node, for the tests that need a real kubelet."""
+
 from dev.testbed.images import build_image, uses_docker
 from dev.testbed.kind_cluster import KindCluster
 from dev.testbed.node_cluster import NodeCluster

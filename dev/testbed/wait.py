@@ -1,3 +1,5 @@
+"""Waits on a condition, so that no test sleeps for a fixed time."""
+
 import time
 
 

@@ -140,6 +140,19 @@ def test_an_import_in_random_order_with_the_operator_running(target, backup, fir
     assert_whole(target, backup)
 
 
+def test_records_that_kept_their_field_manager_are_waited_for_too(spare, target, backup):
+    """Velero leaves them so. The older records of `raised` would put it back on value."""
+    team = target.team
+    records = [item for item in backup.items if item["kind"] == "TierDecision"]
+    [older] = [r for r in records if (r["spec"]["agent"], r["spec"]["action"]) == ("raised", "Downgraded")]
+    path = f"/apis/tiergate.dev/v1alpha1/namespaces/{team.ns}/tierdecisions?fieldManager=tiergate"
+    team.kube.request("POST", path, json=older)
+    target.restore(named(backup.unmarked, "passed-model", team.ns, "raised"))
+    with spare.operator(f"--namespace={team.ns}", "--restore-settle=1h", name=f"patient-{team.ns}"):
+        team.until("Reconciling", "True", "RestoreInProgress", "raised")
+    assert team.published("raised") is None
+
+
 def test_an_agent_from_the_backup_waits_for_its_records_however_early_it_comes(target, backup):
     early = named(backup.items, "held", backup.team.ns)
     target.operator.start()
