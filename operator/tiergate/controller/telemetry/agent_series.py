@@ -19,6 +19,7 @@ from tiergate.api.verdict import Phase
 from tiergate.controller.telemetry.families import gauge
 from tiergate.controller.telemetry.incident_series import Sample, incident_families, incident_samples
 from tiergate.gate.facts import Facts
+from tiergate.gate.tier_history import tier_before_the_gate
 from tiergate.stored.history import History
 
 
@@ -122,7 +123,7 @@ def _prices(views: list[_AgentView]) -> Iterator[Metric]:
                 totals[view.applied[0], "input"] += amounts[0]
                 totals[view.applied[0], "output"] += amounts[1]
     labels = ["catalog", "direction"]
-    text = "The price where an agent began, at most safeTier's, minus that in service, summed over agents."
+    text = "The price before an agent's gated downgrades minus that in service, summed over agents."
     yield gauge("price_saved_per_million_tokens", text, labels, saved.items())
     text = "The price in service minus that of the wanted tier, summed over held agents."
     yield gauge("price_held_back_per_million_tokens", text, labels, held_back.items())
@@ -190,20 +191,12 @@ def _price(catalogs: Catalogs, catalog: str, name: str) -> Price | None:
 
 
 def _price_before_the_gate(catalogs: Catalogs, records: list[TierDecisionSpec]) -> Price | None:
-    """An adopted agent was on its tier before tiergate came, so only a gated step from there is a saving."""
     catalog = catalogs.get(records[-1].applied.placement.catalog) if records else None
     if catalog is None:
         return None
-    start = None
-    for record in (each for each in records if each.action.changes_placement):
-        placement = record.applied.placement
-        if record.action == Action.ADMITTED or record.applied.basis == "Exemption":
-            start = placement
-        elif start is None:  # Its older records were pruned.
-            start = record.replaced
-    if start is None or start.catalog != catalog.metadata.name or catalog.tier(start.tier) is None:
-        return None
-    return _price(catalogs, start.catalog, max(start.tier, catalog.safe_tier, key=catalog.rank))
+    if tier := tier_before_the_gate(records, catalog):
+        return _price(catalogs, catalog.metadata.name, tier)
+    return _price_in_service(catalogs, records[-1].applied.placement)  # It has saved nothing.
 
 
 def _price_in_service(catalogs: Catalogs, placement: Placement) -> Price | None:
