@@ -7,7 +7,9 @@ import yaml
 
 from dev.testbed.kube import ApiError
 from dev.testbed.team import AGENT, API, case
+from tiergate.api.evalset import EvalSetSpec
 from tiergate.cli.commands.crds import definitions
+from tiergate.evals.evalset.resolve import build_suite, summarize
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ENDPOINT = {"name": "gateway", "url": "https://llm.example.com/v1"}
@@ -71,6 +73,38 @@ def test_a_malformed_spec_is_refused_with_its_cause(kube, kind, spec, message):
     with pytest.raises(ApiError) as raised:
         dry_run(kube, kind, spec)
     assert message in raised.value.message
+
+
+def test_a_conversation_reaches_the_model_as_written_and_has_the_digest_that_validate_gives(team):
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    call = {"id": "c1", "type": "function", "function": {"name": "get", "arguments": '{"id": 7}'}}
+    history = [
+        {"role": "user", "content": [{"type": "text", "text": "Refund this."}, image]},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c1", "content": "shipped"},
+    ]
+    schema = {"type": "object", "properties": {"why": {}, "id": {}}, "required": ["why", "id"]}
+    tools = [{"type": "function", "function": {"name": "get", "parameters": schema}}]
+    messages = [
+        history[0],
+        history[1] | {"content": None},
+        history[2],
+        {"role": "assistant", "content": "No."},
+    ]
+    spec = {
+        "checks": [{"type": "matches_reference"}],
+        "cases": [{"id": "a", "messages": messages, "tools": tools}],
+    }
+    team.answer("value", lambda _: "No.")
+    team.catalog()
+    team.eval_set(**spec)
+    team.want("value")
+    team.applied("value")
+    (sent,) = team.calls("value")
+    assert sent.body["messages"] == history
+    assert list(sent.body["tools"][0]["function"]["parameters"]["properties"]) == ["why", "id"]
+    local = summarize(build_suite(EvalSetSpec.model_validate(spec), {}))
+    assert team.kube.get("EvalSet", AGENT, team.ns)["status"]["digest"] == local.digest
 
 
 def test_an_agents_name_must_fit_a_label(kube):

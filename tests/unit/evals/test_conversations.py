@@ -197,9 +197,10 @@ def test_columns_by_path_and_position(name, text, columns):
     assert (case.input, case.data["expected"]) == ("Q", "A")
 
 
-def test_positions_do_not_turn_a_header_into_a_case():
-    with pytest.raises(Problem, match="looks like a header"):
-        load("input,expected\nQ,A", "f.csv", {"input": "1", "expected": "2"}, checks=EXPECTED)
+@pytest.mark.parametrize(("first", "kind"), [("input,expected", "header"), ("Golden set,", "title")])
+def test_positions_do_not_turn_a_header_into_a_case(first, kind):
+    with pytest.raises(Problem, match=f"looks like a {kind}"):
+        load(f"{first}\nQ,A", "f.csv", {"input": "1", "expected": "2"}, checks=EXPECTED)
 
 
 @pytest.mark.parametrize(

@@ -88,12 +88,15 @@ def _without_header(text: str, known: Collection[str], positions: Sequence[int])
         return widths.count(widths[0]) * (widths[0] >= max(*positions, 2)), separator != ","
 
     separator = max(_SEPARATORS, key=fit) if any(fit(each)[0] for each in _SEPARATORS) else ","
-    first = next(iter(_first_records(text, separator)), [])
+    records = _first_records(text, separator)
+    first = records[0] if records else []
     has_names = any(column_key(cell) in known and not cell.isdigit() for cell in first)
     if set(map(str, positions)) <= set(first) and (has_names or "".join(first).isdigit()):
         return None
     if has_names:
         raise BadLine(1, "this row looks like a header, so give columns its names and not positions")
+    if sum(map(bool, first)) == 1 and any(all(cells[:2]) for cells in records if cells[1:]):
+        raise BadLine(1, "this row looks like a title, which a file with no header cannot have; remove it")
     return separator, len(first)
 
 

@@ -119,7 +119,8 @@ def _row(test: Json, config: Json, options: SuiteOptions) -> Json:
             raise NoEquivalent("a prefix or suffix with no prompt")
         row["input"] = f"{settings.get('prefix') or ''}{row['input']}{settings.get('suffix') or ''}"
     assertions = [*_list(default.get("assert")), *_list(test.get("assert"))]
-    name = next((each for each in (variables.get("id"), test.get("description")) if each), None)
+    own_ids = [value for key, value in variables.items() if column_key(key) == "id"]
+    name = next((each for each in (*own_ids, test.get("description")) if each), None)
     tags = [clip(f"{key}={value}", 253) for key, value in object_in(test.get("metadata")).items()]
     extra = {
         "id": name and clip(str(name), 240),

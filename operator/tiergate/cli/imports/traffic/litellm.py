@@ -21,7 +21,7 @@ _CHATS = ("completion", "responses", "messages", "generate_content")
 
 
 def _calls(record: Json) -> Iterator[Call]:
-    if not record.keys() & {"call_type", "model_group", "proxy_server_request"}:
+    if not record.keys() & {"call_type", "model_group", "proxy_server_request", "response"}:
         raise ValueError("records that are no LiteLLM payload")
     if not any(kind in str(record.get("call_type") or "completion") for kind in _CHATS):
         raise ValueError("calls that are no chat, such as embeddings")
