@@ -255,6 +255,9 @@ def test_one_models_answers_and_one_agents_calls_are_kept(run):
     assert [row["answeredBy"][0] for row in kept.rows] == ["large", "large"]
     assert len({row["id"] for row in kept.rows}) == 2 and "1  answered by small" in kept.stderr
     assert len(run("litellm", records, "--model", "small").rows) == 1
+    assert len(run("litellm", records, "--model", "shop.router").rows) == 2
+    twins = run("litellm", [*records, payload(model_group="bank.router")], "--agent", "router")
+    assert twins.exit_code == 2 and "bank.router or shop.router" in twins.stderr
 
 
 @pytest.mark.parametrize(
@@ -313,6 +316,13 @@ def passes(row, reply):
 def test_a_promptfoo_assertion_keeps_its_meaning(run, cell, right, wrong):
     (row,) = run("promptfoo", f'city,__expected\nOslo,"{cell}"\n', name="t.csv").rows
     assert row["input"] == "Oslo" and passes(row, right) and not passes(row, wrong)
+
+
+@pytest.mark.parametrize("kind", ["contains", "icontains"])
+def test_the_spaces_around_a_phrase_count(run, kind):
+    test = {"vars": {"input": "Q"}, "assert": [{"type": kind, "value": " cat "}]}
+    (row,) = run("promptfoo", json.dumps([test]), name="t.json").rows
+    assert passes(row, "a cat sat") and not passes(row, "concatenate")
 
 
 def test_a_variable_may_share_its_name_with_a_special_column(run):

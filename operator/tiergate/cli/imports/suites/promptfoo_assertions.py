@@ -65,16 +65,17 @@ def _pattern(pattern: str, negate: bool) -> Json:
 
 
 def _containing(texts: list[str], *, any_case: bool, negate: bool) -> Json:
-    if not any_case:
-        return _pattern("|".join(map(re.escape, texts)), negate)
+    if not any_case or any(text != text.strip() for text in texts):  # contains would drop that space.
+        return _pattern("(?i)" * any_case + "|".join(map(re.escape, texts)), negate)
     value = as_literal(texts[0]) if len(texts) == 1 else list(map(as_literal, texts))
     return {"type": "contains", "value": value} | ({"negate": True} if negate else {})
 
 
 def _checks(kind: str, value: Any, negate: bool) -> list[Json]:
     if found := re.fullmatch(r"(i?)contains(-any|-all)?", kind):
-        items = value if isinstance(value, list) else _text(value).split(",") if found[2] else [value]
-        texts = [_text(item).strip() for item in items]
+        if found[2] and not isinstance(value, list):
+            value = [item.strip() for item in _text(value).split(",")]
+        texts = [_text(item) for item in (value if isinstance(value, list) else [value])]
         groups = [[text] for text in texts] if found[2] == "-all" else [texts]
         if negate and len(groups) > 1:
             return []
@@ -83,7 +84,8 @@ def _checks(kind: str, value: Any, negate: bool) -> list[Json]:
         schema = {"type": "object" if isinstance(value, dict) else "array", "const": value}
         return [] if negate else [{"type": "json_schema", "schema": schema}]
     if kind in ("equals", "starts-with"):
-        return [_pattern("^" + re.escape(_text(value).strip()) + "$" * (kind == "equals"), negate)]
+        text = _text(value).strip() if kind == "equals" else _text(value).lstrip()  # As a reply is trimmed.
+        return [_pattern("^" + re.escape(text) + "$" * (kind == "equals"), negate)]
     if kind == "regex":
         return [_pattern(_text(value), negate)]
     if kind == "is-json" and not negate:

@@ -12,6 +12,7 @@ from tiergate.cli.imports.tally import Tally
 from tiergate.cli.imports.traffic import langfuse, litellm, openai, otel
 from tiergate.cli.imports.traffic.call import Call, Entry, case_of
 from tiergate.evals.casefiles.csv_rows import column_key
+from tiergate.evals.casefiles.faults import invalid
 
 Records = Iterable[tuple[Place, Json]]
 
@@ -53,12 +54,17 @@ def read_traffic(
     log_format: str, sources: Iterable[Source], tally: Tally, *, agent: str | None, model: str | None
 ) -> Iterator[Found]:
     agents: Counter[str] = Counter()
+    meant: set[str] = set()
     for place, call in _calls(READERS[log_format](_records(sources, tally)), tally):
         if call.agents and (len(agents) < _MOST_AGENTS or call.agents[0] in agents):
             agents[call.agents[0]] += 1
         if agent and not _is_named(agent, call.agents):
             tally.leave_out("calls of other agents, or of none that is named", place)
             continue
+        if agent and column_key(agent) not in map(column_key, call.agents):
+            meant.add(next(name for name in call.agents if _is_named(agent, [name])))
+            if len(meant) > 1:
+                raise invalid(f"--agent {agent} could mean {' or '.join(sorted(meant))}; give the whole name")
         try:
             row = case_of(call)
         except (ValueError, RecursionError) as error:
@@ -69,7 +75,7 @@ def read_traffic(
             tally.leave_out(f"answered by {names[0]}", place)
         else:
             row |= {"answeredBy": names} if names else {}
-            yield Found(row, model or next(iter(names), ""), call.session)
+            yield Found(row, next(iter(names), ""), call.session)
     if (len(agents) > 1 and not agent) or (agent and agents and not _is_named(agent, agents)):
         listed = ", ".join(f"{clip(name, 60)} ({count:,})" for name, count in agents.most_common(8))
         tally.note(f"The log has calls of {listed}. --agent chooses one.")
