@@ -16,6 +16,9 @@ _ANY_CASE = re.IGNORECASE | re.ASCII
 _TAG = re.compile(_ANY_TAG, _ANY_CASE)
 _CLOSING = {opening: re.compile(re.escape(closing), _ANY_CASE) for opening, closing in _TAGS.items()}
 _TAG_OR_CODE = re.compile(rf"(?P<tag>{_ANY_TAG})|(?P<fence>`{{3,}}+|~{{3,}}+)|`[^`\n]*+`", _ANY_CASE)
+_OPENED_BY_TEMPLATES = ("</think>", "</thinking>", "</seed:think>", "[/think]", "◁/think▷")
+_SENTENCE_SO_FAR = re.compile(r"""\w | ["'(]""")
+_SENTENCE_GOES_ON = re.compile(r"""[,.;:!?)"']| [a-z]""")
 _SPACE = re.compile(r"\s*")
 
 
@@ -36,6 +39,8 @@ def visible(text: str) -> str:
             continue
         before = text[start : found.start()]
         if mark not in _TAGS:
+            if _is_in_a_sentence(text, found):
+                continue
             # Some servers put the opening tag into the prompt, so the reply starts inside a thought.
             before = before if has_thought else ""
         elif mark not in unclosed and (closing := _CLOSING[mark].search(text, at)):
@@ -49,6 +54,16 @@ def visible(text: str) -> str:
         start, has_thought = at, True
         at = at if shown else _past_json(text, at)
     return "".join([*shown, text[start:]]).strip()
+
+
+def _is_in_a_sentence(text: str, closing: re.Match[str]) -> bool:
+    """Then it ends no thought, and what stands before it must not be hidden from the checks."""
+    start, end = closing.span()
+    if closing[0].lower() not in _OPENED_BY_TEMPLATES and text.startswith(" ", end):
+        return True
+    return bool(
+        _SENTENCE_SO_FAR.fullmatch(text, max(start - 2, 0), start) and _SENTENCE_GOES_ON.match(text, end)
+    )
 
 
 def _starts_a_line(text: str, start: int, at: int) -> bool:

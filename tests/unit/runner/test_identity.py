@@ -137,6 +137,7 @@ async def test_an_answer_from_litellms_cache_is_asked_for_afresh(api, sign):
 
     report, seen = await run_against(stale_unless_told, cases=3, endpoint={"api": api, "maxConcurrency": 1})
     assert ([outcome.result for outcome in report.candidate.outcomes], len(seen)) == (["Fail"] * 3, 4)
+    assert len({outcome.input_tokens for outcome in report.candidate.outcomes}) == 1
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextvars import Context
 from typing import Any, TypeVar
 
 from pydantic_core import to_json
@@ -146,7 +147,7 @@ class Chat:
             # On this API LiteLLM marks no hit, so only an answer that was asked for afresh is known to be so.
             may_hide_a_hit = self._target.endpoint.api == "Anthropic" and "cache" not in whole
             if may_hide_a_hit and "x-litellm-model-group" in response.headers:
-                self._accept(sent, response)
+                Context().run(self._accept, sent, response)  # On the bill, and no part of any answer's cost.
                 raise Cached(by_litellm=True)
             check_fresh(response.headers)
             return read(sent, response)
