@@ -9,15 +9,17 @@ import pytest
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.catalog import TierCatalog
 from tiergate.api.meta import ObjectKey
+from tiergate.api.record_parts import Block, ModelRef
 from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.api.tiertrial import TierTrial
-from tiergate.cli.commands.savings.compute import agent_savings, tier_before_the_gate
+from tiergate.cli.commands.savings.compute import agent_savings
 from tiergate.cli.commands.savings.model import Savings
 from tiergate.cli.commands.savings.page import page
 from tiergate.cli.commands.savings.patches import write_patches
 from tiergate.cli.commands.savings.text import as_csv
 from tiergate.cli.manifests.load import load
 from tiergate.cli.usage.traffic import Tokens, Traffic
+from tiergate.gate.tier_history import tier_before_the_gate
 
 KEY, AT, MILLION = ObjectKey("shop", "y"), datetime(2026, 1, 1, tzinfo=UTC), Traffic(1e6)
 PRICES = {"premium": 10, "value": 2, "budget": 1}
@@ -108,6 +110,13 @@ def test_what_is_not_known_is_never_zero(trials, options, note):
 def test_nothing_is_recommended_where_all_fail_or_the_pass_costs_more(tried):
     found = savings(tried)
     assert (found.recommended, found.possible_saving) == (None, 0)
+
+
+def test_a_model_that_was_rolled_back_is_not_recommended():
+    block = Block(of=ModelRef.of(placed("budget")), by="Request", reason="worse", since=AT, sequence=1)
+    history = [records("premium")[0].model_copy(update={"blocks": [block]})]
+    found = savings(trial(budget="Passed", value="Passed"), history=history)
+    assert (found.recommended, found.notes) == ("value", ("budget is blocked after a rollback",))
 
 
 def test_what_a_gated_downgrade_has_saved():

@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from tiergate.api.catalog import Placement, TierCatalog
 from tiergate.api.meta import ObjectKey
-from tiergate.api.tierdecision import Action, TierDecisionSpec
+from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.api.tiertrial import TierTrial, TrialCandidate
 from tiergate.cli.commands.savings.model import AgentSavings, ModelResult, total
 from tiergate.cli.live.trials import is_finished, is_fresh
 from tiergate.cli.usage.measured import Measured, measured_models, measured_tokens, price_of
 from tiergate.cli.usage.traffic import Traffic
 from tiergate.evals.verdict.statistics import wilson
+from tiergate.gate.known_failures import is_about
+from tiergate.gate.tier_history import is_below, tier_before_the_gate
 
 
 def agent_savings(
@@ -22,26 +24,6 @@ def agent_savings(
 ) -> AgentSavings:
     """`records` are oldest first, and there is at least one."""
     return _Bill(records, trials, catalog, traffic).savings(key)
-
-
-def tier_before_the_gate(records: Sequence[TierDecisionSpec], catalog: TierCatalog) -> str | None:
-    """The tier that gated downgrades took the agent from. None if it owes its tier to none."""
-    origin = None
-    for record in records:
-        if record.replaced is None:
-            continue
-        tier = record.applied.placement.tier
-        if record.action == Action.DOWNGRADED and record.applied.basis == "Pass":
-            origin = origin or record.replaced.tier
-        elif record.action in (Action.DOWNGRADED, Action.CATALOG_CHANGED):
-            origin = None  # An exemption's saving is not the gate's.
-        if origin and catalog.tier(origin) and catalog.tier(tier) and not _is_below(catalog, tier, origin):
-            origin = None
-    return origin
-
-
-def _is_below(catalog: TierCatalog, tier: str, other: str) -> bool:
-    return bool(catalog.tier(tier) and catalog.tier(other)) and catalog.rank(tier) > catalog.rank(other)
 
 
 def _less(before: float | None, after: float | None) -> float | None:
@@ -117,7 +99,10 @@ class _Bill:
     def _recommendation(self) -> tuple[TierTrial | None, TrialCandidate | None, float | None]:
         """Only a lower tier can be asked for, so a standby or a remap is no recommendation."""
         catalog, applied = self._catalog, self._applied.tier
-        lower = {tier.name for tier in catalog.spec.tiers if _is_below(catalog, tier.name, applied)}
+        lower = {tier.name for tier in catalog.spec.tiers if is_below(catalog, tier.name, applied)}
+        blocked = {name for name in lower if self._is_blocked(catalog.placement(name))}
+        self._notes += [f"{name} is blocked after a rollback" for name in sorted(blocked)]
+        lower -= blocked
         tried = {c.name: (t, c) for t in self._fresh for c in t.status.candidates if c.name in lower}
         passed = [pair for pair in tried.values() if pair[1].phase == "Passed"]
         if not passed:
@@ -140,11 +125,17 @@ class _Bill:
             self._notes.append(f"{best.placement.model} has no price")
         elif saving is None and self._now is not None:
             self._notes.append("the trial did not measure the tokens of both models")
+        if at := catalog.retires_at(best.placement.model):
+            self._notes.append(f"{best.placement.model} retires on {at:%Y-%m-%d}")
         return trial, best, saving
+
+    def _is_blocked(self, placement: Placement) -> bool:
+        catalogs = {placement.catalog: self._catalog}
+        return any(is_about(block.of, placement, catalogs) for block in self._records[-1].blocks)
 
     def _why_no_pass(self, lower: set[str], tried: list[TrialCandidate], *, settled: bool) -> str:
         if settled:
-            return "every lower tier failed" if lower else "it is on the lowest tier"
+            return "every lower tier failed" if lower else "it has no lower tier to move to"
         if open_ended := [each for each in tried if each.phase != "Failed"]:
             return f"the trial of {open_ended[0].name} ended as {open_ended[0].phase}"
         if self._fresh:

@@ -14,6 +14,7 @@ from tiergate.api.evalset import Gate
 from tiergate.api.meta import ObjectKey
 from tiergate.api.names import RERUN_ANNOTATION
 from tiergate.api.problem import Problem
+from tiergate.api.reasons import Reason
 from tiergate.api.tiertrial import Search, TierTrial, TierTrialSpec
 from tiergate.cli.commands.trial.view import AgentTrial, Calls, NotTried, Trials
 from tiergate.cli.live.annotations import FIELD_MANAGER
@@ -82,7 +83,12 @@ def run_trials(
     found = {each.key: each.earlier for each in planned if each.earlier and not each.starts}
     if planned and not dry_run:
         for each in starting:
-            _start(cluster, each)
+            try:
+                _start(cluster, each)
+            except CommandError as error:  # One namespace's quota or roles must not stop the others.
+                planned.remove(each)
+                about = {"namespace": each.key.namespace, "agent": each.spec.agent}
+                not_tried.append(NotTried(**about, reason=Reason.WRITE_REFUSED, message=error.message))
         found = _wait(cluster, planned, timeout)
     items = [AgentTrial.of(each.key, each.spec.agent, each.setup, found.get(each.key)) for each in planned]
     return Trials(calls=calls, items=items, not_tried=not_tried)
