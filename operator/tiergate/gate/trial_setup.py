@@ -13,6 +13,7 @@ from tiergate.evals.verdict.baseline import same_model
 from tiergate.evals.verdict.search import cheapest_first
 from tiergate.gate.attempts import new_run
 from tiergate.gate.facts import EvalSetVersion, Facts, Loading
+from tiergate.gate.known_failures import block_of
 from tiergate.gate.targets import baseline_for
 
 
@@ -71,8 +72,10 @@ def why_stale(facts: Facts, spec: TierTrialSpec, setup: TrialSetup) -> str | Non
     for candidate in setup.candidates:
         if not catalog.tier_or_standby(candidate.tier) or catalog.placement(candidate.tier) != candidate:
             return f"{candidate.tier} is no longer {candidate.model} as it was tried"
+        if not spec.candidates and block_of(facts.record, candidate, facts.catalogs):
+            return f"{candidate.model} has been blocked by a rollback"
     tried = {candidate.tier for candidate in setup.candidates}
-    untried = [name for name in _tiers_below(catalog, applied)[:MAX_CANDIDATES] if name not in tried]
+    untried = [name for name in _default_candidates(facts, catalog) if name not in tried]
     if untried and not spec.candidates:
         return f"{untried[0]} is now below the applied tier, and was not tried"
     return _stricter_policy(facts, catalog, content, setup)
@@ -113,17 +116,23 @@ def _content(facts: Facts) -> EvalSetVersion:
             return content
 
 
-def _tiers_below(catalog: TierCatalog, applied: Placement) -> list[str]:
+def _default_candidates(facts: Facts, catalog: TierCatalog) -> list[str]:
+    """The tiers below the applied one, other than those that the agent could not move to anyway."""
+    assert facts.record is not None
+    applied = facts.record.applied.placement
     rank = catalog.rank(applied.tier if catalog.tier(applied.tier) else catalog.safe_tier)
-    return [tier.name for tier in catalog.spec.tiers[rank + 1 :]]
+    below = (catalog.placement(tier.name) for tier in catalog.spec.tiers[rank + 1 :])
+    return [each.tier for each in below if not block_of(facts.record, each, facts.catalogs)][:MAX_CANDIDATES]
 
 
 def _candidates(facts: Facts, catalog: TierCatalog, spec: TierTrialSpec) -> list[Placement]:
     assert facts.record is not None
     applied = facts.record.applied.placement
-    wanted = spec.candidates or _tiers_below(catalog, applied)[:MAX_CANDIDATES]
+    wanted = spec.candidates or _default_candidates(facts, catalog)
     if not wanted:
-        raise Problem(Reason.NO_CANDIDATES, f"the catalog has no tier below {applied.tier}")
+        raise Problem(
+            Reason.NO_CANDIDATES, f"the catalog has no tier below {applied.tier} that is not blocked"
+        )
     known = {tier.name: tier.price for tier in catalog.tiers_and_standbys}
     if unknown := [name for name in wanted if name not in known]:
         cause = f"the TierCatalog {catalog.metadata.name} has no tier or standby {unknown[0]}"

@@ -1,9 +1,8 @@
 """Stored reports: each in a ConfigMap, owned by the record that cites it and vouched for by its digest."""
 
-import asyncio
 import base64
 import logging
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -16,6 +15,7 @@ from tiergate.api.tierdecision import EndedRun
 from tiergate.evals.exchange.report_codec import unpack_report
 from tiergate.evals.exchange.run_input import RunInput
 from tiergate.evals.verdict.baseline import NotReusable, may_supply_baseline, with_stored_baseline
+from tiergate.evals.verdict.search import trial_input
 from tiergate.kube.client import CONFIG_MAP, Conflict, Kube, NotFound, Rejected
 from tiergate.stored.history import History
 from tiergate.stored.labels import labels_for
@@ -27,6 +27,22 @@ def cited_report(config_map: Json | None, result: EndedRun) -> bytes | None:
     """The packed report, if the ConfigMap holds the very one that the record cites."""
     packed = base64.b64decode((config_map or {}).get("binaryData", {}).get(names.REPORT_KEY, ""))
     return packed if digest_bytes(packed) == result.report_digest else None
+
+
+def with_earlier_baseline(
+    plan: RunInput, run: Run, reports: Iterable[bytes], *, now: datetime, max_age: timedelta
+) -> RunInput:
+    """The input, with the baseline's answers from the first of the packed reports that can supply them."""
+    trial = run.trial
+    for packed in reports:
+        with suppress(Problem, NotReusable):
+            earlier = unpack_report(packed)
+            if trial is None:
+                return with_stored_baseline(plan, earlier, now=now, max_age=max_age)
+            shared = trial_input(plan, seed=trial.seed, candidates=trial.candidates, earlier=earlier)
+            if shared.stored_baseline or (shared.inherited and shared.inherited.baseline):
+                return shared
+    return trial_input(plan, seed=trial.seed, candidates=trial.candidates) if trial else plan
 
 
 def _is_report(config_map: Json) -> bool:
@@ -84,13 +100,10 @@ class Reports:
     async def with_baseline(
         self, plan: RunInput, run: Run, history: History, *, now: datetime, max_age: timedelta
     ) -> RunInput:
-        """The input, with the baseline's answers from the newest report that can supply them."""
+        """For `plan`, which has no workers: fetches the reports, and takes the baseline from them."""
         agent = ObjectKey(plan.namespace, plan.agent)
-        async for packed in self.baseline_reports(agent, run, history.results, now=now, max_age=max_age):
-            with suppress(Problem, NotReusable):
-                report = await asyncio.to_thread(unpack_report, packed)
-                return with_stored_baseline(plan, report, now=now, max_age=max_age)
-        return plan
+        found = self.baseline_reports(agent, run, history.results, now=now, max_age=max_age)
+        return with_earlier_baseline(plan, run, [packed async for packed in found], now=now, max_age=max_age)
 
     async def _get(self, agent: ObjectKey, run: Run) -> Json | None:
         return await self._kube.get(CONFIG_MAP, agent.namespace, names.report_config_map(run.name))

@@ -10,12 +10,14 @@ from tiergate.api.agenttier import AgentTier
 from tiergate.api.catalog import TierCatalog
 from tiergate.api.evalset import Gate
 from tiergate.api.failover import Failover
+from tiergate.api.record_parts import Block, ModelRef
 from tiergate.api.tiertrial import TierTrial
 from tiergate.api.verdict import Phase, Verdict
 from tiergate.evals.evalset.policy import EvalSetSummary
 from tiergate.gate.decide import decide
 from tiergate.gate.facts import EvalSetVersion, Facts, Loading, RunState
 from tiergate.gate.trial_decide import decide_trial
+from tiergate.gate.trial_setup import setup_for
 from tiergate.gate.trial_state import TrialFacts, TrialState
 
 TIERS = ("premium", "mid", "value", "budget")
@@ -53,7 +55,7 @@ class Story:
         self.agent = replace(self.agent, record=decide(self.agent).record)
         self.go()
 
-    def go(self, phase=None, *, record=True, **changes):
+    def go(self, phase=None, *, noting=True, **changes):
         """Ends the run in flight with `phase`, and goes on until nothing more is written."""
         self.agent = replace(self.agent, **changes)
         run = RunState(
@@ -67,7 +69,7 @@ class Story:
                 return self.trial.status
             self.state, run = TrialState.model_validate_json(plan.state.model_dump_json()), RunState()
             self.launched += [self.state.run.candidate.tier] if self.state.run else []
-            if self.state.failure and record:
+            if self.state.failure and noting:
                 noted = decide(replace(self.agent, trial_failures=[self.state.failure])).record
                 self.agent = replace(self.agent, record=noted)
         raise AssertionError("it never comes to rest")
@@ -99,7 +101,7 @@ def test_the_search(search, phases, recommended):
 
 def test_a_failure_is_not_shown_until_the_agents_record_has_it():
     story = Story()
-    status = story.go(Phase.FAILED, record=False)
+    status = story.go(Phase.FAILED, noting=False)
     assert (status.candidates[0].phase, story.launched) == ("Running", ["budget"])
 
 
@@ -149,6 +151,16 @@ def test_results_on_other_cases_are_never_mixed():
     status = story.go(eval_set=eval_set("two"))
     assert story.launched == ["budget", "value", "budget"]
     assert {candidate.phase for candidate in status.candidates} == {"Pending"}
+
+
+def test_a_model_that_a_rollback_has_blocked_is_not_recommended():
+    story = Story()
+    story.go(Phase.PASSED)
+    blocked = ModelRef.of(story.state.setup.candidates[0])
+    block = Block(of=blocked, by="Request", reason="worse", since=story.agent.now, sequence=1)
+    status = story.go(record=story.agent.record.model_copy(update={"blocks": [block]}))
+    assert "budget-1 has been blocked" in status.condition("Stale").message
+    assert [each.tier for each in setup_for(story.agent, story.trial.spec).candidates] == ["value", "mid"]
 
 
 def test_a_rerun_starts_afresh():

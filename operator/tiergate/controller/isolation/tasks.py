@@ -2,9 +2,8 @@
 
 import zlib
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -30,15 +29,14 @@ from tiergate.evals.exchange.report_codec import (
 )
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.evals.exchange.run_input import RunInput
-from tiergate.evals.verdict.baseline import NotReusable, with_stored_baseline
 from tiergate.evals.verdict.compute import compute_verdict
 from tiergate.evals.verdict.hand_over import inherit, opening_report, with_report
 from tiergate.evals.verdict.profile import spent
-from tiergate.evals.verdict.search import trial_input
 from tiergate.gate.facts import RunState
 from tiergate.gate.failed_cases import case_results
 from tiergate.gate.run_input import input_of_run
 from tiergate.kube.deep_json import TOO_DEEP, is_too_deep, parse
+from tiergate.stored.reports import with_earlier_baseline
 
 # The files in a task's folder.
 SPEC, RESOLVED, INPUT, LOG, REPORT, ANSWERS = "spec", "resolved", "input", "log", "report", "answers"
@@ -105,7 +103,8 @@ def build_input(folder: Path, run: Run, namespace: str, catalogs: Catalogs, now:
     suite = ResolvedEvalSet.model_validate_json((folder / RESOLVED).read_bytes())
     plan = input_of_run(run, namespace, suite, catalogs)
     max_age = catalogs[run.candidate.catalog].policy.baseline_max_age
-    plan = _with_earlier_baseline(plan, run, sorted(folder.glob("earlier.*")), now, max_age)
+    earlier = (file.read_bytes() for file in sorted(folder.glob("earlier.*")))
+    plan = with_earlier_baseline(plan, run, earlier, now=now, max_age=max_age)
     if answers := _report_in(folder / ANSWERS):
         plan = inherit(plan, answers, now=now, max_age=max_age)
     ensure_report_fits(plan)
@@ -141,20 +140,6 @@ def gather_answers(folder: Path, run: Run, logs: Sequence[Path], began: datetime
     (folder / ANSWERS).write_bytes(pack_report(answers))
     tokens, cost = spent(plan, answers) if plan else (None, None)
     return Gathered(any(map(is_wrong, answers.candidate.outcomes)), tokens, cost)
-
-
-def _with_earlier_baseline(
-    plan: RunInput, run: Run, reports: Sequence[Path], now: datetime, max_age: timedelta
-) -> RunInput:
-    for file in reports:
-        with suppress(Problem, NotReusable):
-            earlier = unpack_report(file.read_bytes())
-            if run.trial:
-                return trial_input(
-                    plan, seed=run.trial.seed, candidates=run.trial.candidates, earlier=earlier
-                )
-            return with_stored_baseline(plan, earlier, now=now, max_age=max_age)
-    return trial_input(plan, seed=run.trial.seed, candidates=run.trial.candidates) if run.trial else plan
 
 
 def _report_in(file: Path) -> Report | None:

@@ -1,6 +1,7 @@
 """Takes the runs of agents and of trials alike from their launch to their wind-up."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
@@ -29,6 +30,7 @@ from tiergate.kube.client import Kube
 from tiergate.stored.reports import Reports
 
 _CHECKPOINT_SECONDS = 10  # What a run answers within it is lost only if its pod and the operator both are.
+_CHECKPOINT_SHARE = 0.05  # Of one worker's time. A large run is saved less often.
 
 
 class RunDriver:
@@ -114,6 +116,9 @@ class RunDriver:
         self._checkpoints.cancel_all()
 
     async def _save_as_it_goes(self, owner: ObjectKey, run: Run) -> None:
+        took = 0.0
         while True:
-            await asyncio.sleep(_CHECKPOINT_SECONDS)
+            await asyncio.sleep(max(_CHECKPOINT_SECONDS, took / _CHECKPOINT_SHARE))
+            began = time.monotonic()
             await self._hand_overs.save(owner, run)
+            took = min(time.monotonic() - began, _CHECKPOINT_SECONDS)  # Any more was a wait for a worker.

@@ -15,7 +15,7 @@ from tiergate.api.verdict import Phase
 from tiergate.controller.cache.catalogs import ParsedCatalogs
 from tiergate.controller.cache.store import ANSWERS_ROLE, Store
 from tiergate.controller.isolation import tasks
-from tiergate.controller.isolation.pool import WorkFailed
+from tiergate.controller.isolation.pool import OverBudget
 from tiergate.controller.isolation.workshop import Workshop
 from tiergate.controller.runs.book import RunBook, RunMemories
 from tiergate.controller.runs.frozen_inputs import FrozenInputs
@@ -54,6 +54,9 @@ class HandOvers:
         self._store, self._settings, self._catalogs = store, settings, catalogs
         self._workshop, self._inputs, self._memories = workshop, inputs, memories
 
+    def name_for(self, owner: ObjectKey, run: Run) -> str:
+        return str(self._key(owner, run))
+
     async def copy_inherited(self, book: RunBook, run: Run, file: Path) -> None:
         """Writes the file only if there are answers for this run to inherit."""
         async with self._workshop.transfer:
@@ -66,7 +69,10 @@ class HandOvers:
                 await self._store.answers.replace(stored)
 
     async def save(self, owner: ObjectKey, run: Run, *, priced: bool = False) -> tasks.Gathered | None:
-        """Adds what the run's memory holds. With `priced`, the result says what the run has spent."""
+        """Adds what the run's memory holds. With `priced`, the result says what the run has spent.
+
+        It raises what another try may cure, so that nothing is deleted before the answers are safe.
+        """
         memory, key = self._memories.edit(owner, run), self._key(owner, run)
         began = memory.progress or of_run(self._store.answers.grouped(owner), run.id)
         if not (memory.unsaved or (priced and began)):
@@ -87,7 +93,7 @@ class HandOvers:
             try:
                 gathered = await desk.run(tasks.gather_answers, run, [*memory.logs], self._began(owner, run))
                 await self._write(owner, run, (desk.folder / tasks.ANSWERS).read_bytes(), gathered, stored)
-            except (Problem, WorkFailed) as error:
+            except (Problem, OverBudget) as error:
                 log.warning("The answers of %s cannot be kept: %s", run.name, error, extra={"agent": owner})
                 return None
             except BaseException:

@@ -119,7 +119,7 @@ class RunJudge:
         await self.logs.catch_up(owner, run)
         try:
             gathered = await self.hand_overs.save(owner, run, priced=True)
-        except Rejected:
+        except (Rejected, WorkFailed):
             gathered = None  # The wind-up tries again, and says so.
         tokens = self.memories.get(owner, run).tokens
         return error_state(problem, tokens or None, gathered.cost if gathered else None)

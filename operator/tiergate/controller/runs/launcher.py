@@ -187,7 +187,16 @@ class Launcher:
         await self.hand_overs.copy_inherited(book, run, desk.folder / tasks.ANSWERS)
         asked = {p.catalog for p in (run.applied, run.candidate, run.baseline, run.judge) if p}
         used = {name: catalog for name, catalog in catalogs.items() if name in asked}
-        return await desk.run(tasks.build_input, run, owner.namespace, used, now)
+        try:
+            return await desk.run(tasks.build_input, run, owner.namespace, used, now)
+        except Problem as problem:
+            if problem.reason != Reason.REPORT_INVALID:
+                raise
+            name = self.hand_overs.name_for(owner, run)
+            cause = (
+                f"an earlier run's answers cannot be read; the platform team can delete the ConfigMap {name}"
+            )
+            raise Problem(problem.reason, cause) from None
 
     async def _claim(self, owner: ObjectKey, run: Run) -> bool:
         """It has a precondition, so of two writers only one goes on, and nobody does so twice."""

@@ -12,6 +12,7 @@ from tiergate.api.evalrun import EvalRunStatus
 from tiergate.api.meta import ObjectKey
 from tiergate.api.tierdecision import EndedRun
 from tiergate.controller.cache.store import Store
+from tiergate.controller.isolation.pool import WorkFailed
 from tiergate.controller.runs.book import RunBook, RunMemories
 from tiergate.controller.runs.frozen_inputs import FrozenInputs
 from tiergate.controller.runs.hand_overs import HandOvers, has_verdict
@@ -128,7 +129,7 @@ class WindUp:
             if pod := self.observer.pod(owner, run):
                 self.logs.follow(owner, run, pod)
             await self.logs.catch_up(owner, run)
-        with suppress(TimeoutError, Rejected):
+        with suppress(TimeoutError, Rejected, WorkFailed):
             async with asyncio.timeout(_SAVE_SECONDS):
                 await self.hand_overs.save(owner, run)
         await self._delete(self.store.jobs, owner, run.id)
