@@ -11,7 +11,7 @@ from tiergate.cli.live.trials import is_finished, is_fresh
 from tiergate.cli.usage.measured import Measured, measured_models, measured_tokens, price_of
 from tiergate.cli.usage.traffic import Traffic
 from tiergate.evals.verdict.statistics import wilson
-from tiergate.gate.known_failures import is_about
+from tiergate.gate.known_failures import block_of
 from tiergate.gate.tier_history import is_below, tier_before_the_gate
 
 
@@ -100,7 +100,8 @@ class _Bill:
         """Only a lower tier can be asked for, so a standby or a remap is no recommendation."""
         catalog, applied = self._catalog, self._applied.tier
         lower = {tier.name for tier in catalog.spec.tiers if is_below(catalog, tier.name, applied)}
-        blocked = {name for name in lower if self._is_blocked(catalog.placement(name))}
+        record, catalogs = self._records[-1], {self._applied.catalog: catalog}
+        blocked = {name for name in lower if block_of(record, catalog.placement(name), catalogs)}
         self._notes += [f"{name} is blocked after a rollback" for name in sorted(blocked)]
         lower -= blocked
         tried = {c.name: (t, c) for t in self._fresh for c in t.status.candidates if c.name in lower}
@@ -128,10 +129,6 @@ class _Bill:
         if at := catalog.retires_at(best.placement.model):
             self._notes.append(f"{best.placement.model} retires on {at:%Y-%m-%d}")
         return trial, best, saving
-
-    def _is_blocked(self, placement: Placement) -> bool:
-        catalogs = {placement.catalog: self._catalog}
-        return any(is_about(block.of, placement, catalogs) for block in self._records[-1].blocks)
 
     def _why_no_pass(self, lower: set[str], tried: list[TrialCandidate], *, settled: bool) -> str:
         if settled:
