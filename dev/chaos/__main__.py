@@ -19,7 +19,7 @@ def _setting(name, default):
 
 SEED, AGENTS, RESTARTS = _setting("SEED", 1), _setting("AGENTS", 50), _setting("RESTARTS", 5)
 # FAULTS counts them all. Those that are not operator kills or restarts hit eval pods and workers.
-KILLS = _setting("KILLS", max(_setting("FAULTS", 0) // 25, 2) if os.environ.get("FAULTS") else 100)
+KILLS = _setting("KILLS", max(_setting("FAULTS", 0) // 40, 2) if os.environ.get("FAULTS") else 100)
 FAULTS = _setting("FAULTS", 3 * KILLS + RESTARTS)
 MOST_CALLS = 1.2  # For each that a verdict needed.
 
@@ -87,6 +87,8 @@ def _counts(counter):
 
 
 def main():
+    # A killed operator leaves its workers' locks to this process's resource tracker.
+    os.environ["PYTHONWARNINGS"] = "ignore:resource_tracker"
     began, directory = time.monotonic(), tempfile.mkdtemp(prefix="tiergate-chaos-")
     settings = f"SEED={SEED} AGENTS={AGENTS} FAULTS={FAULTS} KILLS={KILLS} RESTARTS={RESTARTS}"
     print(f"{settings}. Logs: {directory}", flush=True)

@@ -79,7 +79,7 @@ class Fleet:
 
     def edit(self):
         weights = {self._want: 55, self._change_cases: 20, self._rerun: 8, self._recreate: 8, self._remap: 1}
-        weights |= {self.roll_back: 6, self._unblock: 4, self._fail_over: 3}
+        weights |= {self._roll_back: 7, self._unblock: 4, self._fail_over: 3}
         weights[self._end_failovers] = 10 * any(self.failed_over.values())
         [edit] = self._random.choices(list(weights), list(weights.values()))
         edit(self._random.choice(list(self.agents.values())))
@@ -96,6 +96,14 @@ class Fleet:
     def roll_back(self, agent):
         agent.rollbacks += 1
         persist(lambda: annotate(agent.team, agent.name, rollback=f"complaints [{agent.rollbacks}]"))
+
+    def _roll_back(self, agent):
+        """Mostly of one that has somewhere to go."""
+        bodies = persist(lambda: self._kube.list("AgentTier"))
+        lower = [each for each in bodies if each["status"].get("applied", {}).get("tier") in TIERS[1:]]
+        if lower and self._random.random() < 0.8:
+            agent = self.agents[self._random.choice(lower)["metadata"]["name"]]
+        self.roll_back(agent)
 
     def _unblock(self, _agent):
         found = [

@@ -16,7 +16,7 @@ from dev.testbed.wait import wait_for
 
 _IDLE_SECONDS = 1.0
 _PATIENCE = 600
-_BETWEEN_FAULTS = 0.15
+_BETWEEN_FAULTS = 0.1
 _FAULTS_PER_EDIT = 2
 _EVICTIONS_IN_A_ROW = 2  # Each doubles the wait before the next run.
 
@@ -103,7 +103,7 @@ class Storm:
         while time.monotonic() < deadline:
             time.sleep(_BETWEEN_FAULTS)
             operator.check()
-            if self._random.random() < 0.3 and self._evict_a_pod():
+            if self._evict_a_pod():
                 self.small_faults["eval pods"] += 1
                 return
             if operator.kill_a_worker(self._random):
