@@ -7,12 +7,14 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tiergate.api.catalog import Placement
+from tiergate.api.record_parts import Stale
 from tiergate.api.tierdecision import Action, Applied, TierDecisionSpec
 from tiergate.cli.commands.history.in_force import in_force
 from tiergate.cli.commands.history.run import parse_time
 from tiergate.cli.ui.terminal import CommandError
 from tiergate.gate.retention import Retention, kept_sequences
 
+ACTIONS = {".": Action.EVAL_STARTED, "~": Action.EVIDENCE_STALE, "!": Action.DELETED}
 START = datetime(2026, 3, 1, tzinfo=UTC)
 
 
@@ -21,15 +23,20 @@ def hour(number):
 
 
 def trail(steps):
-    """A letter puts that model in service, a dot is a run, and ! the deletion. Record n is at hour n."""
-    records, applied = [], None
+    """A letter puts that model in service, a dot is a run, ~ outdates its pass, and ! is the deletion.
+
+    Record n is at hour n.
+    """
+    records, applied, stale = [], None, None
     for number, step in enumerate(steps, 1):
-        action, replaced = {".": Action.EVAL_STARTED, "!": Action.DELETED}.get(step, Action.UPGRADED), None
+        action, replaced = ACTIONS.get(step, Action.UPGRADED), None
+        if action == Action.EVIDENCE_STALE:
+            stale = Stale(reason="EvidenceStale", message="", since=hour(number))
         if action.changes_placement:
-            replaced = applied and applied.placement
+            replaced, stale = applied and applied.placement, None
             placement = Placement(catalog="c", tier=step, endpoint="e", model=step)
             applied = Applied(placement=placement, since=hour(number), basis="NotGated", base_url="", api="")
-        fields = {"action": action, "applied": applied, "replaced": replaced}
+        fields = {"action": action, "applied": applied, "replaced": replaced, "stale": stale}
         records.append(TierDecisionSpec(agent="a", sequence=number, at=hour(number), message="", **fields))
     return records
 
@@ -52,6 +59,7 @@ def answer(steps, kept, at, **options):
         ("ac.b", {1, 4}, 2.5, ("Unknown", None)),
         ("aca.", {1, 4}, 2.5, ("Unknown", None)),
         ("a.cab", {2, 5}, 3.5, ("Unknown", None)),
+        ("a~babc~", {2, 3, 6, 7}, 4.5, ("Unknown", None)),
     ],
 )
 def test_what_the_records_left_can_tell(steps, kept, at, expected):
@@ -65,7 +73,7 @@ def test_records_that_the_status_has_seen_and_that_are_gone_leave_it_unknown():
 def test_no_pruning_leads_to_a_wrong_answer():
     chance, seen = random.Random(1), Counter()
     for _ in range(200):
-        steps = "a" + "".join(chance.choices("ab....", k=30))
+        steps = "a" + "".join(chance.choices("ab~...", k=30))
         retention, kept = Retention(chance.randint(1, 5), chance.randint(1, 6)), []
         for record in trail(steps):
             numbers = kept_sequences([*kept, record], retention)
@@ -74,7 +82,7 @@ def test_no_pruning_leads_to_a_wrong_answer():
             found = in_force(kept, hour(number + 0.5))
             seen[found.certainty] += 1
             if found.certainty != "Unknown":
-                assert found.applied.placement.model == steps[:number].rstrip(".")[-1], (steps, number)
+                assert found.applied.placement.model == steps[:number].rstrip(".~")[-1], (steps, number)
     assert set(seen) == {"Recorded", "Inferred", "Unknown"}
 
 

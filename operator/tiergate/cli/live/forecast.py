@@ -25,7 +25,9 @@ class Forecast:
 
     @property
     def launches(self) -> bool:
-        return bool(self.records and self.records[-1].run)
+        """Whether a run would start. One that is under way is in later records too."""
+        run = self.records[-1].run if self.records else None
+        return run is not None and run.sequence >= self.records[0].sequence
 
     @property
     def digest(self) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import pairwise
 from typing import Literal
 
 from tiergate.api.base import format_time
@@ -109,6 +110,7 @@ def _no_change_lost(
 ) -> bool:
     """The newest changes are kept, so none after one that has no other reason to be there is pruned."""
     kept_anyway = kept_sequences(records, Retention(records=1, changes=1))
+    kept_anyway |= {b.sequence for a, b in pairwise(records) if bool(a.stale) != bool(b.stale)}
     return after.replaced == before.applied.placement and any(
         record.action.changes_placement and record.sequence not in kept_anyway
         for record in records
