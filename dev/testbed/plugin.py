@@ -39,11 +39,13 @@ def shell(script, env, *, cwd=None, code=0):
 
 class Plugin:
     def __init__(self, kubeconfig, *flags):
-        self.flags = ["--kubeconfig", str(kubeconfig), *flags]
+        """With None, it has no cluster."""
+        self.flags = ["--kubeconfig", str(kubeconfig), *flags] if kubeconfig else list(flags)
 
     def __call__(self, *args, code=0, manifests=None, **options):
         if manifests is not None:
             args, options["input"] = (*args, "-f", "-"), yaml.safe_dump_all(manifests)
+        options["env"] = {"KUBECONFIG": "/nonexistent", **options.get("env", {})}
         result = CliRunner().invoke(main, [*self.flags, *map(str, args)], catch_exceptions=False, **options)
         assert result.exit_code == code, result.output
         return result
