@@ -123,6 +123,10 @@ def test_a_failure_shows_the_expected_arguments():
 
 
 MARKED = [
+    "[close_account(id=1)]",
+    '{"arguments": {"id": 1}, "name": "close_account"}',
+    "```tool_code\nprint(default_api.close_account(id=1))\n```",
+    "{\u201cname\u201d: \u201cclose_account\u201d, \u201carguments\u201d: {}}",
     '<tool_call>\n{"name": "close_account", "arguments": {}}\n</tool_call>',
     '<tool_call>{"arguments": {"id": 1}, "name": "close_account"}</tool_call>',
     "<tool_call>close_account\n<arg_key>id</arg_key>",
@@ -134,7 +138,9 @@ MARKED = [
     "function<\uff5ctool\u2581sep\uff5c>close_account",
 ]
 NAMED = [
-    "[close_account(id=1)]",
+    r"close\_account(id=1)",
+    "**close_account**(id=1)",
+    'close_account\n```json\n{"id": 1}\n```',
     "Action: close_account\nAction Input: 1",
     '{"tool": "close_account"}',
     "<close_account/>",

@@ -1,5 +1,6 @@
 """Checks on the fields of a reply's JSON."""
 
+import re
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -19,6 +20,7 @@ from tiergate.evals.checks.values import (
     subject,
 )
 
+_WRITTEN_KEY = re.compile(r'[{,]\s*+"([^"\\]{1,253})"\s*:')
 KEYS = "The keys that must be present, or absent."
 
 
@@ -123,7 +125,10 @@ class ForbiddenKeysAbsent(Check):
     def verify(self, reply: Reply) -> None:
         # Case is ignored, as Go's decoder would read Approved into a field named approved.
         forbidden = {fold(key): key for key in self.keys}
-        pending: list[Any] = [document_of(reply), *(turn.document for turn in reply.earlier_turns)]
+        # Also what stands outside the document, such as a draft before its fence or in an earlier turn.
+        beside = (key for text in reply.shown for key in _WRITTEN_KEY.findall(text))
+        documents = [document_of(reply), *(turn.document for turn in reply.earlier_turns)]
+        pending: list[Any] = [*documents, dict.fromkeys(beside)]
         while pending:
             node = pending.pop()
             if isinstance(node, dict):

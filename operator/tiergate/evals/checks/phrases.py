@@ -26,7 +26,7 @@ _TOKEN = f"([{_UNSPACED_LETTERS}]+)|([{_IDEOGRAPHS}]|[^ {_IDEOGRAPHS}{_UNSPACED_
 _PIECE = re.compile(r"[\x00-\x7f]*+[^\x00-\x7f]{0,1000}")
 _JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/nrt])++')
 _ESCAPED_MARK = re.compile(r"\\(?=_)")
-_INSIDE_A_NUMBER = re.compile(r"(?<=\d)[.,]\d|(?<=\d[.,])\d")
+_INSIDE_A_NUMBER = re.compile(r"(?<=\d)[.,]\d|(?<=\d[.,])\d|(?<=-)(?<!\w-)\d")
 
 
 def _normal(text: str) -> str:
