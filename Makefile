@@ -45,7 +45,7 @@ bench: .venv/.has-test ## Measure speed and scale beside their references; ARGS=
 crds: .venv/.has-test ## Regenerate the files that come from the API models
 	$(BIN)/python -m dev.generate
 
-chaos: .venv/.has-test ## Random edits under kills, API server restarts and two leaders; takes SEED=, AGENTS=, KILLS=, RESTARTS=
+chaos: .venv/.has-test ## Random edits under kills of the operator, its workers and eval pods; takes SEED=, AGENTS=, FAULTS=, KILLS=, RESTARTS=
 	@$(BIN)/python -m dev.chaos
 
 error-rates: .venv/.has-test ## Simulate how often each pass rule errs; ARGS is a folder of real models' outcomes
