@@ -278,6 +278,7 @@ def test_one_models_answers_and_one_agents_calls_are_kept(run):
         ("3782 822463 10005 12/29", "3000 000000 00015 12/29"),
         ("sk-" + "a1" * 12 + " Bearer " + "b2" * 10, "masked-key-1 Bearer masked-key-2"),
         ("On 2024-05-15 15:00 or 01.02.2024 10:30, order 4242424242424241 cost $1,234,567.89", None),
+        ("Commit 0123456789abcdef", None),
         ("At 1715785200000, 10.20.30.40 ran task-force-management-plan 3 * 7 = 21 times", None),
     ],
 )

@@ -43,6 +43,7 @@ _PHONE = re.compile(
     r"|(?<![0-9])(?:\([2-9][0-9]{2}\) ?|[2-9][0-9]{2}[ .-])[0-9]{3}[ .-][0-9]{4}(?![0-9])"  # North American,
     r"|^\(?0[1-9](?:[ .\u00a0)-]{0,2}[0-9]){8,10}$"  # or after a trunk 0.
 )
+_HEX_LETTER = re.compile(r"[a-fA-F][0-9a-fA-F]{3}")
 _DATE = re.compile(r"[0-9]{2}[.-][0-9]{2}[.-][0-9]{4}\b")
 _NAMES_A_PHONE = re.compile(
     r"(?:phone|mobile|\btel|\bfax|\bcell|whatsapp|call me)[^0-9]{0,20}$", re.IGNORECASE
@@ -97,7 +98,8 @@ class _Masks:
 
     def _in_number(self, found: re.Match[str]) -> str:
         text = found[0]
-        if len(digits := _digits(text)) < _LOCAL_DIGITS or _DATE.match(text):
+        starts_a_hash = text.isdigit() and _HEX_LETTER.match(found.string, found.end())
+        if len(digits := _digits(text)) < _LOCAL_DIGITS or _DATE.match(text) or starts_a_hash:
             return text
         if (masked := _CARD.sub(lambda card: self._card(card[0]), text)) != text:
             return masked
