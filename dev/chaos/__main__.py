@@ -58,11 +58,12 @@ def report(storm):
         "Unearned or undone": len(storm.watcher.faults),
         "Rollbacks": f"{rollbacks}, with {len(wrong_rollbacks)} faults",
         "Model calls": f"{calls}, {calls / max(needed, 1):.2f}x the {needed} that the verdicts needed",
+        "  for evals that edits abandoned": storm.fleet.abandoned_calls(),
         "Jobs": f"{storm.audit.jobs.total()}, and {len(doubled)} runs had two",
         "Not converged": f"{len(unsettled)}, {time.monotonic() - began:.0f} s after the last edit",
     }
     for name, value in figures.items():
-        print(f"{name:<32}{value}", flush=True)
+        print(f"{name:<34}{value}", flush=True)
     too_calm = {
         "fewer than a quarter of the kills left a change half written": storm.torn * 4 < storm.kills,
         "one of the two leaders wrote no record": not all(storm.records_by_leader),
@@ -103,7 +104,7 @@ def main():
         finally:
             storm.watcher.stopped.set()
             storm.watcher.join()
-    print(f"{'Time':<32}{time.monotonic() - began:.0f} s")
+    print(f"{'Time':<34}{time.monotonic() - began:.0f} s")
     if faults:
         sys.exit("\n".join([*faults, f"FAILED. The logs stay in {directory}"]))
     print("Passed. Each check then caught a fault that was made on purpose.")

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 import httpx
@@ -12,7 +12,7 @@ from dev.testbed.kube import ApiError
 from dev.testbed.team import TIERS, case, jsonl, right, wrong
 from dev.testbed.wait import wait_for
 
-CASES = tuple("abcdefghijkl")
+CASES = tuple("abcdefghijklmnopqrstuvwx")
 _AGENTS_PER_TEAM = 10
 
 
@@ -24,6 +24,7 @@ class Agent:
     revision: int = 0  # Of its cases. Each question names it, so a model knows what it is asked.
     answers: list = field(default_factory=list)
     replaced_at: dict = field(default_factory=dict)  # By revision: the resourceVersion of the next.
+    is_being_asked: bool = False  # Its newest eval has begun, and has not reached its last case.
     rollbacks: int = 0  # That were asked for.
     unblocked_at: dict = field(default_factory=dict)  # By record: the resourceVersion of the request.
 
@@ -82,8 +83,17 @@ class Fleet:
         weights |= {self._roll_back: 7, self._unblock: 4, self._fail_over: 3}
         weights[self._end_failovers] = 10 * any(self.failed_over.values())
         [edit] = self._random.choices(list(weights), list(weights.values()))
-        edit(self._random.choice(list(self.agents.values())))
+        # Some edits land in a run. If most did, the calls would measure them and not the faults.
+        agents = list(self.agents.values())
+        edit(self._random.choices(agents, [0.25 if agent.is_being_asked else 1 for agent in agents])[0])
         self.edits[edit.__name__.strip("_").replace("_", " ")] += 1
+
+    def abandoned_calls(self):
+        """Those for an eval that was never asked to its end, since an edit made it needless."""
+        asked = defaultdict(list)
+        for model, question in self.calls:
+            asked[model, question.rpartition(".")[0]].append(question)
+        return sum(len(questions) for questions in asked.values() if len(set(questions)) < len(CASES))
 
     def calm_down(self):
         self._end_failovers(None)
@@ -165,7 +175,8 @@ class Fleet:
         name, revision, case_id = question.split(".")
         agent, model = self.agents[name], request["model"]
         self.calls.append((model, question))
-        time.sleep(random.Random(question + model).uniform(0, 0.3))  # So that edits and kills land in runs.
+        agent.is_being_asked = case_id != CASES[-1]
+        time.sleep(random.Random(question + model).uniform(0, 0.12))  # So that edits and kills land in runs.
         if not self.is_good(model, agent, int(revision)):
             return wrong(request)
         version = self.version()

@@ -120,6 +120,7 @@ class Audit:
 
     def __init__(self, cluster):
         self.writes = 0
+        self.records = 0
         self.conflicts = 0
         self.jobs = Counter()  # Creations by name, which ends in the run's id.
         self._file, self._offset = cluster.directory / "audit.log", 0
@@ -134,6 +135,7 @@ class Audit:
                 code = event.get("responseStatus", {}).get("code", 500)
                 self.writes += code < 300
                 self.conflicts += code == 409
+                self.records += code == 201 and event["objectRef"]["resource"] == "tierdecisions"
                 if code == 201 and event["objectRef"]["resource"] == "jobs":
                     self.jobs[event["objectRef"]["name"]] += 1
         return self

@@ -17,7 +17,7 @@ from dev.testbed.wait import wait_for
 _IDLE_SECONDS = 1.0
 _PATIENCE = 600
 _BETWEEN_FAULTS = 0.1
-_FAULTS_PER_EDIT = 2
+_FAULTS_PER_EDIT = 3
 _EVICTIONS_IN_A_ROW = 2  # Each doubles the wait before the next run.
 
 
@@ -49,6 +49,8 @@ class Storm:
                 self._installed.cluster.restart_api_server()
                 self.restarts += 1
             self._edit_until_writes(self._random.randint(1, 60))
+            if self._random.random() < 0.6:
+                self._edit_until_a_record()
         self.kills += 1
         self.torn += persist(lambda: half_written(self.kube))
 
@@ -130,6 +132,13 @@ class Storm:
     def _operator(self, **options):
         self.operators.append(Operator(self._installed, f"operator-{len(self.operators):03d}", **options))
         return self.operators[-1]
+
+    def _edit_until_a_record(self):
+        """The ConfigMap and the status have then yet to follow it."""
+        records = self.audit.read_on().records
+        self.fleet.edit()
+        while self.audit.read_on().records == records:
+            self._edit_until_writes(1)
 
     def _edit_until_writes(self, count):
         """Edits only while nothing is written, so that a slow machine is not buried in them."""
