@@ -104,8 +104,9 @@ class SimulatedOperator:
             return
         snapshot, plan = decision
         self._doubted, self.wake_at = False, plan.wake_at
-        # A new agent starts on what the store shows.
-        self.deciding = snapshot.facts, plan, began if snapshot.facts.record else stale_since
+        # A new agent starts on what the store shows, and so may a failover.
+        from_the_store = plan.record and plan.record.action in ("Admitted", "FailoverStarted")
+        self.deciding = snapshot.facts, plan, stale_since if from_the_store else began
         try:
             await self._carry_out(snapshot, plan)
         except (client.Conflict, client.NotFound):
