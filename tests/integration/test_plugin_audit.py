@@ -154,5 +154,6 @@ def test_a_refusal_is_exported_while_its_cases_stand_and_shows_in_later_answers(
     team.applied("mid")
     assert "This model had not passed" in plugin("history", AGENT, "--at", "0s").stdout
     assert f"Passed 4/4 on {team.model('value')}  KnownFailure" in plugin("status").stdout
+    assert plugin.json("report", AGENT)["run"] == run
     team.eval_set("abcde")
     assert "the EvalSet has changed since" in plugin.error("report", AGENT, "--run", run, "--export", file)

@@ -4,10 +4,12 @@ from contextlib import suppress
 
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.catalog import TierCatalog
+from tiergate.api.conditions import ConditionType
 from tiergate.api.evalrun import Run
 from tiergate.api.meta import ObjectKey
 from tiergate.api.names import report_config_map
 from tiergate.api.problem import Problem
+from tiergate.api.reasons import Reason
 from tiergate.api.tierdecision import EndedRun
 from tiergate.cli.commands.report.files import view_of_result
 from tiergate.cli.commands.report.run_list import ListedRun, listed
@@ -23,6 +25,8 @@ from tiergate.kube.client import CONFIG_MAP
 from tiergate.stored.history import History
 from tiergate.stored.inputs import Inputs
 from tiergate.stored.reports import cited_report
+
+_FAILED_IN_SERVICE = (Reason.KNOWN_FAILURE, Reason.REVERIFY_FAILED, Reason.REVERIFY_INCONCLUSIVE)
 
 
 class NoReport(Exception):
@@ -51,14 +55,24 @@ def _default_result(history: History, key: ObjectKey, agent: AgentTier | None) -
     if not results:
         if in_flight:
             return named_result(history, key, in_flight.name)
-        raise CommandError(f"{key.name} has no run on record")
+        raise CommandError(f"{key.name} has no run on record; --trial opens that of a trial")
     holding = [result for result in results if agent and result.run.name == agent.holding_run]
     if agent and agent.holding_run and not holding:
         note(f"The run that holds {key.name}, {agent.holding_run}, has been pruned.")
+    holding = holding or _failures_in_service(results, agent)
     chosen = next((result for result in holding or results if result.report_digest), (holding or results)[0])
     if (newest := in_flight or results[0].run) != chosen.run:
         note(f"This is {chosen.run.name}. The newest run is {newest.name}.")
     return chosen
+
+
+def _failures_in_service(results: list[EndedRun], agent: AgentTier | None) -> list[EndedRun]:
+    """The refusals of the applied model, while its Verified condition sends the reader to one."""
+    verified = agent.status.condition(ConditionType.VERIFIED) if agent else None
+    if not (agent and agent.status.applied and verified and verified.reason in _FAILED_IN_SERVICE):
+        return []
+    model = agent.status.applied.model
+    return [each for each in results if each.run.candidate.model == model and each.verdict.phase.is_refusal]
 
 
 def view_of(cluster: Cluster, key: ObjectKey, name: str | None) -> RunView:
