@@ -58,7 +58,7 @@ def report(storm):
         "Unearned or undone": len(storm.watcher.faults),
         "Rollbacks": f"{rollbacks}, with {len(wrong_rollbacks)} faults",
         "Model calls": f"{calls}, {calls / max(needed, 1):.2f}x the {needed} that the verdicts needed",
-        "  for evals that edits abandoned": storm.fleet.abandoned_calls(),
+        "Wasted calls": _counts(storm.fleet.wasted_calls()),
         "Jobs": f"{storm.audit.jobs.total()}, and {len(doubled)} runs had two",
         "Not converged": f"{len(unsettled)}, {time.monotonic() - began:.0f} s after the last edit",
     }

@@ -4,6 +4,7 @@ import random
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import httpx
 
@@ -88,12 +89,19 @@ class Fleet:
         edit(self._random.choices(agents, [0.25 if agent.is_being_asked else 1 for agent in agents])[0])
         self.edits[edit.__name__.strip("_").replace("_", " ")] += 1
 
-    def abandoned_calls(self):
-        """Those for an eval that was never asked to its end, since an edit made it needless."""
-        asked = defaultdict(list)
+    def wasted_calls(self):
+        """By cause. A run asks one case at a time and in order, so a step back shows what was lost."""
+        asked, wasted = defaultdict(list), Counter()
         for model, question in self.calls:
-            asked[model, question.rpartition(".")[0]].append(question)
-        return sum(len(questions) for questions in asked.values() if len(set(questions)) < len(CASES))
+            content, _, case_id = question.rpartition(".")
+            asked[model, content].append(CASES.index(case_id))
+        for positions in asked.values():
+            for last, then in pairwise(positions):
+                if then <= last and (last, then) != (len(CASES) - 1, 0):
+                    wasted["in flight at a kill or an edit"] += 1
+                    wasted["answered and lost"] += last - then
+            wasted["abandoned by an edit"] += (positions[-1] + 1) % len(CASES)
+        return wasted
 
     def calm_down(self):
         self._end_failovers(None)
