@@ -147,6 +147,12 @@ class Gatherer:
         )
         return snapshot if unmoved and _sources(facts) == sources else None
 
+    async def with_live_failovers(self, key: ObjectKey) -> Snapshot | None:
+        """Enough for a record that only starts or ends a failover. None unless the ConfigMap is in step."""
+        await self._failovers.fetch()
+        snapshot = self.cached(key)
+        return snapshot if _is_in_step(snapshot.facts) else None
+
     async def fetch_records(self, key: ObjectKey) -> None:
         await self._store.records.fetch_group(key, agent_selector(key))
 

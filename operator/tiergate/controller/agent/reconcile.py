@@ -126,9 +126,18 @@ async def decided(gatherer: Gatherer, key: ObjectKey, *, doubted: bool) -> tuple
     plan = decide(snapshot.facts)
     if not doubted and not _needs_live_facts(plan):
         return snapshot, plan
+    if not doubted and _only_fails_over(plan):
+        fresh = await gatherer.with_live_failovers(key)
+        if fresh and _only_fails_over(again := decide(fresh.facts)):
+            return fresh, again
     moving = plan.record is not None and plan.record.action.changes_service
     live = await gatherer.live(key, snapshot, doubted=doubted, moving=moving)
     return (live, decide(live.facts)) if live else None
+
+
+def _only_fails_over(plan: Writes) -> bool:
+    """Such a record changes no placement, and its number and the ConfigMap's version guard its writes."""
+    return plan.record is not None and plan.record.action in (Action.FAILOVER_STARTED, Action.FAILOVER_ENDED)
 
 
 def _needs_live_facts(plan: Writes) -> bool:
