@@ -115,6 +115,8 @@ class RunJudge:
 
     async def _lost(self, owner: ObjectKey, run: Run, problem: Problem) -> RunState:
         """There is no verdict, but what the run had answered and spent is in its log."""
+        if pod := self.observer.pod(owner, run):  # It may be evicted before it was seen to run.
+            self.logs.follow(owner, run, pod)
         await self.logs.last_lines(owner, run)
         await self.logs.catch_up(owner, run)
         try:
