@@ -15,6 +15,8 @@ from tiergate.api.reasons import Reason
 from tiergate.evals.exchange import report_codec
 from tiergate.evals.exchange.run_input import RunInput
 
+_SECONDS_TO_LEAVE = 4  # The kubelet kills the pod after 5.
+
 
 def main() -> None:
     # PID 1 ignores a signal for which it has no handler.
@@ -67,9 +69,18 @@ def _run(plan: RunInput, deadline: float | None, volumes: Path | None) -> bytes:
     ledger = RunBudget(plan.max_tokens)
     log = LiveLog(ledger)
 
-    def terminate() -> None:
+    terminated = False
+
+    def leave() -> None:
         log.write_usage()
         os._exit(128 + signal.SIGTERM)
+
+    def terminate() -> None:
+        """The calls in flight are paid for, so their answers get a moment to reach the log."""
+        nonlocal terminated
+        terminated = True
+        ledger.stop("Terminated")
+        asyncio.get_running_loop().call_later(_SECONDS_TO_LEAVE, leave)
 
     with asyncio.Runner() as loop:
         loop.get_loop().add_signal_handler(signal.SIGTERM, terminate)
@@ -86,6 +97,8 @@ def _run(plan: RunInput, deadline: float | None, volumes: Path | None) -> bytes:
         try:
             report = loop.run(run)
         finally:
+            if terminated:
+                leave()
             log.write_usage()
     return report_codec.pack_report(report)
 

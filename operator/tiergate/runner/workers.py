@@ -9,7 +9,7 @@ from tiergate.runner.budget import RunBudget
 from tiergate.runner.faults import RunStopped
 
 # The replies under way when a run stops are paid for, so they belong in its usage and its answers.
-_GRACE_SECONDS = {"Settled": 10, "TokenBudget": 10, "EndpointError": 2}
+_GRACE_SECONDS = {"Settled": 10, "TokenBudget": 10, "EndpointError": 2, "Terminated": 3}
 
 
 async def work_through(

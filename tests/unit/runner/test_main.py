@@ -115,8 +115,31 @@ async def test_a_killed_runner_hands_over_its_answers_and_its_bill(tmp_path):
 async def test_the_calls_of_an_unfinished_case_are_in_the_log_after_sigterm(tmp_path):
     hanging = asyncio.Event()
     async with serving(completion(), lambda _: hanging.set() or asyncio.Event().wait()) as stub:
-        process = await start(tmp_path, plan_for(stub.url, gate={"repeats": 2}).pack())
+        plan = plan_for(stub.url, gate={"repeats": 2})
+        process = await start(tmp_path, plan.pack())
         await asyncio.wait_for(hanging.wait(), 60)
         process.terminate()
         log, _ = await process.communicate()
-    assert (process.returncode, tokens_from_log(log)) == (143, 12)
+    usage = with_log(opening_report(plan, datetime.now(UTC)), log).candidate.usage
+    assert (process.returncode, usage.calls, usage.estimated) == (143, 2, True)
+
+
+async def test_after_sigterm_the_answers_in_flight_are_logged_and_no_more_are_asked(tmp_path):
+    asked, signalled = asyncio.Event(), asyncio.Event()
+
+    async def answer(_):
+        if len(stub.seen) == 3:
+            asked.set()
+        await signalled.wait()
+        await asyncio.sleep(0.5)  # A model that takes its time, so that the signal comes first.
+        return completion()
+
+    async with serving(answer) as stub:
+        plan = plan_for(stub.url, cases=10, endpoint={"maxConcurrency": 3})
+        process = await start(tmp_path, plan.pack())
+        await asyncio.wait_for(asked.wait(), 60)
+        process.terminate()
+        signalled.set()
+        log, _ = await process.communicate()
+    answers = with_log(opening_report(plan, datetime.now(UTC)), log).candidate.outcomes
+    assert (process.returncode, len(answers), len(stub.seen), b'"report"' in log) == (143, 3, 3, False)

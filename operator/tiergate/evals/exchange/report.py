@@ -25,7 +25,7 @@ ProgramStop = Literal[
     "TestsInvalid",
     "ReferencesFromCandidate",
 ]
-Stop = Literal["Settled", "TokenBudget", "EndpointError", "Deadline", ProgramStop]
+Stop = Literal["Settled", "TokenBudget", "EndpointError", "Deadline", "Terminated", ProgramStop]
 # The ways in which a model has its turn and gives nothing to check.
 Lapse = Literal["CutOff", "Filtered", "Empty", "TooLong", "Refused", "OutOfSteps", "Malformed", "Other"]
 
