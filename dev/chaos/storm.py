@@ -16,7 +16,7 @@ from dev.testbed.wait import wait_for
 
 _IDLE_SECONDS = 1.0
 _PATIENCE = 600
-_BETWEEN_FAULTS = 0.1
+_BETWEEN_FAULTS = 0.22  # On average. At a steady beat, no worker would live to finish a task.
 _FAULTS_PER_EDIT = 3
 _EVICTIONS_IN_A_ROW = 2  # Each doubles the wait before the next run.
 
@@ -103,7 +103,7 @@ class Storm:
         """Evicts an eval pod that is being answered, if there is one, or else kills a worker."""
         deadline = time.monotonic() + _PATIENCE
         while time.monotonic() < deadline:
-            time.sleep(_BETWEEN_FAULTS)
+            time.sleep(self._random.expovariate(1 / _BETWEEN_FAULTS))
             operator.check()
             if self._evict_a_pod():
                 self.small_faults["eval pods"] += 1
