@@ -125,7 +125,7 @@ class Operator:
                 leads=lambda: self._leading,
             )
         )
-        metrics.queue_depth.set_function(lambda: len(queue) if self._leading else 0)
+        metrics.queue_depth.set_function(lambda: len(queue) + len(suites.background) if self._leading else 0)
         metrics.leader.set_function(lambda: self._leading)
         for watch in self._watches.all:
             metrics.watch_up.labels(watch.name).set_function(lambda watch=watch: watch.is_up)  # type: ignore[misc]

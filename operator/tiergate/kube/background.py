@@ -20,6 +20,9 @@ class Background(Generic[Key]):
         self._activity, self._on_done = activity, on_done
         self._tasks: dict[Key, tuple[object, asyncio.Task[None]]] = {}
 
+    def __len__(self) -> int:
+        return len(self._tasks)
+
     def __contains__(self, key: Key) -> bool:
         return key in self._tasks
 

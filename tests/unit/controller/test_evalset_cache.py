@@ -95,9 +95,9 @@ async def test_endless_edits_do_not_keep_a_set_loading(sets, monkeypatch):
     assert (await sets.content()).suite.cases == 1
 
 
-async def test_the_store_holds_no_case(sets):
+async def test_the_store_holds_no_file_and_no_large_spec(sets):
     sets.file("PRIVATE")
-    sets.write(**FROM_A_FILE, cases=[case("PRIVATE-inline")])
+    sets.write(**FROM_A_FILE, cases=[case("PRIVATE-inline", input="x" * 9000)])
     assert (await sets.content()).suite.cases == 2
     assert not [entry for table in sets.store.tables for entry in table if b"PRIVATE" in entry.raw]
 

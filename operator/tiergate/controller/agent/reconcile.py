@@ -66,10 +66,11 @@ class AgentReconciler:
                 await writes.show(self.store, snapshot, plan.status)
         if agent is None:
             self.metrics.fleet.forget(key)
-        elif plan.status or not plan.loading:
+        else:
             status = plan.status or agent.status
             self.metrics.fleet.update(facts, agent, status, history)
-            await self.events.post(agent, due_events(agent, status, history.specs, facts.now))
+            if plan.status or not plan.loading:
+                await self.events.post(agent, due_events(agent, status, history.specs, facts.now))
         if plan.frozen or plan.loading:
             return plan.wake_at
         return clock.earliest(

@@ -184,7 +184,10 @@ class EvalSetCache:
             digest.update(text)
 
         async with self._workshop.transfer:
-            if (body := await self._store.eval_sets.fetch(key)) is None:
+            entry = self._store.eval_sets.get(key)
+            small = entry.body()["wholeSpec"] if entry else None
+            body = await self._store.eval_sets.fetch(key) if small is None else {"spec": small}
+            if body is None:
                 raise NotFound(404, f"the EvalSet {key} is gone")
             keep(folder / tasks.SPEC, {**body.pop("spec"), "version": None})
         for number, (name, version) in enumerate(versions.config_maps.items()):

@@ -1,5 +1,7 @@
 """What the operator watches, and what it keeps of each object."""
 
+from pydantic_core import to_json
+
 from tiergate.api import names
 from tiergate.api.base import Json
 from tiergate.api.evalset import EvalSetSpec
@@ -14,6 +16,7 @@ from tiergate.stored.labels import owner_of, owner_of_run_object, role
 from tiergate.stored.trial_config_map import TRIAL_ROLE
 
 ANSWERS_ROLE, SPEND_ROLE = "handover", "spend"
+_SMALL_SPEC_BYTES = 8 << 10  # One of this size is kept whole, so that a restart need not fetch it again.
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
@@ -51,13 +54,15 @@ def _slim_agent(body: Json) -> Json:
 
 
 def _slim_eval_set(body: Json) -> Json:
-    """Of its spec, only what tells when it must be read again."""
+    """Of a large spec, only what tells when it must be read again."""
     spec = body["spec"]
     try:
         config_maps = config_map_names(EvalSetSpec.model_validate({**spec, "cases": [], "checks": []}))
     except ValueError:
         config_maps = []  # The worker that reads it reports the fault.
-    return _slim({**body, "spec": {"version": spec.get("version"), "configMaps": config_maps}})
+    kept = {"version": spec.get("version"), "configMaps": config_maps}
+    small = len(to_json(spec)) <= _SMALL_SPEC_BYTES
+    return _slim({**body, "spec": kept, "wholeSpec": spec if small else None})
 
 
 def _slim_record(body: Json) -> Json:
