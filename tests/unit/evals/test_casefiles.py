@@ -102,7 +102,7 @@ def test_yaml_anchors_and_merges():
         ("f.jsonl", JSONL + "[]", "line 3: each line must be one JSON object"),
         ("f.jsonl", JSONL.replace("}\n", "}", 1), "line 1: text follows the case"),
         ("f.jsonl", '{"input": "a", "input": "b"}', "line 1: an object has the same key twice"),
-        ("f.jsonl", '{"input": "a", "Input": "b"}', "line 1: two columns stand for input"),
+        ("f.jsonl", '{"input": "a", "Input": "b"}', "line 1: two columns stand for input: input and Input"),
         ("f.jsonl", '{"input": NaN}', "line 1: a number is not finite"),
         ("f.jsonl", '{"input": "\\ud800"}', "line 1: a text has half of a surrogate pair"),
         ("f.jsonl", '{"input": ' + "9" * 400 + "}", "line 1: a number is too large"),

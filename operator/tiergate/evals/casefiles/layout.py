@@ -165,10 +165,13 @@ class Layout:
 
     def _fields(self, row: Row) -> Json:
         values: Json = {}
-        for column, value in self._cells(row).items():
+        cells = self._cells(row)
+        for column, value in cells.items():
             for name in self._names_for(column):
                 if name in values:
-                    raise ValueError(f"two columns stand for {clip(name, 40)}")
+                    other = next(each for each in cells if name in self._names_for(each))
+                    both = f"{clip(other, 40)} and {clip(column, 40)}"
+                    raise ValueError(f"two columns stand for {clip(name, 40)}: {both}; rename one")
                 values[name] = value
         fields = {name: values.pop(name) for name in CASE_FIELDS.values() if name in values}
         fields = {name: _field_value(name, value) for name, value in fields.items() if value is not None}
