@@ -3,16 +3,18 @@
 For a longer search: STORIES=10000 SEED=7 pytest tests/unit/gate/test_state_machine.py -k promises -s
 """
 
+import ast
 import inspect
 import os
 from collections import Counter
+from contextlib import suppress
 from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
-from tests.unit.gate.model.machine import GateMachine, with_only
+from tests.unit.gate.model.machine import GateMachine
 from tests.unit.gate.model.oracle import (
     BadRollback,
     Blocked,
@@ -50,154 +52,243 @@ class Guard(NamedTuple):
     text: str
     replacement: str
     broken: object  # The promise that breaks without it.
-    rules: str  # Those of the machine that the search uses.
+    story: str  # Steps of the machine, with their arguments, that show it. They follow an agent's start.
 
 
 GUARDS = {
     "the digest matches": Guard(
-        attempts._inputs, "eval_set.digest,", "", UNSAFE, "edit_eval_set_during_a_run"
+        attempts._inputs, "eval_set.digest,", "", UNSAFE, "edit_eval_set_during_a_run file Passed"
     ),
     "the generation matches": Guard(
-        attempts._inputs, "eval_set.generation,", "", UNSAFE, "edit_eval_set_during_a_run"
+        attempts._inputs, "eval_set.generation,", "", UNSAFE, "edit_eval_set_during_a_run version Passed"
     ),
     "only a pass applies": Guard(
-        results.counts_as_pass, "== Phase.PASSED", "!= Phase.FAILED", UNSAFE, "want finish_jobs"
+        results.counts_as_pass,
+        "== Phase.PASSED",
+        "!= Phase.FAILED",
+        UNSAFE,
+        "want value reconcile; finish_jobs Inconclusive",
     ),
     "a pass is used once": Guard(
-        drafts.put_in_service, " if action == Action.REMAPPED else None", "", Undone, "want"
+        drafts.put_in_service,
+        " if action == Action.REMAPPED else None",
+        "",
+        Undone,
+        "want value pass; want premium reconcile; want value reconcile",
     ),
-    "a refusal binds": Guard(attempts._refused_before, "refusal is None or", "True or", UNSAFE, "want"),
+    "a refusal binds": Guard(
+        attempts._refused_before, "refusal is None or", "True or", UNSAFE, "want value fail"
+    ),
     "a judged run is waited for": Guard(
-        records._moved, " or facts.run.judging", "", UNSAFE, "change_mind_while_a_run_is_judged"
+        records._moved,
+        " or facts.run.judging",
+        "",
+        UNSAFE,
+        "change_mind_while_a_run_is_judged premium Failed",
     ),
     "a rerun knows its number": Guard(
-        attempts._with_terms, "refusal.attempts + 1", "1", UNSAFE, "want rerun"
+        attempts._with_terms, "refusal.attempts + 1", "1", UNSAFE, "want value fail; rerun a reconcile"
     ),
     "a new agent starts safe": Guard(
-        changes._first_placement, "not is_below_safe(catalog, wanted.tier)", "True", UNSAFE, "want"
+        changes._first_placement,
+        "not is_below_safe(catalog, wanted.tier)",
+        "True",
+        UNSAFE,
+        "delete_agent None reconcile; wait 700 reconcile; wait 2700000 reconcile; want value reconcile",
     ),
-    "an exemption ends": Guard(catalog.Exemption.covers, " and now < self.until", "", UNSAFE, "exempt want"),
+    "an exemption ends": Guard(
+        catalog.Exemption.covers,
+        " and now < self.until",
+        "",
+        UNSAFE,
+        "exempt 20 reconcile; wait 40 reconcile; want value reconcile",
+    ),
     "the sequence commits": Guard(
         writes.put_in_force,
         "except Rejected:",
         "except Exception:\n            pass\n        except Rejected:",
         UNSAFE,
-        "overtake",
+        "overtake_at_each_request",
     ),
     "the ConfigMap never goes back": Guard(
-        next_steps.state_in_doubt, "shown > newest", "False", UNSAFE, "want restore"
+        next_steps.state_in_doubt,
+        "shown > newest",
+        "False",
+        UNSAFE,
+        "want value pass; want premium reconcile; restore_in_several_orders slow",
     ),
     "a restore settles": Guard(
-        next_steps.state_in_doubt, "facts.now < facts.restore_settles_at", "False", UNSAFE, "want restore"
+        next_steps.state_in_doubt,
+        "facts.now < facts.restore_settles_at",
+        "False",
+        UNSAFE,
+        "want value pass; want premium reconcile; restore_in_several_orders running",
     ),
     "writes rest on live reads": Guard(
         reconcile._needs_live_facts,
         "return bool(",
         "return False and (",
         UNSAFE,
-        "move_up_behind_a_late_watch",
+        "move_up_behind_a_late_watch 6",
     ),
     "the newest record stays": Guard(
-        retention.kept_sequences, "*records[-retention.records :],", "", Undone, "want"
+        retention.kept_sequences, "*records[-retention.records :],", "", Undone, "want value reconcile"
     ),
-    "timers are set": Guard(decide._wake_at, "time > facts.now", "False", Unsettled, "want finish_jobs"),
+    "timers are set": Guard(
+        decide._wake_at, "time > facts.now", "False", Unsettled, "want value reconcile; finish_jobs Error"
+    ),
     "answers are inherited": Guard(
-        hand_over.inherit, "if not fits or", "if True or", (PaidTwice, Unearned), "interrupt_a_run"
+        hand_over.inherit,
+        "if not fits or",
+        "if True or",
+        (PaidTwice, Unearned),
+        "interrupt_a_run True eviction pass",
     ),
     "a failure does not age out": Guard(
-        hand_over.inherit, "if is_wrong(outcome)]", "if False]", Unearned, "interrupt_a_run"
+        hand_over.inherit, "if is_wrong(outcome)]", "if False]", Unearned, "interrupt_a_run False ageing pass"
     ),
     "a blocked model is not applied": Guard(
-        changes._blocked, "if block is None:", "if True:", Blocked, "roll_back want"
+        changes._blocked, "if block is None:", "if True:", Blocked, "roll_back x True pass"
     ),
     "a rollback goes up": Guard(
-        rollback._ways_back, " and earlier.tier in above", "", BadRollback, "roll_back_after"
+        rollback._ways_back,
+        " and earlier.tier in above",
+        "",
+        BadRollback,
+        "roll_back_after upgrade reconcile",
     ),
     "a rollback is acted on once": Guard(
         rollback.wanted_rollback,
         "not in record.rollbacks",
         "not in record.rollbacks[-1:]",
         BadRollback,
-        "roll_back_after",
+        "roll_back_after self-heal reconcile",
     ),
     "a rollback avoids failures": Guard(
         known_failures.is_known_to_fail,
         " or failure_of(record, placement, catalogs)",
         "",
         BadRollback,
-        "roll_back_after",
+        "roll_back_after failure reconcile",
     ),
     "an unblock names its block": Guard(
-        rollback.lifted_blocks, " and agent.unblocks(b.sequence)", "", Blocked, "roll_back unblock"
+        rollback.lifted_blocks,
+        " and agent.unblocks(b.sequence)",
+        "",
+        Blocked,
+        "roll_back x True reconcile; unblock None reconcile",
     ),
     "only a breach rolls back": Guard(
-        rollback.wanted_rollback, '== "Breached"', '!= "Healthy"', BadRollback, "watch"
+        rollback.wanted_rollback,
+        '== "Breached"',
+        '!= "Healthy"',
+        BadRollback,
+        "watch NoData True reconcile; watch Breached False reconcile",
     ),
     "an outage rolls nobody back": Guard(
         watch.current_finding,
         "if record.failover or failover_of(facts, record.applied.placement)",
         "if False",
         BadRollback,
-        "try_to_keep_the_fallback",
+        "try_to_keep_the_fallback False False True",
     ),
     "a stand-in has not failed": Guard(
         diversions._can_serve,
         "or is_known_to_fail(record, ranked, facts.catalogs)",
         "",
         (Blocked, Diverted),
-        "fail_over_after_a_failure_above",
+        "fail_over_after_a_failure_above mid reconcile",
     ),
     "a failover ends": Guard(
-        failover.Failover.covers, " and now < self.spec.until", "", Diverted, "try_to_keep_the_fallback"
+        failover.Failover.covers,
+        " and now < self.spec.until",
+        "",
+        Diverted,
+        "try_to_keep_the_fallback False False False",
     ),
     "its end needs no record": Guard(
-        writes.put_in_force, "if plan.regardless:", "if False:", Diverted, "try_to_keep_the_fallback"
+        writes.put_in_force,
+        "if plan.regardless:",
+        "if False:",
+        Diverted,
+        "try_to_keep_the_fallback False True False",
     ),
     "its end needs no AgentTier": Guard(
         decide._publication,
         "current is None or current.shows(placement)",
         "True",
         Diverted,
-        "try_to_keep_the_fallback",
+        "try_to_keep_the_fallback True False False",
     ),
     "evals wait for it": Guard(
-        attempts.run_or_hold, "or failed_over(facts, run)", "", (Diverted, Unsettled), "fail_over want"
+        attempts.run_or_hold,
+        "or failed_over(facts, run)",
+        "",
+        (Diverted, Unsettled),
+        "fail_over b 600 reconcile; want value reconcile",
     ),
     "a weakened set is held": Guard(
-        attempts.weakening, "earlier.digest != digest", "False", UNSAFE, "drop_a_failed_case"
+        attempts.weakening,
+        "earlier.digest != digest",
+        "False",
+        UNSAFE,
+        "change_policy True True True reconcile; drop_a_failed_case pass",
     ),
 }
 
 
-def tell_stories(machine, count, steps, phases):
+def tell(story):
+    def value(word):
+        with suppress(ValueError, SyntaxError):
+            return ast.literal_eval(word)
+        return word
+
+    seen = Counter()
+    machine = GateMachine(seen)
+    try:
+        machine.install("premium", 0, None, False)
+        for step, *words in map(str.split, story.split(";")):
+            getattr(machine, step)(*map(value, words))
+    finally:
+        machine.teardown()
+    return seen
+
+
+def test_the_gate_keeps_its_promises():
     limits = settings(
-        max_examples=count,
-        stateful_step_count=steps,
-        phases=phases,
+        max_examples=STORIES,
+        stateful_step_count=30,
+        phases=[Phase.generate, Phase.shrink],
         deadline=None,
         database=None,
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
     seen = Counter()
-    run_state_machine_as_test(seed(SEED)(lambda: machine(seen)), settings=limits)
-    return seen
-
-
-def test_the_gate_keeps_its_promises():
-    seen = tell_stories(GateMachine, STORIES, 30, [Phase.generate, Phase.shrink])
+    run_state_machine_as_test(seed(SEED)(lambda: GateMachine(seen)), settings=limits)
     print(dict(seen))
-    moves = {"pass", "up", "exempt", "rehomed", "safeTier", "requested", "watched", "failed over"}
-    assert moves | {"held", "blocked", "unblocked", "inherited", "trial"} <= set(+seen)
+    # The stories also depend on which modules are loaded, so only what comes up often is required.
+    assert {"pass", "up", "exempt", "safeTier", "held", "rolled back", "failed over", "inherited"} <= set(
+        +seen
+    )
+
+
+def test_the_rarer_turns_are_reached_and_keep_the_promises():
+    watched = (
+        "watch Breached True reconcile; unblock 0 pass; fail_a_trial -1 True; roll_back x False reconcile"
+    )
+    assert {"watched", "unblocked", "trial", "requested", "blocked"} <= set(+tell(watched))
+    assert tell("want value pass; remove_the_last_tier; want premium reconcile")["rehomed"]
 
 
 @pytest.mark.parametrize("name", GUARDS)
-def test_a_counter_example_is_found_without_the_guard_that(name, monkeypatch):
-    function, text, replacement, broken, rules = GUARDS[name]
+def test_a_promise_breaks_without_the_guard_that(name, monkeypatch):
+    function, text, replacement, broken, story = GUARDS[name]
+    tell(story)
     source = inspect.cleandoc("\n" + inspect.getsource(function))
     assert source.count(text) == 1, f"{function.__name__} has changed; name its guard anew"
     scope = dict(function.__globals__)
     exec(source.replace(text, replacement), scope)
     monkeypatch.setattr(function, "__code__", scope[function.__name__].__code__)
     with pytest.raises(broken):
-        tell_stories(with_only(rules.split()), 100, 10, [Phase.generate])  # It stops at the first.
+        tell(story)

@@ -5,6 +5,7 @@ import itertools
 import sys
 from dataclasses import replace
 from datetime import timedelta
+from random import Random
 from unittest import mock
 
 from hypothesis import strategies as st
@@ -151,7 +152,7 @@ class GateMachine(RuleBasedStateMachine):
             for case in job.unanswered[:1]:
                 self.world.jobs.answer(job, case, right)
 
-    @rule(right=st.booleans(), by=st.sampled_from(["eviction", "version", "flip", "a day"]), then=sequels)
+    @rule(right=st.booleans(), by=st.sampled_from(["eviction", "version", "flip", "ageing"]), then=sequels)
     def interrupt_a_run(self, right, by, then):
         best = self._head_for_the_last_tier()
         self.answer_one_case(right)
@@ -179,17 +180,17 @@ class GateMachine(RuleBasedStateMachine):
         if self.state.agent:
             self._edit(then, agent=replace(self.state.agent, rollback=value))
 
-    @rule(first=st.sampled_from(["move up", "fail above", "an old value"]), then=sequels)
+    @rule(first=st.sampled_from(["upgrade", "failure", "self-heal"]), then=sequels)
     def roll_back_after(self, first, then):
         best, value = self._head_for_the_last_tier(), next(self.ids)
-        if first == "fail above":
+        if first == "failure":
             self.want(self.state.catalog.tiers[-2][0], "reconcile")
             self.rerun(value, "fail")
             self.want(self.state.catalog.tiers[-1][0], "reconcile")
         self._follow("pass")
-        if first == "move up":
+        if first == "upgrade":
             self.want(best, "reconcile")
-        elif first == "an old value":
+        elif first == "self-heal":
             self.roll_back(value, False, "reconcile")
             self.roll_back(next(self.ids), False, "reconcile")
             self.unblock(0, "pass")
@@ -340,6 +341,24 @@ class GateMachine(RuleBasedStateMachine):
         self._pass_time(self.state.now + SETTLE)
         self.world.delivered = len(self.world.timeline) - 1
 
+    def restore_in_several_orders(self, pace):
+        for number in range(8):
+            self.restore(Random(number), ("catalog", "agent"), pace)
+            self._reconcile()
+
+    def overtake_at_each_request(self):
+        """The other writer has committed a move up, and has not published it yet."""
+        for first, second in itertools.product(range(4, 9), repeat=2):
+            best = self._head_for_the_last_tier()
+            self.finish_jobs("Passed")
+            self.work("A", first, {}, crash=False)
+            self.want(best, "nothing")
+            self.work("B", second, {}, crash=False)
+            self.resume_and_read_stale("A", {})
+
+    def remove_the_last_tier(self):
+        self.reorder(TIERS, 2, 0, "reconcile")
+
     def teardown(self):
         try:
             if not sys.exception():  # Or else the story has failed already.
@@ -417,13 +436,3 @@ class GateMachine(RuleBasedStateMachine):
             for operator in self.operators.values():
                 operator.abandon()
             self.world.delivered = len(self.world.timeline) - 1
-
-
-def with_only(names):
-    """The machine with a few of its rules, which reaches a given corner much sooner."""
-    rules = {
-        name for name, member in vars(GateMachine).items() if hasattr(member, "hypothesis_stateful_rule")
-    }
-    assert set(names) <= rules
-    plain = {name: getattr(GateMachine, name).__wrapped__ for name in rules - set(names)}
-    return type("GateMachine", (GateMachine,), plain)
