@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -396,8 +397,8 @@ def test_a_match_with_references_is_called_agreement(shop):
 
 
 def test_an_unused_column_is_named(shop):
-    shop.cases["data"]["cases.csv"] = "input,expected,__expected\na,a,contains:b\n"
-    assert "__expected" in shop.run().stderr
+    shop.cases["data"]["cases.csv"] = "input,expected,assert\na,a,contains:b\n"
+    assert re.search("Warning: .*assert", shop.run().stderr)
 
 
 @pytest.mark.parametrize(
