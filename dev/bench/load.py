@@ -158,14 +158,18 @@ def _text(random_, size):
 def many_checks(folder):
     agents = [f"agent-{number}" for number in range(4)]
     with _real_runs(folder) as (installed, team, runner_peak):
-        files = _case_files(team, ({"id": f"c{n}", "input": f"document {n}"} for n in range(CASES)))
-        checks = [{"type": "max_length", "max": 100 + n} for n in range(32)]
+        files = _case_files(team, ({"id": f"c{n}", "input": f"document {n:032}"} for n in range(CASES)))
+        checks = [{"type": "min_length", "min": 1 + n} for n in range(32)]
         team.eval_set([], casesFrom=files, checks=checks, gate={"rule": "NonInferiority"})
         with installed.operator():  # It is stopped, so that it finds all four ended together.
             for name in agents:
                 team.want("budget", name, evalSet="agent")
             wait_for(lambda: len(team.jobs()) == len(agents), "four Jobs", 120)
-        wait_for(lambda: all(job["status"].get("succeeded") for job in team.jobs()), "the Jobs to end", 900)
+        wait_for(
+            lambda: all(job["status"].keys() & {"succeeded", "failed"} for job in team.jobs()),
+            "the Jobs to end",
+            900,
+        )
         with installed.operator() as operator, _peak_memory(operator) as peak:
             for name in agents:
                 team.applied("budget", name=name, timeout=300)
@@ -215,7 +219,7 @@ def killed_pod(folder):
     with installation(folder) as installed, installed.operator():
         team, kills = installed.team().start(), [int(share * cases) for share in (0.3, 0.6, 0.95)]
         team.eval_set([], casesFrom=_case_files(team, (case(f"c{n}") for n in range(cases))))
-        team.answer("budget", lambda request: time.sleep(0.04) or right(request))
+        team.answer("budget", lambda request: time.sleep(0.1) or right(request))
         team.want("budget")
         for calls in kills:
             wait_for(lambda calls=calls: len(team.calls("budget")) >= calls, "the run to go on", 300)
