@@ -254,7 +254,7 @@ def test_a_fault_is_one_line_and_exit_2_before_any_request(shop, change, args, m
 
 
 def test_it_imports_nothing_of_kubernetes():
-    code = "import sys, tiergate.cli.commands.eval; print({'kopf', 'kubernetes'} & set(sys.modules))"
+    code = "import sys, tiergate.cli.commands.eval.evaluate; print({'kopf', 'kubernetes'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60) == "set()\n"
 
 

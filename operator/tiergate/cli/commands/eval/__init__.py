@@ -1,26 +1,14 @@
 """The command `tiergate eval`: the operator's runner and rules, on manifests."""
 
-import traceback
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import click
 
-from tiergate.api.problem import Problem
-from tiergate.api.reasons import Reason
-from tiergate.api.verdict import Phase
-from tiergate.cli.commands.eval.files import write_files
-from tiergate.cli.commands.eval.local_input import subject_in
 from tiergate.cli.commands.eval.options import Options
-from tiergate.cli.commands.eval.output import NoVerdict, Printed, result_of
-from tiergate.cli.commands.eval.running import Judged, Session
-from tiergate.cli.manifests.load import load
-from tiergate.cli.ui.output import show
-from tiergate.cli.ui.terminal import CommandError
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _RESULTS = click.Path(path_type=Path)
-_EXIT_CODES = {Phase.PASSED: 0, Phase.FAILED: 1, Phase.INCONCLUSIVE: 1, Phase.ERROR: 2}
 
 
 @click.command("eval")
@@ -70,57 +58,6 @@ def command(**given: Any) -> None:
     An endpoint's key is read from TIERGATE_API_KEY_<ENDPOINT>. Exits with 0 for Passed, 1 for Failed or
     Inconclusive, and 2 for an error. Only --changed reads a cluster.
     """
-    options = Options(**given)
-    output = options.output
-    try:
-        options.check()
-        result, runs = _evaluate(options)
-    except Problem as problem:
-        _refuse(problem.reason, problem.message, output)
-    except OSError as error:
-        _refuse(Reason.FILE_ERROR, f"{error.filename}: {error.strerror}", output)
-    except KeyboardInterrupt:
-        _refuse(Reason.INTERRUPTED, "interrupted before a verdict", output)
-    except click.ClickException:
-        raise
-    except Exception as error:
-        # Python's own exit code, 1, would read as Failed. The error's text may quote a key.
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        _refuse(
-            Reason.CRASHED, f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}", output
-        )
-    try:
-        write_files(options, result, runs)
-    except OSError as error:
-        raise CommandError(f"{error.filename or 'an output file'}: {error.strerror}") from None
-    finally:
-        if output == "json":
-            show(output, result.to_json(), list)
-        else:
-            click.echo(result.as_text())
-    raise SystemExit(_EXIT_CODES[result.phase])
+    from tiergate.cli.commands.eval.evaluate import evaluate  # --help need not wait for it.
 
-
-def _evaluate(options: Options) -> tuple[Printed, list[Judged]]:
-    """What to print, and the runs that the output files are about."""
-    session = Session(options)
-    if options.changed:
-        from tiergate.cli.commands.eval.changed import run_changed  # It imports the Kubernetes client.
-
-        return run_changed(options, session)
-    found = load(
-        options.paths + options.more_paths, options.namespace or "default", recursive=options.recursive
-    )
-    subject = subject_in(found, options)
-    if options.is_search:
-        from tiergate.cli.commands.eval.candidates import run_candidates
-
-        return run_candidates(subject, options, session)
-    run = session.run(subject.plan_for(subject.candidate(*options.to_tiers)))
-    return result_of(run), [run]
-
-
-def _refuse(reason: str, message: str, output: str) -> NoReturn:
-    if output == "json":
-        show(output, NoVerdict(reason=reason, message=message).to_json(), list)
-    raise CommandError(message)
+    evaluate(Options(**given))
