@@ -76,7 +76,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: agent
-          image: localhost/tiergate:0.1.0
+          image: localhost/tiergate:0.3.0
           command: [python3, /code/agent.py]
           envFrom:
             - configMapRef: {name: mcc-classifier-model}
