@@ -582,6 +582,10 @@ spec:
                           description: When it ends. What was applied under it stays applied.
                           format: date-time
                           type: string
+                        overridesFailures:
+                          type: boolean
+                          description: 'Whether it also covers a model that the agent is known to fail. Default:
+                            false.'
                       required:
                       - namespaces
                       - reason
@@ -590,7 +594,8 @@ spec:
                     maxItems: 50
                     type: array
                   reverify:
-                    description: Keeps the evidence of applied placements fresh.
+                    description: Keeps the evidence of applied placements fresh. If it is left out, its defaults
+                      apply to the placements below safeTier.
                     properties:
                       onEvalSetChange:
                         default: true
@@ -603,12 +608,12 @@ spec:
                         description: Run it again before the evidence is this old. Agents are spread over the last
                           fifth.
                       onFailure:
-                        default: Report
-                        description: Revert returns an agent that fails to safeTier, and holds it there.
                         enum:
                         - Report
                         - Revert
                         type: string
+                        description: 'Revert returns an agent that fails to safeTier at once, and Report leaves
+                          it. Default: it returns, but under AllPass only once a second run has confirmed the failure.'
                     type: object
                   minPassRate:
                     maximum: 1
@@ -625,7 +630,7 @@ spec:
                     description: Tokens that one namespace's evals may use in 24 hours. Further runs wait, except
                       re-verification.
                   onWeakenedEvalSet:
-                    default: Report
+                    default: Hold
                     description: Hold keeps a model from passing on a set that was eased after it had failed.
                     enum:
                     - Report

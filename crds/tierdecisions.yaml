@@ -1007,6 +1007,20 @@ spec:
                     maxLength: 1000
                     type: string
                     description: How the agent had failed this model, if it was applied in spite of that.
+                  secondRun:
+                    description: Set while a failure waits to be confirmed.
+                    properties:
+                      sequence:
+                        description: The number of the record from which on a launched run is that chance.
+                        type: integer
+                      until:
+                        description: When the failure stands, if no run has passed by then.
+                        format: date-time
+                        type: string
+                    required:
+                    - sequence
+                    - until
+                    type: object
                 required:
                 - placement
                 - since
@@ -1467,6 +1481,20 @@ spec:
                     maxLength: 1000
                     type: string
                     description: How the agent had failed this model, if it was applied in spite of that.
+                  secondRun:
+                    description: Set while a failure waits to be confirmed.
+                    properties:
+                      sequence:
+                        description: The number of the record from which on a launched run is that chance.
+                        type: integer
+                      until:
+                        description: When the failure stands, if no run has passed by then.
+                        format: date-time
+                        type: string
+                    required:
+                    - sequence
+                    - until
+                    type: object
                 required:
                 - placement
                 - since
@@ -1819,6 +1847,36 @@ spec:
                 default: ''
                 description: The digest of the last tiergate.dev/rerun value that was used up.
                 type: string
+              passes:
+                description: The passes of models that have left service, for a step back up to one.
+                items:
+                  description: That a model passed one EvalSet content.
+                  properties:
+                    model:
+                      description: The model's name.
+                      type: string
+                    candidate:
+                      description: The digest of its endpoint name, model and parameters.
+                      type: string
+                    digest:
+                      description: The digest of the EvalSet's content.
+                      type: string
+                    run:
+                      description: The EvalRun.
+                      type: string
+                    at:
+                      description: When the verdict was recorded.
+                      format: date-time
+                      type: string
+                  required:
+                  - model
+                  - candidate
+                  - digest
+                  - run
+                  - at
+                  type: object
+                maxItems: 32
+                type: array
               beforeDowngrade:
                 description: What a rollback of the last downgrade returns to.
                 properties:

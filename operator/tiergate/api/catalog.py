@@ -90,6 +90,9 @@ class Exemption(Model):
     )
     reason: str = Field(min_length=1, max_length=253, description="Why; copied into each record.")
     until: Time = Field(description="When it ends. What was applied under it stays applied.")
+    overrides_failures: bool | None = Field(
+        None, description="Whether it also covers a model that the agent is known to fail. Default: false."
+    )
 
     def covers(self, namespace: str, agent: str, now: datetime) -> bool:
         named = self.agents is None or matches_any(agent, self.agents)
@@ -106,8 +109,10 @@ class Reverify(Model):
         None,
         description="Run it again before the evidence is this old. Agents are spread over the last fifth.",
     )
-    on_failure: Literal["Report", "Revert"] = Field(
-        "Report", description="Revert returns an agent that fails to safeTier, and holds it there."
+    on_failure: Literal["Report", "Revert"] | None = Field(
+        None,
+        description="Revert returns an agent that fails to safeTier at once, and Report leaves it. "
+        "Default: it returns, but under AllPass only once a second run has confirmed the failure.",
     )
 
 
@@ -189,7 +194,11 @@ class Policy(Model):
     exemptions: list[Exemption] = Field(
         default_factory=list, max_length=50, description="Agents whose changes are applied without an eval."
     )
-    reverify: Reverify | None = Field(None, description="Keeps the evidence of applied placements fresh.")
+    reverify: Reverify | None = Field(
+        None,
+        description="Keeps the evidence of applied placements fresh. "
+        "If it is left out, its defaults apply to the placements below safeTier.",
+    )
     min_pass_rate: float | None = Field(
         None, ge=0, le=1, description="A floor under every EvalSet's own gate.minPassRate."
     )
@@ -201,7 +210,7 @@ class Policy(Model):
         "re-verification.",
     )
     on_weakened_eval_set: Literal["Report", "Hold"] = Field(
-        "Report", description="Hold keeps a model from passing on a set that was eased after it had failed."
+        "Hold", description="Hold keeps a model from passing on a set that was eased after it had failed."
     )
     approvals: list[Approval] = optional_list("Weakened EvalSets that Hold lets through.", max_length=200)
     audit_annotations: list[AnnotationKey] = optional_list(

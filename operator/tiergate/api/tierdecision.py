@@ -10,12 +10,22 @@ from tiergate.api.catalog import Placement
 from tiergate.api.evalrun import Purpose, Run
 from tiergate.api.fields import optional_list
 from tiergate.api.meta import Resource
-from tiergate.api.record_parts import Block, Cause, Diversion, FailedSet, Launch, ModelRef, Stale, Weakened
+from tiergate.api.record_parts import (
+    Block,
+    Cause,
+    Diversion,
+    FailedSet,
+    Launch,
+    ModelRef,
+    Stale,
+    Weakened,
+)
 from tiergate.api.verdict import Phase, Verdict
 
 REFUSALS_KEPT = 64
 BLOCKS_KEPT = 64
 FAILED_SETS_KEPT = 64
+PASSES_KEPT = 32
 ROLLBACKS_KEPT = 16
 TRIALS_NOTED = 128
 
@@ -84,6 +94,23 @@ class EndedRun(Model):
     weakened: Weakened | None = Field(None, description="Set if it passed on a weakened EvalSet.")
 
 
+class SecondRun(Model):
+    """The one chance of a model in service to show that its failure was a fluke."""
+
+    sequence: int = Field(description="The number of the record from which on a launched run is that chance.")
+    until: Time = Field(description="When the failure stands, if no run has passed by then.")
+
+
+class Pass(Model):
+    """That a model passed one EvalSet content."""
+
+    model: str = Field(description="The model's name.")
+    candidate: str = Field(description="The digest of its endpoint name, model and parameters.")
+    digest: str = Field(description="The digest of the EvalSet's content.")
+    run: str = Field(description="The EvalRun.")
+    at: Time = Field(description="When the verdict was recorded.")
+
+
 class Applied(Model):
     """The agent's placement, and the grounds for it."""
 
@@ -100,13 +127,26 @@ class Applied(Model):
     known_failure: Message | None = Field(
         None, description="How the agent had failed this model, if it was applied in spite of that."
     )
+    second_run: SecondRun | None = Field(None, description="Set while a failure waits to be confirmed.")
+
+    @property
+    def own_pass(self) -> Pass | None:
+        """Its evidence, if that is a pass."""
+        if self.evidence is None or self.evidence.verdict.phase != Phase.PASSED:
+            return None
+        run = self.evidence.run
+        return Pass(
+            model=run.candidate.model,
+            candidate=run.candidate.fingerprint,
+            digest=run.eval_set.digest,
+            run=run.name,
+            at=self.evidence.at,
+        )
 
     @property
     def is_unproven(self) -> bool:
         """It rests on an exemption alone."""
-        return self.basis == "Exemption" and not (
-            self.evidence and self.evidence.verdict.phase == Phase.PASSED
-        )
+        return self.basis == "Exemption" and self.own_pass is None
 
 
 class FinalVerdict(Model):
@@ -173,6 +213,9 @@ class TierDecisionSpec(Model):
         default_factory=list, max_length=2, description="Runs that ended without a verdict, by purpose."
     )
     rerun: str = Field("", description="The digest of the last tiergate.dev/rerun value that was used up.")
+    passes: list[Pass] = optional_list(
+        "The passes of models that have left service, for a step back up to one.", max_length=PASSES_KEPT
+    )
     before_downgrade: Placement | None = Field(
         None, description="What a rollback of the last downgrade returns to."
     )

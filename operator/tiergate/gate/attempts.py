@@ -26,8 +26,15 @@ def retry_delay(errors: int) -> timedelta:
 
 
 def run_or_hold(
-    facts: Facts, record: TierDecisionSpec, candidate: Placement, *, purpose: Purpose, rerun: str
+    facts: Facts,
+    record: TierDecisionSpec,
+    candidate: Placement,
+    *,
+    purpose: Purpose,
+    rerun: str,
+    confirming: bool = False,
 ) -> Evaluate | Hold:
+    """The run that is due, or why none may start. One that is `confirming` a failure needs no rerun."""
     content = facts.eval_set
     if isinstance(content, Loading):
         return Hold(Reason.EVAL_SET_LOADING, content.note or "the EvalSet is still being read")
@@ -43,7 +50,7 @@ def run_or_hold(
         has_verdict = facts.run.verdict is not None and facts.run.verdict.phase != Phase.ERROR
         return (None if has_verdict else failed_over(facts, run)) or Evaluate(record.run)
     return (
-        _refused_before(facts, record, run)
+        _refused_before(facts, record, run, confirming=confirming)
         or _weakened(facts, record, content, run)
         or _backing_off(facts, record, run)
         or failed_over(facts, run)
@@ -139,13 +146,13 @@ def _with_terms(facts: Facts, record: TierDecisionSpec, content: EvalSetVersion,
     return run.model_copy(update={"attempt_number": number, "whole_set": whole_set or None})
 
 
-def _refused_before(facts: Facts, record: TierDecisionSpec, run: Run) -> Hold | None:
+def _refused_before(facts: Facts, record: TierDecisionSpec, run: Run, *, confirming: bool) -> Hold | None:
     refusal = refusal_of(record, run.candidate, run.eval_set.digest)
     if refusal is None or refusal.phase == Phase.PASSED:
         return None
     asked_again = run.rerun not in ("", record.rerun)
     allowed = facts.catalogs[run.candidate.catalog].policy.max_attempts
-    if asked_again and refusal.attempts < allowed:
+    if (asked_again or confirming) and refusal.attempts < allowed:
         return None
     spent = f"All {allowed} attempts are used. " if refusal.attempts >= allowed else ""
     return Hold(

@@ -8,7 +8,7 @@ from tiergate.api.names import record_name
 from tiergate.api.reasons import Reason
 from tiergate.api.tierdecision import Action, Applied, TierDecisionSpec
 from tiergate.gate.facts import Facts
-from tiergate.gate.known_failures import block_of
+from tiergate.gate.known_failures import block_of, failure_of
 from tiergate.gate.steps import Hold, Idle, Move
 
 
@@ -33,7 +33,8 @@ def wanted_change(facts: Facts, agent: AgentTier) -> Idle | Move | Gated | Hold:
         return hold
     if move := _free_move(facts, record, catalog, wanted):
         return move
-    if exemption := exemption_for(facts, catalog):
+    has_failed = failure_of(record, wanted, facts.catalogs) is not None
+    if exemption := exemption_for(facts, catalog, despite_failure=has_failed):
         return _exempt(gated_action(record.applied.placement, wanted), wanted, exemption)
     return Gated(wanted)
 
@@ -56,10 +57,10 @@ def describe_change(applied: Placement, wanted: Placement) -> str:
             return f"Downgrade {applied.tier} -> {wanted.tier}"
 
 
-def exemption_for(facts: Facts, catalog: TierCatalog) -> Exemption | None:
-    return next(
-        (e for e in catalog.policy.exemptions if e.covers(facts.namespace, facts.name, facts.now)), None
-    )
+def exemption_for(facts: Facts, catalog: TierCatalog, *, despite_failure: bool = False) -> Exemption | None:
+    """The entry that covers the agent. It excuses missing evidence, and a failure only if it says so."""
+    covering = (e for e in catalog.policy.exemptions if e.covers(facts.namespace, facts.name, facts.now))
+    return next((each for each in covering if each.overrides_failures or not despite_failure), None)
 
 
 def is_below_safe(catalog: TierCatalog, tier: str) -> bool:

@@ -8,7 +8,7 @@ from tiergate.api.published import Published
 from tiergate.api.reasons import Reason
 from tiergate.gate.attempts import run_or_hold
 from tiergate.gate.changes import Gated, wanted_change
-from tiergate.gate.evidence import reverification, revert
+from tiergate.gate.evidence import confirmation, reverification, revert
 from tiergate.gate.facts import EvalSetVersion, Facts
 from tiergate.gate.rollback import rollback_move, wanted_rollback
 from tiergate.gate.steps import Hold, Idle, Move, Step
@@ -52,6 +52,10 @@ def next_steps(facts: Facts, agent: AgentTier) -> NextSteps:
         return NextSteps(step, move, gated)
     if isinstance(step, Idle):
         return NextSteps(step, reverification(facts, record, rerun=agent.rerun))
+    # A failure of the model in service is settled before any other model is asked.
+    second = confirmation(facts, record, rerun=record.rerun)
+    if second and not (isinstance(second, Hold) and second.reason in _LONG_WAITS):
+        return NextSteps(step, second, gated)
     # Parking a change that is stuck must not be a way to dodge re-verification.
     if (
         isinstance(step, Hold)

@@ -11,7 +11,7 @@ from tiergate.gate import drafts
 from tiergate.gate.causes import by_eval_set, caused_by, first_wish, launch_of
 from tiergate.gate.changes import describe_change, gated_action
 from tiergate.gate.drafts import successor
-from tiergate.gate.evidence import staleness
+from tiergate.gate.evidence import passes_after, second_run, staleness
 from tiergate.gate.facts import Facts, Loading
 from tiergate.gate.failed_cases import is_noted, trial_failures_to_note, with_failed_set
 from tiergate.gate.next_steps import next_steps
@@ -24,6 +24,13 @@ ABSENCE_BEFORE_DELETED = timedelta(minutes=10)
 
 
 def next_record(facts: Facts) -> TierDecisionSpec | None:
+    due = _due(facts)
+    if facts.record and due and due.replaced:
+        return due.model_copy(update={"passes": passes_after(facts.record, due)})
+    return due
+
+
+def _due(facts: Facts) -> TierDecisionSpec | None:
     record, agent = facts.record, facts.agent
     if agent is None:
         return _after_deletion(facts, record) if record else None
@@ -50,7 +57,9 @@ def next_record(facts: Facts) -> TierDecisionSpec | None:
         else _without_run(facts, agent, record, step)
     )
     if due is not None:
-        return due.model_copy(update={"stale": staleness(replace(facts, record=due), due)})
+        after = replace(facts, record=due)
+        applied = due.applied.model_copy(update={"second_run": second_run(after, due)})
+        return due.model_copy(update={"applied": applied, "stale": staleness(after, due)})
     return _evidence_changed(facts, record)
 
 

@@ -1,15 +1,16 @@
 """The AgentTier's status, derived from its newest record."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 from tiergate.api.agenttier import AgentTier, AgentTierStatus, AppliedStatus, HoldStatus, RunStatus
-from tiergate.api.base import clip
+from tiergate.api.base import clip, format_time
 from tiergate.api.conditions import ConditionSpec, ConditionType, conditions, readiness
 from tiergate.api.published import MODEL, MODEL_TIER
 from tiergate.api.reasons import AWAITING_DELIVERY, Reason
 from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.api.verdict import Phase
-from tiergate.gate.changes import describe_change
+from tiergate.gate.changes import describe_change, exemption_for
 from tiergate.gate.evidence import evidence_status
 from tiergate.gate.facts import Facts, Loading
 from tiergate.gate.failover import describe_diversion
@@ -102,6 +103,9 @@ def _progress(
         if applied and view.gated
         else f"Tier {agent.spec.tier}"
     )
+    if view.gated and exemption_for(facts, facts.catalogs[view.gated.placement.catalog]):
+        why = f"{view.gated.placement.model} has failed, so an exemption needs overridesFailures to cover it."
+        hold = replace(hold, advice=f"{why} {hold.advice}")
     message = _held_message(subject, hold, served.model if served and not facts.foreign_config_map else None)
     claims = readiness(hold.reason, message, stalled=stalled)
     return [*claims, ConditionSpec(ConditionType.DOWNGRADE_BLOCKED, True, hold.reason, message)], status
@@ -151,9 +155,11 @@ def _verified(facts: Facts, agent: AgentTier, view: NextSteps) -> ConditionSpec:
     evidence = evidence_status(facts, facts.record)
     message = evidence.message
     if isinstance(view.upkeep, Evaluate):
-        message += " It is being checked again."
+        message += " It is being checked again." if facts.record.applied.evidence else " It is being checked."
     elif isinstance(view.upkeep, Hold) and view.upkeep.cause not in message:
         message += f" It cannot be checked again now: {view.upkeep.cause}."
+    if (chance := facts.record.applied.second_run) and not isinstance(view.upkeep, Idle):
+        message += f" The agent returns to safeTier unless that run passes by {format_time(chance.until)}."
     return ConditionSpec(ConditionType.VERIFIED, evidence.verified, evidence.reason, message)
 
 

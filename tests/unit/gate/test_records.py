@@ -48,7 +48,8 @@ def test_a_new_url_is_recorded_and_does_not_disturb_a_run():
 
 
 def test_stale_evidence_is_recorded_once_and_so_is_its_end():
-    story = Story("value").eval_set(cases(3), system="v2", commit="v2").eval_set(cases(3), system="v3")
+    story = Story("value", reverify={"onEvalSetChange": False})
+    story.eval_set(cases(3), system="v2", commit="v2").eval_set(cases(3), system="v3")
     story.eval_set(cases(3), commit="revert")
     assert causes(story, 2) == [
         ("EvidenceStale", ("EvalSet", "v2")),
@@ -59,7 +60,7 @@ def test_stale_evidence_is_recorded_once_and_so_is_its_end():
 def test_checked_again_is_said_only_of_a_model_that_had_passed():
     assert "when checked again" in Story("value").want(rerun="1").finish("c0").message("Verified")
     exempt = [{"namespaces": ["*"], "reason": "outage", "until": "2040-01-01T00:00:00Z"}]
-    story = Story().want("value").finish("c0").catalog(exemptions=exempt)
+    story = Story().want("value").finish("c0").catalog(exemptions=[exempt[0] | {"overridesFailures": True}])
     assert "small did not pass before it was applied" in story.message("Verified")
     assert "again" not in story.want(rerun="1").finish("c0").message("Verified")
 

@@ -10,6 +10,7 @@ from tiergate.gate.failed_cases import FINGERPRINT_BUDGET, CaseResults, failed_s
 from tiergate.gate.weakening import looser
 
 HOLD = {"onWeakenedEvalSet": "Hold"}
+REPORT = {"onWeakenedEvalSet": "Report"}
 COMPARED = {"rule": "NonInferiority", "margin": 0.1}
 
 
@@ -23,8 +24,8 @@ def test_deleting_the_failed_cases_is_held_before_any_call():
     assert "3 of 3 are gone or altered" in story.message()
 
 
-def test_by_default_it_passes_and_is_reported():
-    story = refused(policy={}).eval_set(cases(14)[3:]).finish()
+def test_under_report_it_passes_and_is_reported():
+    story = refused(policy=REPORT).eval_set(cases(14)[3:]).finish()
     assert (story.model, story.condition("Weakened")) == ("small", ("True", "EvalSetWeakened"))
     assert "has been weakened" in story.record.message
 
@@ -106,7 +107,8 @@ def test_a_failed_trial_counts_after_it_is_deleted_and_uses_no_attempt():
 
 
 def test_deleting_the_case_that_failed_in_service_does_not_verify_the_model_again():
-    story = Story("value", **HOLD, reverify={}).want(rerun="1").finish("c0").eval_set(cases(3)[1:])
+    story = Story("value", **HOLD, reverify={"onFailure": "Report"}).want(rerun="1").finish("c0")
+    story.eval_set(cases(3)[1:])
     assert (story.condition("Verified"), story.record.run) == (("False", "ReverifyFailed"), None)
 
 
@@ -126,7 +128,7 @@ def test_a_refusal_by_an_earlier_release_cannot_be_compared():
 
 
 def test_a_flood_of_other_failures_does_not_push_one_out():
-    story = refused(policy={}).want("mid")
+    story = refused(policy=REPORT).want("mid")
     for number in range(70):
         story.eval_set(cases(200 + number)).finish("c5")
     assert (

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from tiergate.api.base import format_duration, format_time
-from tiergate.api.catalog import Exemption, Policy, TierCatalog
+from tiergate.api.catalog import Exemption, Policy, Reverify, TierCatalog
 from tiergate.cli.commands.plan.model import Remap
 
 # Fields of the policy, by the way in which they loosen it. Unset is the loosest where it is allowed.
 _LOOSER_IF_HIGHER = ("rollback_window", "max_attempts", "max_margin", "baseline_max_age")
 _LOOSER_IF_LOWER = ("min_cases", "min_pass_rate")
 _LOOSER_IF_ON = ("allow_service_targets", "allow_code_checks")
+_ON_FAILURE = ("Revert", None, "Report")  # Strictest first.
 
 
 def remaps(old: TierCatalog, new: TierCatalog) -> list[Remap]:
@@ -27,6 +28,7 @@ def loosenings(old: TierCatalog, new: TierCatalog, now: datetime) -> list[str]:
         *_routes(old, new),
         *(
             f"an exemption covers {_covered(exemption)} until {format_time(exemption.until)}"
+            + (", even for a model that has failed" if exemption.overrides_failures else "")
             for exemption in after.exemptions
             if exemption.until > now and not any(_within(exemption, known) for known in before.exemptions)
         ),
@@ -80,7 +82,8 @@ def _covered(exemption: Exemption) -> str:
 
 def _within(one: Exemption, other: Exemption) -> bool:
     agents = other.agents is None or (one.agents is not None and set(one.agents) <= set(other.agents))
-    return agents and one.until <= other.until and set(one.namespaces) <= set(other.namespaces)
+    failures = other.overrides_failures or not one.overrides_failures
+    return agents and failures and one.until <= other.until and set(one.namespaces) <= set(other.namespaces)
 
 
 def _limits(before: Policy, after: Policy) -> Iterator[str]:
@@ -113,16 +116,15 @@ def _programs(old: TierCatalog, new: TierCatalog) -> Iterator[str]:
 
 
 def _upkeep(before: Policy, after: Policy) -> Iterator[str]:
-    old, new = before.reverify, after.reverify
-    if old and not new:
-        yield "evidence is no longer checked again"
-    elif old and new:
-        if old.on_eval_set_change and not new.on_eval_set_change:
-            yield _goes("reverify.onEvalSetChange", True, False)
-        if old.max_age and (not new.max_age or new.max_age > old.max_age):
-            yield _goes("reverify.maxAge", old.max_age, new.max_age)
-        if (old.on_failure, new.on_failure) == ("Revert", "Report"):
-            yield _goes("reverify.onFailure", "Revert", "Report")
+    old, new = before.reverify or Reverify(), after.reverify or Reverify()
+    if before.reverify and not after.reverify and (old.on_eval_set_change or old.max_age):
+        yield "evidence at or above safeTier is no longer checked again"
+    if old.on_eval_set_change and not new.on_eval_set_change:
+        yield _goes("reverify.onEvalSetChange", True, False)
+    if old.max_age and (not new.max_age or new.max_age > old.max_age):
+        yield _goes("reverify.maxAge", old.max_age, new.max_age)
+    if _ON_FAILURE.index(new.on_failure) > _ON_FAILURE.index(old.on_failure):
+        yield _goes("reverify.onFailure", old.on_failure, new.on_failure)
     if before.watch and not after.watch:
         yield "production is no longer watched after a change"
     elif before.watch and after.watch:

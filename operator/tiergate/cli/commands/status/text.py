@@ -25,6 +25,7 @@ _EVIDENCE: dict[str, str] = {
     Reason.EVAL_PASSED: "Passed",
     Reason.NO_EVIDENCE_NEEDED: "Not needed",
     Reason.EVIDENCE_STALE: "Stale",
+    Reason.EVAL_PENDING: "Unchecked",
 }
 
 
