@@ -278,4 +278,4 @@ def test_the_api_server_and_the_operator_accept_the_starter_manifests(team, clus
     args = ["init", "007", "-n", team.ns, "--catalog", team.ns, "--with-catalog"]
     cluster.kubectl("apply", "-f", "-", input=run([BIN / "tiergate", *args]).stdout)
     team.until("Ready", "True", name="007")
-    wait_for(lambda: team.kube.get("EvalSet", "007", team.ns)["status"]["cases"] == 2, "a valid EvalSet")
+    wait_for(lambda: team.kube.get("EvalSet", "007", team.ns)["status"]["cases"] == 10, "a valid EvalSet")

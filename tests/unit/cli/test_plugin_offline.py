@@ -135,7 +135,7 @@ def test_text_stays_text_in_markdown(text, cell):
 def test_the_starter_manifests_are_valid(name, tier):
     manifests = tiergate("init", name, "-n", name, "--tier", tier, "--with-catalog").stdout
     result = tiergate("validate", "--strict", "-f", "-", input=manifests)
-    assert result.stdout == "Read 1 TierCatalog, 1 AgentTier, 1 EvalSet, 2 cases: 0 errors, 0 warnings.\n"
+    assert result.stdout == "Read 1 TierCatalog, 1 AgentTier, 1 EvalSet, 10 cases: 0 errors, 0 warnings.\n"
 
 
 @pytest.mark.parametrize("name", FAILURES)
@@ -167,6 +167,21 @@ def starter():
 
 def validate(*documents):
     return tiergate("validate", "--strict", "-f", "-", input=yaml.safe_dump_all(documents, sort_keys=False))
+
+
+@pytest.mark.parametrize(
+    ("spec", "fault"),
+    [
+        ({"cases": [{"id": "a", "input": "a", "data": {"expected": "other"}}]}, "asks for at least 10"),
+        ({"gate": {"rule": "Wilson"}}, "uses the rule Wilson"),
+        ({"gate": {"rule": "NonInferiority", "margin": 0.11}}, "allows at most 0.1"),
+    ],
+)
+def test_the_starter_catalog_refuses_a_set_that_proves_little(spec, fault):
+    catalog, eval_set, agent = starter()
+    eval_set["spec"] |= spec
+    result = validate(catalog, eval_set, agent)
+    assert result.exit_code == 1 and fault in result.stdout
 
 
 def test_an_exempt_agent_needs_no_eval_set():

@@ -23,6 +23,10 @@ spec:
     - name: gateway
       url: https://llm.example.com/v1
       # apiKeySecretRef: {{name: llm, key: apiKey}}  # A Secret in the runs namespace.
+  policy:  # Teams write their own EvalSets. These limits keep a pass from meaning too little.
+    minCases: 10
+    allowedRules: [AllPass, NonInferiority]  # Wilson passes whatever it cannot show to be worse.
+    maxMargin: 0.1
   tiers:  # Best first.
 {tiers}"""
 
@@ -54,6 +58,14 @@ _STARTER = """\
       tags: [delivery]
       input: When will my parcel get here?
       data: {expected: delivery}
+    - {id: charged-twice, input: You charged my card twice., data: {expected: refund}}
+    - {id: wrong-size, input: The shoes are too small. Please pay me back., data: {expected: refund}}
+    - {id: cancelled, input: I cancelled last week and am still waiting for my money., data: {expected: refund}}
+    - {id: new-address, input: Please send my order to my office instead., data: {expected: delivery}}
+    - {id: never-came, input: Tracking says delivered but nothing came., data: {expected: delivery}}
+    - {id: opening-hours, input: "Is your shop open on Sundays?", data: {expected: other}}
+    - {id: no-refund, input: I need no refund. I only want the manual., data: {expected: other}}
+    - {id: thanks, input: Thanks for the quick delivery!, data: {expected: other}}
   gate:
     rule: AllPass  # With hundreds of cases, use NonInferiority.
 """
