@@ -87,6 +87,8 @@ prometheus:
   # A bearer token, and the authorities to trust, both in the release's namespace.
   tokenSecret: {name: "", key: token}
   caConfigMap: {name: "", key: ca.crt}
+  # The tenant of a Mimir or Cortex, sent as X-Scope-OrgID.
+  tenant: ""
 
 # The operator's pods. One holds the Lease, and the others stand by.
 replicas: 2

@@ -58,6 +58,9 @@ spec:
             {{- with $prometheus.url }}
             - {{ printf "--prometheus-url=%s" . | quote }}
             {{- end }}
+            {{- with $prometheus.tenant }}
+            - {{ printf "--prometheus-tenant=%s" . | quote }}
+            {{- end }}
             {{- if $token }}
             - --prometheus-token-file=/etc/prometheus/token
             {{- end }}

@@ -31,7 +31,8 @@ class WatchCheck(Model):
         "5m",
         validate_default=True,
         alias="for",
-        description="For how long it must stay past a limit to cause a rollback.",
+        description="How much time past a limit causes a rollback. Time within the limits is taken off, "
+        "and time with no data is not.",
     )
     requests: Query | None = Field(None, description="PromQL for the number of requests behind the value.")
     min_requests: int | None = Field(None, ge=1, description="With fewer requests, the check has no data.")
@@ -55,7 +56,7 @@ class Watch(Model):
         min_length=1,
         max_length=16,
         json_schema_extra=keyed_by("name"),
-        description="One that stays past its limit rolls the agent back, and blocks the model.",
+        description="One that is past its limit for too long rolls the agent back, and blocks the model.",
     )
 
     @model_validator(mode="after")

@@ -65,6 +65,7 @@ class Settings:
     prometheus_url: str = ""
     prometheus_token_file: Path | None = None
     prometheus_ca_file: Path | None = None
+    prometheus_tenant: str = ""
 
     @property
     def installation(self) -> str:

@@ -18,6 +18,7 @@ from tiergate.controller.settings import RunnerPod
 VALUES = yaml.safe_load((CHART / "values.yaml").read_text())
 PROMETHEUS = {
     "url": "https://prometheus.example.com/",
+    "tenant": "a|b",
     "tokenSecret": {"name": "reader"},
     "caConfigMap": {"name": "authorities", "key": "bundle.pem"},
 }
@@ -96,7 +97,7 @@ def test_the_token_and_the_authorities_for_prometheus_are_mounted_where_the_flag
         for kind, source in entry.items()
         for item in source["items"]
     }
-    assert given["prometheus_url"] == "https://prometheus.example.com"
+    assert (given["prometheus_url"], given["prometheus_tenant"]) == ("https://prometheus.example.com", "a|b")
     assert files == {
         given["prometheus_token_file"]: ("secret", "reader", "token"),
         given["prometheus_ca_file"]: ("configMap", "authorities", "bundle.pem"),

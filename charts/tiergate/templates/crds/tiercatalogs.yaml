@@ -689,7 +689,8 @@ spec:
                         pattern: ^([0-9]{1,5}[dhms]){1,4}$
                         type: string
                       checks:
-                        description: One that stays past its limit rolls the agent back, and blocks the model.
+                        description: One that is past its limit for too long rolls the agent back, and blocks the
+                          model.
                         items:
                           description: A PromQL query, and the limits that its value must keep.
                           properties:
@@ -711,7 +712,8 @@ spec:
                               description: A value below this is past the limit.
                             for:
                               default: 5m
-                              description: For how long it must stay past a limit to cause a rollback.
+                              description: How much time past a limit causes a rollback. Time within the limits
+                                is taken off, and time with no data is not.
                               maxLength: 24
                               pattern: ^([0-9]{1,5}[dhms]){1,4}$
                               type: string

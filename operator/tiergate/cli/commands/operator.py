@@ -137,6 +137,7 @@ def _runner_pod(value: str) -> RunnerPod:
 @click.option(
     "--prometheus-ca-file", type=_FILE, help="The authorities that Prometheus's certificate is from."
 )
+@click.option("--prometheus-tenant", default="", metavar="ID", help="Sent as X-Scope-OrgID, as Mimir needs.")
 @click.option(
     "--log-level",
     type=click.Choice(["debug", "info", "warning", "error"]),

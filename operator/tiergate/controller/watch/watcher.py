@@ -6,15 +6,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-import aiohttp
-
 from tiergate.api.meta import ObjectKey
 from tiergate.api.watch import Finding, Watch, WatchCheck
+from tiergate.clients.prometheus import Prometheus, QueryError, tenant_header
 from tiergate.controller.cache.catalogs import ParsedCatalogs
 from tiergate.controller.cache.store import Store
 from tiergate.controller.settings import Settings
 from tiergate.controller.watch.checks import Reading, gravest, reading, times_to_ask
-from tiergate.controller.watch.prometheus import Prometheus, QueryError
 from tiergate.controller.watch.promql import fill
 from tiergate.gate.watch import watched_since, watched_until
 from tiergate.kube import clock
@@ -23,7 +21,6 @@ from tiergate.stored.history import read_history
 
 log = logging.getLogger(__name__)
 
-ANSWER_SECONDS = 20
 _LOOKS_IN_A_WATCH = 240
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 1, 30
 
@@ -38,20 +35,34 @@ class Subject:
     names: Mapping[str, str]
 
 
+def prometheus_of(settings: Settings) -> Prometheus:
+    return Prometheus(
+        settings.prometheus_url,
+        settings.prometheus_token_file,
+        settings.prometheus_ca_file,
+        tenant_header(settings.prometheus_tenant),
+    )
+
+
 async def look(prometheus: Prometheus, subject: Subject) -> Finding:
+    """The gravest reading of the checks. Each waits for its turn, and then asks up to that moment."""
+
     async def read(check: WatchCheck) -> Reading:
-        times = times_to_ask(check, subject.since, clock.now())
-        try:
-            async with asyncio.timeout(ANSWER_SECONDS):
+        async with prometheus.slots:
+            times = times_to_ask(check, subject.since, min(clock.now(), subject.until))
+            if not times:
+                return "NoData", f"the check {check.name} has no data yet"
+            try:
                 values = await prometheus.series(fill(check.query, subject.names), times)
                 counting = check.requests if values else None
                 requests = await prometheus.series(fill(counting, subject.names), times) if counting else []
-        except QueryError as error:
-            return "Error", f"the check {check.name} has no answer: {error}"
-        except TimeoutError:
-            return "Error", f"the check {check.name} has no answer from Prometheus within {ANSWER_SECONDS} s"
+            except QueryError as error:
+                return "Error", f"the check {check.name} has no answer: {error}"
         return reading(check, times, values, requests)
 
+    if not prometheus.url:
+        unset = "the operator knows no Prometheus; set prometheus.url in its chart"
+        return Finding(subject.since, "Error", unset)
     return Finding(subject.since, *gravest(await asyncio.gather(*map(read, subject.watch.checks))))
 
 
@@ -76,9 +87,9 @@ class Watcher:
     async def run(self) -> None:
         """For as long as this replica leads."""
         self._changed.update(self._records.groups() if self._watches else ())
+        prometheus = prometheus_of(self._settings)
         try:
-            async with aiohttp.ClientSession(trust_env=True) as session, asyncio.TaskGroup() as tasks:
-                prometheus = Prometheus(self._settings, session)
+            async with asyncio.TaskGroup() as tasks:
                 while True:
                     self._has_changes.clear()
                     while self._changed:
@@ -114,13 +125,13 @@ class Watcher:
                 return
             self._watching.pop(agent)[1].cancel()
             self._findings.pop(agent, None)
-        if subject:
+        if subject and clock.now() < subject.until:
             self._watching[agent] = subject, tasks.create_task(self._watch(agent, subject, prometheus))
 
     def _subject(self, agent: ObjectKey) -> Subject | None:
         record = read_history(self._records, agent).newest
         until = watched_until(record, self._catalogs.valid) if record else None
-        if record is None or until is None or until <= clock.now() or record.failover:
+        if record is None or until is None or record.failover:
             return None
         placement = record.applied.placement
         alias = f"{agent.namespace}.{agent.name}"
@@ -128,18 +139,22 @@ class Watcher:
         return Subject(self._watches[placement.catalog], watched_since(record), until, names)
 
     async def _watch(self, agent: ObjectKey, subject: Subject, prometheus: Prometheus) -> None:
+        """Looks until a breach, which stands while the subject does, or until the whole watch is seen."""
         pause = subject.watch.duration.total_seconds() / _LOOKS_IN_A_WATCH
-        while clock.now() < subject.until:
+        while True:
+            is_last = clock.now() >= subject.until
             try:
                 found = await look(prometheus, subject)
             except Exception:  # The gate must go on.
                 log.exception("Cannot watch.", extra={"namespace": agent.namespace, "agent": agent.name})
                 found = Finding(subject.since, "Error", "the operator's log says why there is no answer")
-            before = self._findings.get(agent)
-            # A breach's message has a value that moves, and each new message is a write.
-            if found != before and not (before and before.state == found.state == "Breached"):
+            if found != self._findings.get(agent):
                 self._findings[agent] = found
                 self._wake(agent)
+            if found.state == "Breached":
+                return
+            if is_last:
+                break
             await asyncio.sleep(min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE))
         del self._watching[agent]
         self._findings.pop(agent, None)

@@ -14,6 +14,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.command("savings")
 @click.option("--usage", type=_FILE, help="A CSV of namespace, agent and requests a month.")
 @click.option("--prometheus", metavar="URL", help="Ask it for LiteLLM's traffic. It gets $PROMETHEUS_TOKEN.")
+@click.option("--prometheus-tenant", metavar="ID", help="Sent as X-Scope-OrgID, as Mimir needs.")
 @click.option("--window", default="7d", show_default=True, help="The time that Prometheus averages over.")
 @click.option("--query", metavar="PROMQL", help="Your own: requests a second, by namespace and agent.")
 @click.option("--html", type=_FILE, help="Write a page with a plot for each agent.")
@@ -25,6 +26,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 def command(
     usage: Path | None,
     prometheus: str | None,
+    prometheus_tenant: str | None,
     window: str,
     query: str | None,
     html: Path | None,
@@ -42,13 +44,17 @@ def command(
         raise click.UsageError("give --usage or --prometheus, not both")
     if query and not prometheus:
         raise click.UsageError("--query needs --prometheus")
+    if prometheus_tenant and not prometheus:
+        raise click.UsageError("--prometheus-tenant needs --prometheus")
     try:
         span = parse_duration(window)
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="--window") from None
     if prometheus:
         token = os.environ.get("PROMETHEUS_TOKEN")
-        traffic = query_usage(prometheus, window=span, requests_query=query, token=token)
+        traffic = query_usage(
+            prometheus, window=span, requests_query=query, token=token, tenant=prometheus_tenant
+        )
     else:
         traffic = read_usage(usage) if usage else {}
     show_savings(ClusterOptions(**where), traffic, output=output, html=html, patches=patches)
