@@ -36,7 +36,7 @@ def test_a_move_up_is_immediate_and_needs_no_eval_set(team):
     team.want("mid")
     team.applied("mid")
     assert team.calls("mid") == []
-    team.until("Verified", "True", "NoEvidenceNeeded")
+    team.until("Verified", "False", "EvalPending", saying="cannot be checked now")
 
 
 def test_a_move_up_stops_the_run_in_flight(team):

@@ -7,8 +7,16 @@ from dev.testbed.wait import wait_for
 STRICTER = ["a", "b", "c"]
 
 
-def test_without_a_policy_stale_evidence_is_only_reported(team):
-    team.start("value").eval_set(STRICTER)
+def test_without_a_policy_a_change_is_verified_and_a_confirmed_failure_reverts(team):
+    team.start("value").answer("value", wrong)
+    team.eval_set(STRICTER)
+    team.held("EvalFailed")
+    assert team.records()[-1]["action"] == "Reverted"
+    assert team.phases() == ["Passed", "Failed", "Failed"]
+
+
+def test_stale_evidence_is_only_reported_if_the_policy_says_so(team):
+    team.start("value", reverify={"onEvalSetChange": False}).eval_set(STRICTER)
     team.until("Verified", "False", "EvidenceStale")
     team.applied("value")
     assert team.phases() == ["Passed"]
@@ -18,7 +26,7 @@ def test_without_a_policy_stale_evidence_is_only_reported(team):
 
 
 def test_a_failure_is_reported_and_an_old_pass_does_not_outlive_it(team):
-    team.start("value", reverify={}).answer("value", wrong)
+    team.start("value", reverify={"onFailure": "Report"}).answer("value", wrong)
     team.eval_set(STRICTER)
     team.until("Verified", "False", "ReverifyFailed")
     team.applied("value")
