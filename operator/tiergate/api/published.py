@@ -21,6 +21,7 @@ class Published:
     data: Mapping[str, str]
     owner_uid: str | None
     revision: str = ""  # It moves with the data alone.
+    unrecorded: str = ""  # The records after `sequence` that are in force and not stored yet, packed.
 
     def shows(self, placement: Placement) -> bool:
         return placement_data(placement).items() <= self.data.items()

@@ -1,5 +1,6 @@
 """From the facts about one agent to what must be written."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -7,14 +8,14 @@ from tiergate.api.agenttier import AgentTier, AgentTierStatus
 from tiergate.api.published import MODEL_API, MODEL_BASE_URL, Published, placement_data
 from tiergate.api.reasons import AWAITING_DELIVERY, Reason
 from tiergate.api.tierdecision import Action, TierDecisionSpec
-from tiergate.gate.drafts import without_failover
+from tiergate.api.unrecorded import pack, unrecorded
 from tiergate.gate.evidence import evidence_status
-from tiergate.gate.facts import Facts, Loading, RunState
-from tiergate.gate.failover import diversion_for
+from tiergate.gate.facts import Facts, Loading
 from tiergate.gate.next_steps import NextSteps, next_steps, state_in_doubt
 from tiergate.gate.records import ABSENCE_BEFORE_DELETED, next_record
 from tiergate.gate.status import DELIVERY_GRACE, agent_status, frozen_status
 from tiergate.gate.steps import Hold, Idle
+from tiergate.gate.unrecorded import after, cannot_wait, in_force
 from tiergate.gate.watch import watched_until
 from tiergate.serving.rollout import revision_of
 
@@ -35,14 +36,25 @@ class Writes:
 def decide(facts: Facts) -> Writes:
     agent = facts.agent
     loading = agent is not None and isinstance(facts.eval_set, Loading)
+    try:
+        waiting = unrecorded(facts.record, facts.published)
+    except ValueError as error:
+        waiting, facts = [], replace(facts, unreadable_record=str(error))
     if hold := state_in_doubt(facts):
         status = _if_changed(frozen_status(facts, agent, hold), agent) if agent else None
         return Writes(status=status, frozen=True, loading=loading, wake_at=hold.until)
+    if waiting:
+        return Writes(
+            record=waiting[0],
+            publish=_publication(facts, waiting[0], waiting[1:]),
+            regardless=_without_a_record(facts, waiting),
+            loading=loading,
+            wake_at=facts.now,
+        )
     record, regardless = next_record(facts), None
     if record is not None:
-        regardless = _without_a_record(facts)
-        same_run = facts.record is not None and facts.record.run == record.run
-        facts = replace(facts, record=record, run=facts.run if same_run else RunState())
+        regardless = _without_a_record(facts, [])
+        facts = after(facts, record)
     publish = _publication(facts, facts.record) if facts.record else None
     if agent is None:
         return Writes(record=record, publish=publish, regardless=regardless, wake_at=_wake_at(facts, []))
@@ -75,19 +87,17 @@ def _is_worth_showing_while_loading(facts: Facts, agent: AgentTier, view: NextSt
     return isinstance(facts.eval_set, Loading) and bool(facts.eval_set.note) and (is_behind or unexplained)
 
 
-def _without_a_record(facts: Facts) -> Published | None:
-    """A team can make records unwritable, as with a quota. It must not keep a fallback or a URL that way."""
-    record = facts.record
-    if record is None:
+def _without_a_record(facts: Facts, waiting: list[TierDecisionSpec]) -> Published | None:
+    """A team can make records unwritable, as with a quota. That must keep no model or route in service."""
+    if facts.record is None:
         return None
-    if record.failover is not None:
-        wanted = diversion_for(facts, record)
-        if wanted is None or wanted.placement != record.failover.placement:
-            record = record.model_copy(update=without_failover(facts, record))
-    return _publication(facts, record)
+    return _publication(facts, facts.record, [*waiting, *cannot_wait(in_force(facts))])
 
 
-def _publication(facts: Facts, record: TierDecisionSpec) -> Published | None:
+def _publication(
+    facts: Facts, stored: TierDecisionSpec, waiting: Sequence[TierDecisionSpec] = ()
+) -> Published | None:
+    record = waiting[-1] if waiting else stored
     placement, current = record.served, facts.published
     if facts.foreign_config_map:
         return None
@@ -105,8 +115,10 @@ def _publication(facts: Facts, record: TierDecisionSpec) -> Published | None:
         # The endpoint has left the catalog. What was published last may be newer than the record's copy.
         url, api = current.data.get(MODEL_BASE_URL, url), current.data.get(MODEL_API, api)
     data = placement_data(placement) | {MODEL_BASE_URL: url, MODEL_API: api}
-    owner = facts.agent.metadata.uid if facts.agent else None
-    wanted = Published(record.sequence, data, owner, revision_of(data, record, current))
+    owner = facts.agent.metadata.uid if facts.agent and not waiting else None
+    wanted = Published(
+        stored.sequence, data, owner, revision_of(data, record, current), pack(stored, waiting)
+    )
     return None if wanted == current else wanted
 
 

@@ -23,6 +23,7 @@ def published_of(config_map: Json) -> Published:
         data=config_map.get("data", {}),
         owner_uid=owners[0] if owners else None,
         revision=metadata.get("annotations", {}).get(names.REVISION_ANNOTATION, ""),
+        unrecorded=metadata.get("annotations", {}).get(names.UNRECORDED_ANNOTATION, ""),
     )
 
 
@@ -35,6 +36,10 @@ def config_map_for(agent: ObjectKey, wanted: Published, current: Json | None, no
             names.REVISION_ANNOTATION: wanted.revision,
             names.PUBLISHED_AT_ANNOTATION: format_time(now),
         }
+    annotations.pop(names.UNRECORDED_ANNOTATION, None)
+    if wanted.unrecorded:
+        annotations[names.UNRECORDED_ANNOTATION] = wanted.unrecorded
+        metadata = metadata | {"ownerReferences": []}  # It has the only copy, so it must outlive its agent.
     ours = {
         "name": names.model_config_map(agent.name),
         "namespace": agent.namespace,

@@ -1,12 +1,12 @@
 """One agent: gather, decide, act."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
 
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.meta import ObjectKey
-from tiergate.api.reasons import AWAITING_DELIVERY, Reason
+from tiergate.api.reasons import AWAITING_DELIVERY
 from tiergate.api.tierdecision import Action
 from tiergate.controller.agent import writes
 from tiergate.controller.agent.cleanup import Cleanup
@@ -18,11 +18,11 @@ from tiergate.controller.runs.driver import RunDriver
 from tiergate.controller.telemetry.metrics import Metrics
 from tiergate.gate.decide import Writes, decide
 from tiergate.gate.events import due_events
-from tiergate.gate.status import frozen_status
-from tiergate.gate.steps import Hold
+from tiergate.gate.unrecorded import refused_status
 from tiergate.kube import clock
 from tiergate.kube.client import AGENT_TIER, TIER_DECISION, Conflict, NotFound, Rejected
 from tiergate.stored.history import History, read_history
+from tiergate.stored.model_config_map import model_key, published_of
 
 _FOREIGN_CONFIG_MAP_POLL = timedelta(seconds=10)  # It lacks our label, so no watch reports its deletion.
 
@@ -112,11 +112,10 @@ class AgentReconciler:
         try:
             await writes.put_in_force(self.store, snapshot, plan, partial(self.metrics.count, facts.record))
         except Rejected as error:
-            if facts.agent:
-                hold = Hold(
-                    Reason.WRITE_REFUSED, f"the API server refused the operator: {error}", "It keeps trying."
-                )
-                if (status := frozen_status(facts, facts.agent, hold)) != facts.agent.status:
+            if agent := facts.agent:
+                if model := self.store.models.get(model_key(snapshot.key)):  # It may just have moved.
+                    facts = replace(facts, published=published_of(model.body()))
+                if (status := refused_status(facts, agent, str(error))) != agent.status:
                     await writes.show(self.store, snapshot, status)
             raise
 
@@ -127,7 +126,8 @@ async def decided(gatherer: Gatherer, key: ObjectKey, *, doubted: bool) -> tuple
     plan = decide(snapshot.facts)
     if not doubted and not _needs_live_facts(plan):
         return snapshot, plan
-    if not doubted and _only_fails_over(plan):
+    published = snapshot.facts.published
+    if not doubted and _only_fails_over(plan) and not (published and published.unrecorded):
         fresh = await gatherer.with_live_failovers(key)
         if fresh and _only_fails_over(again := decide(fresh.facts)):
             return fresh, again

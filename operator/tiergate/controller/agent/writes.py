@@ -6,7 +6,7 @@ from collections.abc import Callable
 from tiergate.api import names
 from tiergate.api.agenttier import AgentTierStatus
 from tiergate.api.meta import ObjectKey
-from tiergate.api.published import Published
+from tiergate.api.published import MODEL, Published
 from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.controller.agent.gather import Snapshot
 from tiergate.controller.cache.store import Store
@@ -29,6 +29,10 @@ async def put_in_force(
         except Rejected:
             if plan.regardless:
                 await publish(store, snapshot, plan.regardless)
+                about = {"namespace": snapshot.key.namespace, "agent": snapshot.key.name}
+                audit.warning(
+                    "%s is published, and a record is refused.", plan.regardless.data[MODEL], extra=about
+                )
             raise
         committed(plan.record)
     if plan.publish:

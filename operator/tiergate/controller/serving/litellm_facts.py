@@ -1,10 +1,13 @@
 """What the store knows of each agent, as far as its LiteLLM alias depends on it."""
 
+from contextlib import suppress
+
 from tiergate.api import names
 from tiergate.api.base import Json
 from tiergate.api.catalog import Placement
 from tiergate.api.meta import ObjectKey
-from tiergate.api.tierdecision import Action
+from tiergate.api.tierdecision import Action, TierDecisionSpec
+from tiergate.api.unrecorded import unrecorded
 from tiergate.controller.cache.store import Store
 from tiergate.serving.litellm_list import AgentState
 from tiergate.stored.history import numbered
@@ -22,9 +25,14 @@ def _state(store: Store, key: ObjectKey) -> AgentState:
     model = store.models.get(ObjectKey(key.namespace, names.model_config_map(key.name)))
     records = numbered(store.records, key)
     record = records[-1][1].body()["spec"] if records else {}
+    published = published_of(model.body()) if model else None
+    if record and published and published.unrecorded:
+        with suppress(ValueError):  # The alias then stays as it is.
+            waiting = unrecorded(TierDecisionSpec.model_validate(record), published)
+            record = waiting[-1].to_json() if waiting else record
     return AgentState(
         wanted_catalog=agent.body()["spec"]["catalog"] if agent else None,
-        published=published_of(model.body()) if model else None,
+        published=published,
         applied=_placement(record, "applied"),
         stand_in=_placement(record, "failover"),
         sequence=records[-1][0] if records else 0,

@@ -247,6 +247,26 @@ class GateMachine(RuleBasedStateMachine):
         self.oracle.no_fallback_is_kept(self.state)
         self.world.refuses_records = False
 
+    @rule(steps=st.text("urfedw", min_size=1, max_size=4), then=sequels)
+    def act_under_a_quota(self, steps, then):
+        """Up, rollback, failover, its end, a deletion or the way down. A restart follows each."""
+        self._reach_the_last_tier()
+        self._stop_operators()
+        self.world.refuses_records = True
+        actions = {
+            "u": lambda: self.want(self.state.catalog.tiers[0][0], "reconcile"),
+            "r": lambda: self.roll_back(next(self.ids), False, "reconcile"),
+            "f": lambda: self.fail_over("b", 600, "reconcile"),
+            "e": lambda: self.fail_over("b", None, "reconcile"),
+            "d": lambda: self.delete_agent(None, "reconcile"),
+            "w": lambda: self.want(self.state.catalog.tiers[-1][0], "reconcile"),
+        }
+        for step in steps:
+            actions[step]()
+            self._stop_operators()
+        self.world.refuses_records = False
+        self._follow(then)
+
     @rule(fallbacks=st.booleans(), watch=st.booleans(), hold=st.booleans(), then=sequels)
     def change_policy(self, fallbacks, watch, hold, then):
         self._edit_catalog(then, fallbacks=fallbacks, watch=watch, hold=hold)

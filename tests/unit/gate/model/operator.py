@@ -14,6 +14,7 @@ from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
 from tiergate.api.tierdecision import TierDecisionSpec
+from tiergate.api.unrecorded import unrecorded
 from tiergate.controller.agent import reconcile, writes
 from tiergate.controller.agent.gather import Gatherer
 from tiergate.controller.cache.catalogs import ParsedCatalogs
@@ -176,7 +177,8 @@ class _Api:
         body["metadata"]["managedFields"] = [{"manager": names.FIELD_MANAGER, "fieldsV1": {"f:spec": {}}}]
         record = TierDecisionSpec.model_validate(body["spec"])
         cluster.set(records={**cluster.state.records, name: Written(body, record)})
-        cluster.oracle.committed(record, cluster.timeline[began:], facts)
+        if record not in unrecorded(facts.record, facts.published):  # Or it was judged when it took effect.
+            cluster.oracle.committed(record, cluster.timeline[began:], facts)
         for failed, cases in cluster.trial_failures if record.action == "TrialFailed" else ():
             if failed in facts.trial_failures and failed.id not in facts.record.trials_noted:
                 cluster.oracle.noted_trial(failed.of.model, cases)
@@ -207,12 +209,21 @@ class _Api:
         cluster.oracle.pruned(record.value, cluster.state)
 
     def _publish(self, body):
-        cluster, (facts, plan, _) = self._cluster, self._operator.deciding
+        cluster, (facts, plan, began) = self._cluster, self._operator.deciding
         cluster.set(config_map=Written(body, published_of(body)))
         if cluster.state.config_map is None:  # Its owner was gone already.
             raise client.NotFound(404, "it was collected")
         is_of_the_new_record = plan.record and cluster.state.published.sequence == plan.record.sequence
-        cluster.oracle.published(body["data"], plan.record if is_of_the_new_record else facts.record)
+        stored = plan.record if is_of_the_new_record else facts.record
+        known, waiting = (
+            unrecorded(facts.record, facts.published),
+            unrecorded(stored, cluster.state.published),
+        )
+        for record in waiting:
+            if record not in known:
+                cluster.oracle.committed(record, cluster.timeline[began:], facts)
+                cluster.oracle.seen["unrecorded"] += 1
+        cluster.oracle.published(body["data"], [stored, *waiting][-1])
         return self._find(client.CONFIG_MAP, body["metadata"]["name"])
 
     def _find(self, kind, name):
