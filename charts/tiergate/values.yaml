@@ -66,8 +66,9 @@ operator:
   keepDeleted: 30d
 
 # Restarts Deployments and StatefulSets labelled tiergate.dev/agent when their model changes. See docs/serving.md.
+# With false, a pod that loads its model at start keeps it, even after a rollback, until you restart it.
 rollout:
-  enabled: false
+  enabled: true
 
 # The LiteLLM proxy that gets an alias for each agent, where a catalog asks for it. See docs/serving.md.
 litellm:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import yaml
 
+from dev.testbed.plugin import Plugin
 from dev.testbed.wait import wait_for
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "serving" / "agent.yaml"
@@ -55,8 +56,7 @@ def start_load(team, image):
     return lambda: team.kube.logs("load", team.ns).split("\n")[:-1]
 
 
-def test_the_agent_moves_to_the_new_model_only_after_the_pass_and_drops_no_request(team, release, image):
-    release.upgrade({"rollout": {"enabled": True}})
+def test_the_agent_moves_to_the_new_model_only_after_the_pass_and_drops_no_request(team, image):
     kube, old, new = team.kube, team.model("premium"), team.model("value")
     team.answer("premium", names_itself)
     team.answer("value", names_itself)
@@ -94,6 +94,37 @@ def test_the_agent_moves_to_the_new_model_only_after_the_pass_and_drops_no_reque
         print(dict(counts))
         assert set(counts) == {old, new}
         assert len(kube.list("ReplicaSet", team.ns)) == replica_sets + 1
+    finally:
+        kube.delete("Pod", "load", team.ns)
+        kube.delete("Deployment", AGENT, team.ns)
+
+
+def test_with_the_default_values_a_rollback_replaces_the_labelled_pods(team, cluster, image):
+    kube, good, bad = team.kube, team.model("premium"), team.model("value")
+    team.answer("premium", names_itself)
+    team.answer("value", names_itself)
+    team.catalog()
+    team.eval_set(name=AGENT)
+    team.want("value", AGENT)
+    team.applied("value", name=AGENT, timeout=240)
+    labels = deploy(team, image)["spec"]["selector"]["matchLabels"]
+
+    def pods():
+        found = kube.list("Pod", team.ns, labels)
+        return {pod["metadata"]["uid"] for pod in found if pod["status"]["phase"] == "Running"}
+
+    try:
+        team.until("InUse", "True", name=AGENT, saying=bad, timeout=240)
+        wait_for(lambda: len(pods()) == 2, "2 pods", 120)
+        before, outcomes = pods(), start_load(team, image)
+        wait_for(lambda: bad in outcomes(), "an answer of the bad model", 120)
+
+        done = Plugin(cluster.kubeconfig, "-n", team.ns)("rollback", AGENT, "--reason", "wrong answers")
+        assert f"{good} now serves in 1 workload." in done.stdout
+        assert len(pods()) == 2 and not pods() & before
+        start = len(outcomes())
+        wait_for(lambda: len(outcomes()) >= start + 30, "30 more requests", 120)
+        assert set(outcomes()[start:]) == {good}
     finally:
         kube.delete("Pod", "load", team.ns)
         kube.delete("Deployment", AGENT, team.ns)

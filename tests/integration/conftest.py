@@ -16,7 +16,7 @@ def installed(tmp_path_factory):
 @pytest.fixture(scope="session")
 def spare(tmp_path_factory):
     """A second cluster, with no operator: to restore into, and to restart without troubling other tests."""
-    with installation(tmp_path_factory.mktemp("spare"), {"rollout": {"enabled": True}}) as installed:
+    with installation(tmp_path_factory.mktemp("spare")) as installed:
         yield installed
 
 

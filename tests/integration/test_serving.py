@@ -24,8 +24,8 @@ from dev.testbed.wait import wait_for
 from dev.testbed.webhooks import mutating_webhook
 from dev.testbed.workloads import REVISION, manifest, restarts, roll_out
 
-VALUES = {"rollout": {"enabled": True}, "litellm": {"namespace": PROXY_NS}}
-FLAGS = ("--rollout", f"--litellm-namespace={PROXY_NS}", "--litellm-batch=1s", "--restore-settle=5s")
+VALUES = {"litellm": {"namespace": PROXY_NS}}
+FLAGS = (f"--litellm-namespace={PROXY_NS}", "--litellm-batch=1s", "--restore-settle=5s")
 
 
 @pytest.fixture(scope="module")
@@ -208,14 +208,13 @@ def test_the_operator_may_change_its_annotation_and_nothing_else(serving):
             operator.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
 
 
-def test_both_are_off_by_default(team):
+def test_by_default_rollouts_are_on_and_aliases_are_off(team):
     team.start()
     ask_for_aliases(team)
-    assert not condition(team.agent(), "InUse")
+    team.until("InUse", "False", "NoWorkload")
     wait_for(
         lambda: any(c["reason"] == "NotConfigured" for c in catalog_conditions(team)), "the catalog to say so"
     )
-    assert "cannot patch" in refusal(team.kube.as_user(OPERATOR_USER), team.ns, "app", {})
 
 
 def test_the_list_follows_the_fleet_and_the_proxy_follows_the_list(crew, running):

@@ -47,9 +47,7 @@ spec:
             {{- range .Values.namespaces.exclude }}
             - --exclude-namespace={{ . }}
             {{- end }}
-            {{- if .Values.rollout.enabled }}
-            - --rollout
-            {{- end }}
+            - {{ ternary "--rollout" "--no-rollout" .Values.rollout.enabled }}
             {{- if .Values.litellm.namespace }}
             {{- range $name, $value := .Values.litellm }}
             - --litellm-{{ kebabcase $name }}={{ $value }}

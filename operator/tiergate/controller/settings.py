@@ -57,7 +57,7 @@ class Settings:
     content_workers: int = 2
     worker_cpu: timedelta = timedelta(seconds=60)
     worker_memory_mib: int = 640
-    rollout: bool = False
+    rollout: bool = True
     litellm_namespace: str = ""
     litellm_config_map: str = "tiergate-models"
     litellm_deployment: str = "litellm"

@@ -13,6 +13,7 @@ from tiergate.api.reasons import Reason
 from tiergate.cli.main import main
 
 RAISED = {"resources.limits.memory": "1536Mi"}  # The worker processes share the operator's container.
+MADE_SAFE = {"rollout.enabled": True}
 
 
 def printed(line):
@@ -61,7 +62,7 @@ def test_every_command_and_flag_is_there_with_its_choices():
 
 def test_every_chart_value_is_there_with_its_default():
     values = surface.leaves(yaml.safe_load((CHART / "values.yaml").read_text()))
-    released = frozen("values.json") | RAISED
+    released = frozen("values.json") | RAISED | MADE_SAFE
     assert {path: values.get(path, "(gone)") for path in released} == released
 
 
@@ -73,7 +74,9 @@ def test_the_chart_takes_a_copy_of_the_released_values():
         for parent in parents:
             place = place.setdefault(parent, {})
         place[last] = value
-    assert render(values) == render({"resources": {"limits": {"memory": "1Gi"}}})
+    assert render(values) == render(
+        {"resources": {"limits": {"memory": "1Gi"}}, "rollout": {"enabled": False}}
+    )
 
 
 @pytest.mark.parametrize("line", surface.LOCAL_COMMANDS)

@@ -193,3 +193,12 @@ def test_a_bad_value_is_refused_by_name(values, named):
     with pytest.raises(subprocess.CalledProcessError) as raised:
         render(values)
     assert "schema" in raised.value.stderr and named in raised.value.stderr
+
+
+def test_rollouts_are_on_by_default_and_take_their_rights_with_them_when_off(default):
+    def rolls(chart):
+        rules = [rule for obj in chart if obj["kind"] == "ClusterRole" for rule in obj["rules"]]
+        return parsed(operator_args(chart))["rollout"], any("apps" in rule["apiGroups"] for rule in rules)
+
+    assert rolls(default) == (True, True)
+    assert rolls(render({"rollout": {"enabled": False}})) == (False, False)

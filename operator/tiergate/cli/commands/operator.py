@@ -113,7 +113,10 @@ def _runner_pod(value: str) -> RunnerPod:
     help="The memory that each such process may take.",
 )
 @click.option(
-    "--rollout", is_flag=True, help="Restart the workloads labelled tiergate.dev/agent on a change."
+    "--rollout/--no-rollout",
+    default=Settings.rollout,
+    show_default=True,
+    help="Restart the workloads labelled tiergate.dev/agent on a change.",
 )
 @click.option("--litellm-namespace", default="", metavar="NS", help="Keep a LiteLLM model_list here.")
 @click.option(

@@ -1,4 +1,4 @@
-"""The Deployments and StatefulSets that carry an agent's label. They are watched only with --rollout."""
+"""The Deployments and StatefulSets that carry an agent's label. With --no-rollout, none is watched."""
 
 from dataclasses import asdict, replace
 
