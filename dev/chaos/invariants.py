@@ -125,12 +125,13 @@ def rollback_faults(kube, fleet, watcher):
             continue
         count += 1
         agent, left, new = fleet.agents[spec["agent"]], spec["replaced"], spec["applied"]["placement"]
-        if TIERS.index(new["tier"]) > TIERS.index(left["tier"]):
+        blocked = spec["blocks"][-1]["of"]["model"]
+        if left["tier"] in TIERS and TIERS.index(new["tier"]) > TIERS.index(left["tier"]):
             faults.append(f"the rollback {name} went down from {left['tier']} to {new['tier']}")
         faults += [
             f"{agent.name} got {shown}, which {name} had blocked"
             for shown in watcher.shown[agent.name]
-            if shown.model == left["model"]
+            if shown.model == blocked
             and shown.sequence >= spec["sequence"]
             and shown.since < agent.unblocked_at.get(name, inf)
         ]

@@ -75,5 +75,5 @@ def _run(argv, env, log_file, gate_removed):
     os.dup2(os.open(log_file, os.O_WRONLY | os.O_APPEND), 2)
     if gate_removed:
         changes._free_move = lambda *args: changes.Move(changes.Action.UPGRADED, args[-1], "there is no gate")
-        changes._blocked = lambda *_: None
+        changes._banned = lambda *_: None
     main(argv[1:])

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.catalog import Exemption, Placement, TierCatalog, matches_any
-from tiergate.api.names import record_name
 from tiergate.api.reasons import Reason
 from tiergate.api.tierdecision import Action, Applied, TierDecisionSpec
+from tiergate.gate.eligibility import Eligibility, upwards_from
 from tiergate.gate.facts import Facts
-from tiergate.gate.known_failures import block_of, failure_of
+from tiergate.gate.known_failures import failure_of
 from tiergate.gate.steps import Hold, Idle, Move
 
 
@@ -29,7 +29,7 @@ def wanted_change(facts: Facts, agent: AgentTier) -> Idle | Move | Gated | Hold:
         return _first_placement(facts, catalog, wanted)
     if record.applied.placement == wanted:
         return Idle()
-    if hold := _blocked(facts, record, wanted):
+    if hold := _banned(facts, record, wanted):
         return hold
     if move := _free_move(facts, record, catalog, wanted):
         return move
@@ -80,16 +80,16 @@ def before_remap_in_window(facts: Facts, record: TierDecisionSpec, catalog: Tier
     return record.before_remap if in_window else None
 
 
-def _blocked(facts: Facts, record: TierDecisionSpec, wanted: Placement) -> Hold | None:
-    block = block_of(record, wanted, facts.catalogs)
-    if block is None:
+def _banned(facts: Facts, record: TierDecisionSpec | None, wanted: Placement) -> Hold | None:
+    ban = Eligibility.of(facts, record).ban(wanted)
+    if ban is None:
         return None
-    rollback = record_name(facts.name, block.sequence)
-    return Hold(
-        Reason.MODEL_BLOCKED,
-        f"{wanted.model} is blocked since the rollback {rollback} ({block.reason})",
-        f"Choose another tier, or lift the block: kubectl tiergate unblock {facts.name} -n {facts.namespace}",
+    cure = (
+        f"lift the block: kubectl tiergate unblock {facts.name} -n {facts.namespace}"
+        if ban.reason == Reason.MODEL_BLOCKED
+        else f"ask the platform team to give {wanted.tier} another model."
     )
+    return Hold(ban.reason, ban.cause, f"Choose another tier, or {cure}")
 
 
 def _foreign_config_map(facts: Facts) -> Hold | None:
@@ -125,13 +125,22 @@ def _unusable_catalog(facts: Facts, agent: AgentTier) -> Hold | None:
     return None
 
 
-def _first_placement(facts: Facts, catalog: TierCatalog, wanted: Placement) -> Move:
-    if not is_below_safe(catalog, wanted.tier):
+def _first_placement(facts: Facts, catalog: TierCatalog, wanted: Placement) -> Move | Hold:
+    is_safe, hold = not is_below_safe(catalog, wanted.tier), _banned(facts, None, wanted)
+    if is_safe and not hold:
         return Move(Action.ADMITTED, wanted, "a new agent at or above safeTier needs no eval")
-    if exemption := exemption_for(facts, catalog):
+    if not hold and (exemption := exemption_for(facts, catalog)):
         return _exempt(Action.ADMITTED, wanted, exemption)
-    why = f"a new agent starts on safeTier, and the way down to {wanted.tier} is gated"
-    return Move(Action.ADMITTED, catalog.placement(catalog.safe_tier), why)
+    safe = upwards_from(catalog, wanted.tier if is_safe else catalog.safe_tier)
+    start = Eligibility.of(facts, None).first_unbanned(safe)
+    if start is None:
+        cause = (
+            f"the models of {safe[0].tier} and of every tier above it are retired, so it has nowhere to start"
+        )
+        return Hold(Reason.MODEL_RETIRED, cause, "Ask the platform team to give one of them another model.")
+    where = "safeTier" if start.tier == catalog.safe_tier else "the nearest safe tier that is not retired"
+    obstacle = hold.cause if hold else f"the way down to {wanted.tier} is gated"
+    return Move(Action.ADMITTED, start, f"a new agent starts on {where}, and {obstacle}")
 
 
 def _free_move(

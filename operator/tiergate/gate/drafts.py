@@ -4,13 +4,13 @@ from typing import Any
 
 from tiergate.api.base import clip
 from tiergate.api.catalog import Placement
-from tiergate.api.record_parts import Block, Cause, ModelRef, short_digest
+from tiergate.api.record_parts import Cause
 from tiergate.api.tierdecision import BLOCKS_KEPT, ROLLBACKS_KEPT, Action, Applied, TierDecisionSpec
 from tiergate.gate.causes import by_catalog, cause_of_move, caused_by
 from tiergate.gate.facts import Facts
 from tiergate.gate.failover import describe_diversion, diversion_for, failover_of
 from tiergate.gate.known_failures import failure_of, is_about
-from tiergate.gate.rollback import before_downgrade
+from tiergate.gate.rollback import before_downgrade, new_block
 from tiergate.gate.steps import Move, Rollback
 from tiergate.gate.targets import target_for
 
@@ -49,6 +49,10 @@ def successor(
 def moved(facts: Facts, draft: TierDecisionSpec, move: Move) -> TierDecisionSpec:
     """`draft` is the successor of the newest record, and may end a run."""
     assert facts.record is not None
+    cause = cause_of_move(facts, facts.record, move)
+    if move.rollback is not None and move.placement == draft.applied.placement:
+        draft = _blocking(facts, draft, move.rollback, move.placement)
+        return _without_its_stand_in(facts, draft, move, cause)
     applied = in_service(facts, move.placement, basis=move.basis, exemption=move.exemption)
     if move.restores is not None:
         route = {"since": facts.now, "base_url": applied.base_url, "api": applied.api}
@@ -58,7 +62,6 @@ def moved(facts: Facts, draft: TierDecisionSpec, move: Move) -> TierDecisionSpec
     elif move.action == Action.REVERTED:  # It comes to a blocked model only if there is no other.
         blocks = [block for block in draft.blocks if not is_about(block.of, move.placement, facts.catalogs)]
         draft = draft.model_copy(update={"blocks": blocks})
-    cause = cause_of_move(facts, facts.record, move)
     return put_in_service(facts, draft, move.action, applied, why=move.why, cause=cause)
 
 
@@ -107,6 +110,12 @@ def rerouted(facts: Facts, record: TierDecisionSpec) -> TierDecisionSpec | None:
     if new is not None and new is not old:
         message = describe_diversion(placement, new)
         action, cause = Action.FAILOVER_STARTED, caused_by(facts, failover_of(facts, placement))
+        if old is not None and (old.placement, old.base_url, old.api) == (
+            new.placement,
+            new.base_url,
+            new.api,
+        ):
+            return successor(facts, record, action, message, cause, failover=new)  # Nothing is rerouted.
         if old is not None and old.placement == new.placement:
             message = f"{message} That endpoint is now {new.base_url} ({new.api})."
             action, cause = Action.ENDPOINT_CHANGED, by_catalog(facts, placement)
@@ -161,21 +170,28 @@ def _diverted(facts: Facts, record: TierDecisionSpec) -> TierDecisionSpec:
     return record.model_copy(update={"failover": diversion, "message": message})
 
 
+def _without_its_stand_in(
+    facts: Facts, draft: TierDecisionSpec, move: Move, cause: Cause | None
+) -> TierDecisionSpec:
+    """Rolls back a stand-in alone. The applied placement keeps its evidence, watch and way back."""
+    changes = {
+        "action": move.action,
+        "message": clip(f"Kept {move.placement.tier} ({move.placement.model}): {move.why}."),
+        "replaced": draft.served,
+        "failover": None,
+        "failover_ended_at": facts.now,
+        "rerouted_in": draft.sequence,
+        **_stamp(facts, cause),
+    }
+    return _diverted(facts, draft.model_copy(update=changes))
+
+
 def _blocking(facts: Facts, draft: TierDecisionSpec, rollback: Rollback, to: Placement) -> TierDecisionSpec:
-    agent, left = facts.agent, draft.applied.placement
-    assert agent is not None
-    block = Block(
-        of=ModelRef.of(left),
-        by=rollback.by,
-        reason=rollback.reason,
-        since=facts.now,
-        sequence=draft.sequence,
-        spares=short_digest(to.parameters) if (to.tier, to.model) == (left.tier, left.model) else None,
-        void_unblock=agent.unblock or None,
-    )
+    assert facts.record is not None
+    block = new_block(facts, facts.record, rollback, to)
     blocks = list(draft.blocks)
     if len(blocks) == BLOCKS_KEPT:
-        listed = {tier.model for tier in facts.catalogs[left.catalog].tiers_and_standbys}
+        listed = {tier.model for tier in facts.catalogs[to.catalog].tiers_and_standbys}
         blocks.remove(min(blocks, key=lambda each: each.of.model in listed))
     used = with_rollback_used(facts, draft) if rollback.by == "Request" else draft.rollbacks
     return draft.model_copy(update={"blocks": [*blocks, block], "rollbacks": used})

@@ -1,6 +1,7 @@
 """Whether the applied placement is still backed by evidence, and what to do when it is not."""
 
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -13,9 +14,8 @@ from tiergate.api.tierdecision import PASSES_KEPT, Action, Pass, SecondRun, Tier
 from tiergate.api.verdict import Phase
 from tiergate.gate.attempts import refusal_of, report_advice, run_or_hold
 from tiergate.gate.changes import exemption_for, is_below_safe
+from tiergate.gate.eligibility import Eligibility, tiers_above, upwards_from
 from tiergate.gate.facts import EvalSetVersion, Facts
-from tiergate.gate.failover import tiers_above
-from tiergate.gate.known_failures import block_of
 from tiergate.gate.steps import Evaluate, Hold, Idle, Move
 
 _TIME_TO_CONFIRM = timedelta(hours=6)  # After that, a failure that no run has cleared stands.
@@ -130,15 +130,23 @@ def revert(facts: Facts, record: TierDecisionSpec) -> Move | None:
     grounds = _why_it_stands(facts, record) if failure else None
     if grounds is None:
         return None
-    catalog = facts.catalogs[record.applied.placement.catalog]
-    why = f"{failure}{grounds}"
-    safe = [catalog.placement(name) for name in (catalog.safe_tier, *tiers_above(catalog, catalog.safe_tier))]
-    if placement := next((each for each in safe if not block_of(record, each, facts.catalogs)), None):
-        return Move(Action.REVERTED, placement, why)
+    placement, remark = next(_places_to_revert_to(facts, record), (None, ""))
+    return Move(Action.REVERTED, placement, f"{failure}{grounds}{remark}") if placement else None
+
+
+def _places_to_revert_to(facts: Facts, record: TierDecisionSpec) -> Iterator[tuple[Placement, str]]:
+    """In order of preference, each with what the message must add. None is retired."""
+    applied, eligibility = record.applied.placement, Eligibility.of(facts, record)
+    catalog = facts.catalogs[applied.catalog]
+    safe = [each for each in upwards_from(catalog, catalog.safe_tier) if not eligibility.retirement(each)]
+    yield from ((each, "") for each in safe if eligibility.may_serve(each))
+    yield from ((each, "") for each in safe if not eligibility.ban(each))
     # Otherwise a team could keep a failing model by blocking all the safe ones.
-    return Move(
-        Action.REVERTED, safe[0], f"{why}; every safe tier was blocked, so this one's block is lifted"
-    )
+    remark = "; every safe tier was blocked, so the last resort is a blocked model with other parameters"
+    yield from ((each, remark) for each in safe if not eligibility.ban(each, last_resort=True))
+    yield from ((each, "; every safe tier was blocked, so this one's block is lifted") for each in safe)
+    above = map(catalog.placement, reversed(tiers_above(catalog, applied.tier)))
+    yield from ((each, "; every safe tier is retired") for each in above if eligibility.may_serve(each))
 
 
 def second_run(facts: Facts, record: TierDecisionSpec) -> SecondRun | None:

@@ -4,8 +4,8 @@ from tiergate.api.catalog import Placement, TierCatalog
 from tiergate.api.failover import Failover
 from tiergate.api.record_parts import Diversion
 from tiergate.api.tierdecision import TierDecisionSpec
+from tiergate.gate.eligibility import Eligibility, tiers_above
 from tiergate.gate.facts import Facts
-from tiergate.gate.known_failures import is_known_to_fail
 
 
 def failover_of(facts: Facts, placement: Placement) -> Failover | None:
@@ -15,21 +15,23 @@ def failover_of(facts: Facts, placement: Placement) -> Failover | None:
 
 
 def diversion_for(facts: Facts, record: TierDecisionSpec) -> Diversion | None:
-    """What the record's `failover` should be. It is the recorded one for as long as that routes the same."""
+    """What the record's `failover` should be. It is the recorded one for as long as that is true."""
     applied, recorded = record.applied.placement, record.failover
     failover = failover_of(facts, applied)
     if failover is None:
         return None
     catalog = facts.catalogs.get(applied.catalog)
-    if catalog is None and recorded is not None:
-        return recorded  # A broken catalog must not send agents back into the outage.
-    placement = _stand_in(facts, record, catalog) if catalog else None
-    endpoint = catalog.endpoint(placement.endpoint) if catalog and placement else None
-    url, api = (endpoint.url, endpoint.api) if endpoint else (None, None)
-    if recorded and (recorded.placement, recorded.base_url, recorded.api) == (placement, url, api):
-        return recorded
     name, reason = failover.metadata.name, failover.spec.reason
-    return Diversion(name=name, reason=reason, placement=placement, base_url=url, api=api)
+    if (
+        catalog is None and recorded is not None
+    ):  # A broken catalog must not send agents back into the outage.
+        placement, url, api = recorded.placement, recorded.base_url, recorded.api
+    else:
+        placement = _stand_in(facts, record, catalog) if catalog else None
+        endpoint = catalog.endpoint(placement.endpoint) if catalog and placement else None
+        url, api = (endpoint.url, endpoint.api) if endpoint else (None, None)
+    wanted = Diversion(name=name, reason=reason, placement=placement, base_url=url, api=api)
+    return recorded if wanted == recorded else wanted
 
 
 def describe_diversion(applied: Placement, diversion: Diversion) -> str:
@@ -39,17 +41,6 @@ def describe_diversion(applied: Placement, diversion: Diversion) -> str:
             f"{covers}, and no fallback or higher tier can serve this agent, so it stays on {applied.model}."
         )
     return f"{covers}, so {served.tier} ({served.model} at {served.endpoint}) stands in for {applied.model}."
-
-
-def tiers_above(catalog: TierCatalog, tier: str) -> list[str]:
-    """Nearest first. For a tier that has left the catalog, safeTier and above."""
-    end = catalog.rank(tier) if catalog.tier(tier) else catalog.rank(catalog.safe_tier) + 1
-    return [each.name for each in reversed(catalog.spec.tiers[:end])]
-
-
-def is_retired(facts: Facts, catalog: TierCatalog, model: str) -> bool:
-    at = catalog.retires_at(model)
-    return at is not None and at <= facts.now
 
 
 def _stand_in(facts: Facts, record: TierDecisionSpec, catalog: TierCatalog) -> Placement | None:
@@ -67,8 +58,4 @@ def _can_serve(
 ) -> bool:
     # A standby has no rank of its own, so it takes that of the tier for which it stands in.
     ranked = placement if catalog.tier(placement.tier) else placement.model_copy(update={"tier": for_tier})
-    return not (
-        failover_of(facts, placement)
-        or is_retired(facts, catalog, placement.model)
-        or is_known_to_fail(record, ranked, facts.catalogs)
-    )
+    return not failover_of(facts, placement) and Eligibility.of(facts, record).may_serve(ranked)

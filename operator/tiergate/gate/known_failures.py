@@ -26,8 +26,20 @@ def is_about(tried: ModelRef, placement: Placement, catalogs: Catalogs) -> bool:
     return catalog.rank(placement.tier) > catalog.rank(catalog.safe_tier)
 
 
-def block_of(record: TierDecisionSpec, placement: Placement, catalogs: Catalogs) -> Block | None:
-    about = (block for block in record.blocks if is_about(block.of, placement, catalogs))
+def block_of(
+    record: TierDecisionSpec, placement: Placement, catalogs: Catalogs, *, last_resort: bool = False
+) -> Block | None:
+    """The block on the placement's model. It holds by name, in every tier.
+
+    A higher tier with other parameters is let through as a last resort, and for an agent that is on that
+    model already, since its way up would otherwise be shut.
+    """
+    by_name = not last_resort and placement.model != record.applied.placement.model
+    about = (
+        block
+        for block in record.blocks
+        if (block.of.model == placement.model if by_name else is_about(block.of, placement, catalogs))
+    )
     return next((block for block in about if block.spares != short_digest(placement.parameters)), None)
 
 
@@ -37,10 +49,6 @@ def failure_of(record: TierDecisionSpec, placement: Placement, catalogs: Catalog
         each for each in reversed(record.refusals) if each.phase == Phase.FAILED and not each.outdated
     )
     return next((each for each in failures if is_verdict_on(each, placement, catalogs)), None)
-
-
-def is_known_to_fail(record: TierDecisionSpec, placement: Placement, catalogs: Catalogs) -> bool:
-    return bool(block_of(record, placement, catalogs) or failure_of(record, placement, catalogs))
 
 
 def is_verdict_on(verdict: FinalVerdict, placement: Placement, catalogs: Catalogs) -> bool:

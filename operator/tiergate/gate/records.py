@@ -94,8 +94,9 @@ def _rollback_refused(facts: Facts, agent: AgentTier, record: TierDecisionSpec) 
     if rollback is None or rollback.by != "Request" or rollback_move(facts, record, rollback):
         return None
     message = (
-        f"A rollback from {record.applied.placement.model} was refused: there is no earlier placement or "
-        "higher tier to go to, other than models that this agent is known to fail. Nothing is blocked."
+        f"A rollback from {record.served.model} was refused: there is no earlier placement or higher tier "
+        "to go to, other than models that are retired, failed over, or that this agent is known to fail. "
+        "Nothing is blocked."
     )
     used = drafts.with_rollback_used(facts, record)
     return successor(facts, record, Action.ROLLBACK_REFUSED, message, caused_by(facts, agent), rollbacks=used)

@@ -1,15 +1,16 @@
 """Takes an agent off a model that went wrong in production, and keeps it off."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.catalog import Placement, TierCatalog
-from tiergate.api.record_parts import Block, ModelRef
+from tiergate.api.record_parts import Block, ModelRef, short_digest
 from tiergate.api.tierdecision import Action, TierDecisionSpec
 from tiergate.gate.changes import before_remap_in_window, is_below_safe, move_up
+from tiergate.gate.eligibility import Eligibility, tiers_above
 from tiergate.gate.facts import Facts
-from tiergate.gate.failover import is_retired, tiers_above
-from tiergate.gate.known_failures import is_about, is_known_to_fail
+from tiergate.gate.failover import diversion_for
 from tiergate.gate.steps import Move, Rollback
 from tiergate.gate.watch import current_finding
 
@@ -25,23 +26,63 @@ def wanted_rollback(facts: Facts, agent: AgentTier, record: TierDecisionSpec) ->
 
 
 def rollback_move(facts: Facts, record: TierDecisionSpec, rollback: Rollback) -> Move | None:
-    """None if there is nowhere to go."""
-    applied = record.applied.placement
-    catalog, left = facts.catalogs[applied.catalog], ModelRef.of(applied)
-    for placement in _ways_back(facts, record, catalog):
-        undoes_parameters = placement.tier == applied.tier and placement.parameters != applied.parameters
-        if (
-            catalog.endpoint(placement.endpoint)
-            and not is_retired(facts, catalog, placement.model)
-            and (undoes_parameters or not is_about(left, placement, facts.catalogs))
-            and not is_known_to_fail(record, placement, facts.catalogs)
-        ):
-            who = "on request" if rollback.by == "Request" else "by the watch"
-            why = f"{applied.model} was rolled back {who} ({rollback.reason[:300]}), and is blocked"
-            restores = record.before_remap if placement.tier == applied.tier else None
-            move = Move(Action.ROLLED_BACK, placement, why, restores=restores, rollback=rollback)
-            return move_up(move, record, catalog)
+    """The move to the first eligible way back from the model that answers, or None if there is none."""
+    applied, left = record.applied.placement, record.served
+    catalog = facts.catalogs[applied.catalog]
+    ways = [each for each in _ways_back(facts, record, catalog) if catalog.endpoint(each.endpoint)]
+    for last_resort, placement in product((False, True), ways):
+        if not _is_a_way_out(facts, record, rollback, placement, last_resort=last_resort):
+            continue
+        who = "on request" if rollback.by == "Request" else "by the watch"
+        subject = left.model if left == applied else f"{left.model}, which stood in for {applied.model},"
+        why = f"{subject} was rolled back {who} ({rollback.reason[:300]}), and is blocked"
+        if last_resort:
+            why += (
+                f". No other model can serve, so the last resort is {placement.model} with other parameters"
+            )
+        elif placement.model == left.model:
+            why += " with the parameters of its last remap"
+        restores = record.before_remap if placement.tier == applied.tier and placement != applied else None
+        move = Move(Action.ROLLED_BACK, placement, why, restores=restores, rollback=rollback)
+        return move_up(move, record, catalog)
     return None
+
+
+def new_block(facts: Facts, record: TierDecisionSpec, rollback: Rollback, to: Placement) -> Block:
+    """The block that the successor of `record` sets on the model that answers, as it goes to `to`."""
+    assert facts.agent is not None
+    return Block(
+        of=ModelRef.of(record.served),
+        by=rollback.by,
+        reason=rollback.reason,
+        since=facts.now,
+        sequence=record.sequence + 1,
+        spares=short_digest(to.parameters) if _undoes_parameters(record.served, to) else None,
+        void_unblock=facts.agent.unblock or None,
+    )
+
+
+def _undoes_parameters(left: Placement, to: Placement) -> bool:
+    return (to.tier, to.model) == (left.tier, left.model) and to.parameters != left.parameters
+
+
+def _is_a_way_out(
+    facts: Facts, record: TierDecisionSpec, rollback: Rollback, to: Placement, *, last_resort: bool
+) -> bool:
+    """Whether the agent may go there, and then gets its answers from another model."""
+    applied, left = record.applied.placement, record.served
+    if to.model == left.model and not (last_resort or _undoes_parameters(left, to)):
+        return False
+    blocked = record.model_copy(update={"blocks": [*record.blocks, new_block(facts, record, rollback, to)]})
+    stays = to == applied and to.model != left.model
+    if not (stays or Eligibility.of(facts, blocked).may_serve(to, last_resort=last_resort)):
+        return False
+    if left == applied:
+        return True
+    # A stand-in that answers badly is not given up for an endpoint that is down.
+    there = blocked.model_copy(update={"applied": record.applied.model_copy(update={"placement": to})})
+    diversion = diversion_for(facts, there)
+    return diversion is None or diversion.placement is not None
 
 
 def lifted_blocks(agent: AgentTier, record: TierDecisionSpec) -> list[Block]:
@@ -57,6 +98,8 @@ def _ways_back(facts: Facts, record: TierDecisionSpec, catalog: TierCatalog) -> 
     """In order of preference. None is lower than the applied placement."""
     tier = record.applied.placement.tier
     above = tiers_above(catalog, tier)
+    if record.served != record.applied.placement:  # Only its stand-in is at fault, and there may be another.
+        yield record.applied.placement
     if catalog.tier(tier) and (remapped := before_remap_in_window(facts, record, catalog)):
         yield remapped.placement
     earlier = before_downgrade(record)

@@ -10,13 +10,13 @@ from tiergate.api.reasons import AWAITING_DELIVERY, Reason
 from tiergate.api.tierdecision import EndedRun
 from tiergate.api.tiertrial import STALE, TierTrialStatus, TrialCandidate, TrialSide
 from tiergate.api.verdict import Phase
-from tiergate.evals.verdict.search import recommended
+from tiergate.evals.verdict.search import account_of, recommended
 from tiergate.gate.facts import Loading, RunState
 from tiergate.gate.next_steps import state_in_doubt
 from tiergate.gate.status import DELIVERY_GRACE
 from tiergate.gate.steps import Hold
 from tiergate.gate.trial_setup import why_stale
-from tiergate.gate.trial_state import TrialFacts, TrialState, next_state, obstacle
+from tiergate.gate.trial_state import TrialFacts, TrialState, cost_in_service, next_state, obstacle, ruled_out
 
 _MAY_BE_ON_ITS_WAY = AWAITING_DELIVERY | {Reason.AGENT_TIER_NOT_FOUND, Reason.NOTHING_APPLIED}
 
@@ -41,7 +41,7 @@ def decide_trial(facts: TrialFacts) -> TrialWrites:
     # Each restart reads every EvalSet again, which must not make every trial look held for a moment.
     observed = before.observed_generation == facts.trial.metadata.generation
     keep = loading and state is None and (observed or shown is not None)
-    times = [hold and hold.until, _expires_at(facts, shown), _grace_ends(facts, hold)]
+    times = [hold and hold.until, _expires_at(facts, shown), _grace_ends(facts, hold), *_retirements(facts)]
     return TrialWrites(
         state=state,
         status=None if keep or status == before else status,
@@ -58,9 +58,14 @@ def _status(facts: TrialFacts, state: TrialState | None, hold: Hold | None) -> T
     results = state.results[:-1] if facts.awaits_record else state.results
     by_name = {result.run.candidate.tier: result for result in results}
     names = [candidate.tier for candidate in state.setup.candidates]
-    best = recommended(names, state.verdicts) if state.finished_at else None
+    excluded, cost = ruled_out(facts.agent, state.setup), cost_in_service(facts.agent, state.setup)
+    best = (
+        recommended(names, state.verdicts, ruled_out=excluded, cost_in_service=cost)
+        if state.finished_at
+        else None
+    )
     claims = [
-        *(_outcome(state, best) if state.finished_at else _progress(facts, state, hold)),
+        *(_outcome(state, best, excluded) if state.finished_at else _progress(facts, state, hold)),
         _stale(facts, state),
     ]
     return TierTrialStatus(
@@ -111,9 +116,10 @@ def _grace_ends(facts: TrialFacts, hold: Hold | None) -> datetime | None:
     return before.last_transition_time + DELIVERY_GRACE if before.status == "True" else None
 
 
-def _outcome(state: TrialState, best: str | None) -> list[ConditionSpec]:
+def _outcome(state: TrialState, best: str | None, excluded: dict[str, str]) -> list[ConditionSpec]:
     errors = [name for name, verdict in state.verdicts.items() if verdict.phase == Phase.ERROR]
-    found = f"{best} is the cheapest candidate that passed." if best else "No candidate passed."
+    passed = any(verdict.phase == Phase.PASSED for verdict in state.verdicts.values())
+    found = f"{account_of(best, state.verdicts, excluded)}." if passed else "No candidate passed."
     if not errors:
         return readiness(Reason.TRIAL_FINISHED, found, ready=True)
     cause = state.verdicts[errors[0]]
@@ -121,7 +127,7 @@ def _outcome(state: TrialState, best: str | None) -> list[ConditionSpec]:
         f"{found} {errors[0]} got no verdict ({cause.reason}: {cause.message}). "
         f"To start again, set a new {RERUN_ANNOTATION} annotation."
     )
-    if best:
+    if passed:
         return readiness(Reason.TRIAL_FINISHED, message, ready=True)
     return readiness(Reason.EVAL_ERROR, message, stalled=True)
 
@@ -130,6 +136,11 @@ def _expires_at(facts: TrialFacts, state: TrialState | None) -> datetime | None:
     catalog = facts.agent.catalogs.get(state.setup.applied.catalog) if state else None
     max_age = catalog.policy.reverify.max_age if catalog and catalog.policy.reverify else None
     return state.finished_at + max_age if state and state.finished_at and max_age else None
+
+
+def _retirements(facts: TrialFacts) -> list[datetime]:
+    catalog = facts.agent.catalogs.get(facts.state.setup.applied.catalog) if facts.state else None
+    return [retirement.at for retirement in catalog.spec.retirements] if catalog else []
 
 
 def _stale(facts: TrialFacts, state: TrialState) -> ConditionSpec:

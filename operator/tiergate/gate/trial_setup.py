@@ -12,8 +12,8 @@ from tiergate.evals.evalset.policy import unmet_policy
 from tiergate.evals.verdict.baseline import same_model
 from tiergate.evals.verdict.search import cheapest_first
 from tiergate.gate.attempts import new_run
+from tiergate.gate.eligibility import Eligibility
 from tiergate.gate.facts import EvalSetVersion, Facts, Loading
-from tiergate.gate.known_failures import block_of
 from tiergate.gate.targets import baseline_for
 
 
@@ -72,8 +72,8 @@ def why_stale(facts: Facts, spec: TierTrialSpec, setup: TrialSetup) -> str | Non
     for candidate in setup.candidates:
         if not catalog.tier_or_standby(candidate.tier) or catalog.placement(candidate.tier) != candidate:
             return f"{candidate.tier} is no longer {candidate.model} as it was tried"
-        if not spec.candidates and block_of(facts.record, candidate, facts.catalogs):
-            return f"{candidate.model} has been blocked by a rollback"
+        if not spec.candidates and (ban := Eligibility.of(facts, facts.record).ban(candidate)):
+            return ban.cause
     tried = {candidate.tier for candidate in setup.candidates}
     untried = [name for name in _default_candidates(facts, catalog) if name not in tried]
     if untried and not spec.candidates:
@@ -117,12 +117,11 @@ def _content(facts: Facts) -> EvalSetVersion:
 
 
 def _default_candidates(facts: Facts, catalog: TierCatalog) -> list[str]:
-    """The tiers below the applied one, other than those that the agent could not move to anyway."""
     assert facts.record is not None
     applied = facts.record.applied.placement
-    rank = catalog.rank(applied.tier if catalog.tier(applied.tier) else catalog.safe_tier)
-    below = (catalog.placement(tier.name) for tier in catalog.spec.tiers[rank + 1 :])
-    return [each.tier for each in below if not block_of(facts.record, each, facts.catalogs)][:MAX_CANDIDATES]
+    baseline = baseline_for(applied, catalog, facts.catalogs)
+    tiers = Eligibility.of(facts, facts.record).tiers_to_try(applied, baseline)
+    return [each.tier for each in tiers.worth_trying][:MAX_CANDIDATES]
 
 
 def _candidates(facts: Facts, catalog: TierCatalog, spec: TierTrialSpec) -> list[Placement]:
@@ -130,9 +129,8 @@ def _candidates(facts: Facts, catalog: TierCatalog, spec: TierTrialSpec) -> list
     applied = facts.record.applied.placement
     wanted = spec.candidates or _default_candidates(facts, catalog)
     if not wanted:
-        raise Problem(
-            Reason.NO_CANDIDATES, f"the catalog has no tier below {applied.tier} that is not blocked"
-        )
+        cause = f"the catalog has no tier below {applied.tier} that is not blocked, retired or the baseline"
+        raise Problem(Reason.NO_CANDIDATES, cause)
     known = {tier.name: tier.price for tier in catalog.tiers_and_standbys}
     if unknown := [name for name in wanted if name not in known]:
         cause = f"the TierCatalog {catalog.metadata.name} has no tier or standby {unknown[0]}"

@@ -15,8 +15,10 @@ from tiergate.api.record_parts import FailedSet
 from tiergate.api.tierdecision import EndedRun
 from tiergate.api.tiertrial import TierTrial
 from tiergate.api.verdict import Phase, Verdict
+from tiergate.evals.verdict.baseline import same_model
 from tiergate.evals.verdict.search import next_candidate
 from tiergate.gate.attempts import failed_over, new_run, retry_delay
+from tiergate.gate.eligibility import Eligibility
 from tiergate.gate.facts import EvalSetVersion, Facts, Loading, RunState
 from tiergate.gate.failed_cases import failed_set, is_noted
 from tiergate.gate.next_steps import state_in_doubt
@@ -124,6 +126,24 @@ def obstacle(facts: TrialFacts, state: TrialState | None) -> Hold | None:
     return failed_over(agent, state.run or _next_run(facts, state))
 
 
+def ruled_out(facts: Facts, setup: TrialSetup) -> dict[str, str]:
+    """By tier, why a candidate is not recommended even if it passes. `facts` are the agent's."""
+    eligibility, digest = Eligibility.of(facts, facts.record), setup.eval_set.digest
+    objections = {each.tier: eligibility.why_not_recommended(each, digest) for each in setup.candidates}
+    return {name: objection.cause for name, objection in objections.items() if objection}
+
+
+def cost_in_service(facts: Facts, setup: TrialSetup) -> float | None:
+    """What 1,000 answers cost by the agent's own evidence, where the trial's baseline is another model."""
+    evidence = facts.record.applied.evidence if facts.record else None
+    if evidence is None or same_model(setup.applied, setup.baseline):
+        return None
+    profile = evidence.verdict.candidate_profile
+    return (
+        profile.cost_per_thousand if profile and same_model(evidence.run.candidate, setup.applied) else None
+    )
+
+
 def _successor(state: TrialState, **changes: Any) -> TrialState:
     return state.model_copy(update={"sequence": state.sequence + 1, **changes})
 
@@ -144,7 +164,13 @@ def _afresh(facts: TrialFacts, setup: TrialSetup) -> TrialState:
 
 def _next_candidate(facts: TrialFacts, state: TrialState) -> Placement | None:
     candidates = {candidate.tier: candidate for candidate in state.setup.candidates}
-    name = next_candidate(list(candidates), state.verdicts, facts.trial.spec.search)
+    name = next_candidate(
+        list(candidates),
+        state.verdicts,
+        facts.trial.spec.search,
+        ruled_out=ruled_out(facts.agent, state.setup),
+        cost_in_service=cost_in_service(facts.agent, state.setup),
+    )
     return candidates[name] if name else None
 
 

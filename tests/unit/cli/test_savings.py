@@ -123,7 +123,10 @@ def test_a_model_that_was_rolled_back_is_not_recommended():
     block = Block(of=ModelRef.of(placed("budget")), by="Request", reason="worse", since=AT, sequence=1)
     history = [records("premium")[0].model_copy(update={"blocks": [block]})]
     found = savings(trial(budget="Passed", value="Passed"), history=history)
-    assert (found.recommended, found.notes) == ("value", ("budget is blocked after a rollback",))
+    assert (found.recommended, found.notes) == (
+        "value",
+        ("budget is left out: budget is blocked since the rollback y-000001 (worse)",),
+    )
 
 
 def test_what_a_gated_downgrade_has_saved():

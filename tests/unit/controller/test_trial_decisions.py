@@ -159,7 +159,7 @@ def test_a_model_that_a_rollback_has_blocked_is_not_recommended():
     blocked = ModelRef.of(story.state.setup.candidates[0])
     block = Block(of=blocked, by="Request", reason="worse", since=story.agent.now, sequence=1)
     status = story.go(record=story.agent.record.model_copy(update={"blocks": [block]}))
-    assert "budget-1 has been blocked" in status.condition("Stale").message
+    assert "budget-1 is blocked since" in status.condition("Stale").message
     assert [each.tier for each in setup_for(story.agent, story.trial.spec).candidates] == ["value", "mid"]
 
 

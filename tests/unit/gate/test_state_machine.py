@@ -32,7 +32,7 @@ from tiergate.gate import (
     changes,
     decide,
     drafts,
-    known_failures,
+    eligibility,
     next_steps,
     records,
     results,
@@ -148,7 +148,7 @@ GUARDS = {
         hand_over.inherit, "_failures(candidate)", "[]", Unearned, "interrupt_a_run False ageing pass"
     ),
     "a blocked model is not applied": Guard(
-        changes._blocked, "if block is None:", "if True:", Blocked, "roll_back x True pass"
+        changes._banned, "if ban is None:", "if True:", Blocked, "roll_back x True pass"
     ),
     "a rollback goes up": Guard(
         rollback._ways_back,
@@ -165,8 +165,8 @@ GUARDS = {
         "roll_back_after self-heal reconcile",
     ),
     "a rollback avoids failures": Guard(
-        known_failures.is_known_to_fail,
-        " or failure_of(record, placement, catalogs)",
+        eligibility.Eligibility.may_serve,
+        " or self._failure(placement)",
         "",
         BadRollback,
         "roll_back_after failure reconcile",
@@ -194,7 +194,7 @@ GUARDS = {
     ),
     "a stand-in has not failed": Guard(
         diversions._can_serve,
-        "or is_known_to_fail(record, ranked, facts.catalogs)",
+        " and Eligibility.of(facts, record).may_serve(ranked)",
         "",
         (Blocked, Diverted),
         "fail_over_after_a_failure_above mid reconcile",

@@ -10,9 +10,12 @@ from tiergate.cli.commands.savings.model import AgentSavings, ModelResult, total
 from tiergate.cli.live.trials import is_finished, is_fresh
 from tiergate.cli.usage.measured import Measured, measured_models, measured_tokens, price_of
 from tiergate.cli.usage.traffic import Traffic
+from tiergate.evals.verdict.search import best_saving, cheapest_first
 from tiergate.evals.verdict.statistics import wilson
-from tiergate.gate.known_failures import block_of
-from tiergate.gate.tier_history import is_below, tier_before_the_gate
+from tiergate.gate.eligibility import Eligibility
+from tiergate.gate.targets import baseline_for
+from tiergate.gate.tier_history import tier_before_the_gate
+from tiergate.kube import clock
 
 _ANY_TRAFFIC = Traffic(requests=1e6)
 
@@ -107,29 +110,22 @@ class _Bill:
 
     def _recommendation(self) -> tuple[TierTrial | None, TrialCandidate | None, float | None]:
         """Only a lower tier can be asked for, so a standby or a remap is no recommendation."""
-        catalog, applied = self._catalog, self._applied.tier
-        lower = {tier.name for tier in catalog.spec.tiers if is_below(catalog, tier.name, applied)}
-        record, catalogs = self._records[-1], {self._applied.catalog: catalog}
-        blocked = {name for name in lower if block_of(record, catalog.placement(name), catalogs)}
-        self._notes += [f"{name} is blocked after a rollback" for name in sorted(blocked)]
-        lower -= blocked
+        catalog, lower = self._catalog, self._open_tiers()
         tried = {c.name: (t, c) for t in self._fresh for c in t.status.candidates if c.name in lower}
-        passed = [pair for pair in tried.values() if pair[1].phase == "Passed"]
+        passed = {name: pair for name, pair in tried.items() if pair[1].phase == "Passed"}
         if not passed:
             newest = self._fresh[-1] if self._fresh else None
             failed = {name for name, (_, candidate) in tried.items() if candidate.phase == "Failed"}
-            settled = catalog.tier(applied) is not None and failed == lower
+            settled = catalog.tier(self._applied.tier) is not None and failed == lower
             self._notes.append(self._why_no_pass(lower, [c for _, c in tried.values()], settled=settled))
             return newest, None, 0.0 if settled and self._now is not None else None
-
-        def expense(pair: tuple[TierTrial, TrialCandidate]) -> tuple[bool, float, int]:
-            cost = self._expense(pair[1].placement)
-            return cost is None, cost or 0, -catalog.rank(pair[1].name)
-
-        trial, best = min(passed, key=expense)
-        if (_less(self._expense(self._applied), self._expense(best.placement)) or 0) < 0:
-            self._notes.append(f"{best.name} passes, and would cost more")
-            return trial, None, None if self._now is None else 0.0
+        order = cheapest_first({tier.name: tier.price for tier in catalog.spec.tiers if tier.name in passed})
+        costs = {name: self._expense(passed[name][1].placement) for name in order}
+        choice = best_saving(costs, self._expense(self._applied))
+        if choice is None:
+            self._notes.append(f"{order[0]} passes, and would cost more")
+            return passed[order[0]][0], None, None if self._now is None else 0.0
+        trial, best = passed[choice]
         saving = _less(self._now, self._cost(best.placement))
         if price_of(best.placement, catalog) is None:
             self._notes.append(f"{best.placement.model} has no price")
@@ -138,6 +134,21 @@ class _Bill:
         if at := catalog.retires_at(best.placement.model):
             self._notes.append(f"{best.placement.model} retires on {at:%Y-%m-%d}")
         return trial, best, saving
+
+    def _open_tiers(self) -> set[str]:
+        """The lower tiers that may be recommended. Each of the others gets a note."""
+        applied, catalogs = self._applied, {self._applied.catalog: self._catalog}
+        if self._catalog.tier(applied.tier) is None:
+            return set()
+        eligibility = Eligibility(catalogs, clock.now(), self._records[-1])
+        tiers = eligibility.tiers_to_try(applied, baseline_for(applied, self._catalog, catalogs))
+        digest = next((t.status.eval_set.digest for t in reversed(self._fresh) if t.status.eval_set), None)
+        objections = dict(tiers.passed_over)
+        for placement in tiers.worth_trying:
+            if objection := eligibility.why_not_recommended(placement, digest):
+                objections[placement.tier] = objection
+        self._notes += [f"{name} is left out: {each.cause}" for name, each in objections.items()]
+        return {placement.tier for placement in tiers.worth_trying} - objections.keys()
 
     def _why_no_pass(self, lower: set[str], tried: list[TrialCandidate], *, settled: bool) -> str:
         if settled:
