@@ -11,9 +11,9 @@ import yaml
 from tiergate.api.evalset import Case, EvalSet, EvalSetSpec, Gate, Request
 from tiergate.api.problem import Place, Problem
 from tiergate.evals.checks.base import Reply
-from tiergate.evals.checks.prompt import user_messages
+from tiergate.evals.checks.prompt import prompt_for
 from tiergate.evals.checks.registry import checks_for
-from tiergate.evals.evalset.files import files_of, referenced_files
+from tiergate.evals.evalset.files import files_of, references
 from tiergate.evals.evalset.resolve import build_suite, resolve, summarize
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.evals.exchange.run_input import RunInput
@@ -94,7 +94,7 @@ def test_every_edit_of_content_gives_another_digest():
 def test_a_prompt_from_a_config_map_is_read_in():
     spec = {"request": {"systemFrom": SOURCE}}
     assert suite(b"Hi\n", **spec).request == Request(system="Hi\n")
-    assert [ref.key for ref in referenced_files(EvalSetSpec(**spec, casesFrom=[SOURCE]))] == ["f.jsonl"]
+    assert [ref.key for ref in references(EvalSetSpec(**spec, casesFrom=[SOURCE]))] == ["f.jsonl"]
 
 
 def test_files_of_reads_text_and_binary_data():
@@ -216,7 +216,7 @@ def test_a_template_is_filled_once_and_keeps_other_braces():
         "examples": [{"role": "user", "content": "first"}],
     }
     built = suite(request=request, cases=[{**B, "data": {"a b": "{{input}} \\1"}}])
-    assert [message.content for message in user_messages(built, built.cases[0])] == [
+    assert [message.content for message in prompt_for(built.request, built.cases[0]).messages] == [
         "first",
         '{"x": 1, "y": 2} {{input}} \\1 as {"x": {"y": 1}}',
     ]

@@ -6,17 +6,19 @@ import json
 
 import pytest
 import yaml
-from tiergate.api.plan import RunPlan
-from tiergate.api.record import TierDecision
-from tiergate.api.report import Report
-from tiergate.api.wire import report_from_log, unpack_report
-from tiergate.gate.verdict import judge
 
 from tests.fixtures.released import FOLDER, frozen, surface
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.catalog import TierCatalog
 from tiergate.api.evalrun import EvalRun
 from tiergate.api.evalset import EvalSet
+from tiergate.api.tierdecision import TierDecision
+from tiergate.evals.evalset.files import files_of
+from tiergate.evals.evalset.resolve import build_suite, summarize
+from tiergate.evals.exchange.report import Report
+from tiergate.evals.exchange.report_codec import report_from_log, unpack_report
+from tiergate.evals.exchange.run_input import RunInput
+from tiergate.evals.verdict.compute import compute_verdict
 
 OBJECTS = frozen("objects.jsonl")
 
@@ -41,7 +43,7 @@ def test_every_eval_set_keeps_its_digest():
         doc for path in FOLDER.glob("evalsets/*.yaml") for doc in yaml.safe_load_all(path.read_text())
     ]
     catalog = next(document for document in documents if document["kind"] == "TierCatalog")
-    assert surface.digests(documents, catalog) == frozen("digests.json")
+    assert surface.digests(documents, catalog, build_suite, files_of, summarize) == frozen("digests.json")
 
 
 @pytest.mark.parametrize("model", [TierCatalog, AgentTier, EvalSet, EvalRun, TierDecision])
@@ -71,7 +73,7 @@ def test_a_saved_report_opens_whole():
 
 def test_a_frozen_input_opens_whole_and_its_runners_report_passes():
     (packed,), runner = binary("input"), frozen("runner.json")
-    run_input = RunPlan.unpack(packed)
+    run_input = RunInput.unpack(packed)
     assert lost(json.loads(gzip.decompress(packed)), run_input.to_json()) == []
     report = unpack_report(report_from_log(runner["log"].encode(), runner["terminationMessage"]))
-    assert judge(run_input, report).phase == "Passed"
+    assert compute_verdict(run_input, report).phase == "Passed"

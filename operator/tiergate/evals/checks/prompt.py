@@ -10,7 +10,6 @@ from typing import Any
 
 from tiergate.api.base import Json, canonical_json, clip
 from tiergate.api.evalset import Case, ChatMessage, Request, Tool
-from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 
 LITERAL_BRACES = '{{"{{"}}'
 PLACEHOLDER = re.compile(r"\{\{ *(\w[\w.-]*(?: [\w.-]+)*) *\}\}")  # With any name.
@@ -138,10 +137,6 @@ def prompt_for(request: Request, case: Case) -> Prompt:
         response_schema=request.response_schema,
         max_steps=1 if case.reference else request.max_steps,
     )
-
-
-def user_messages(suite: ResolvedEvalSet, case: Case) -> list[ChatMessage]:
-    return prompt_for(suite.request, case).messages
 
 
 def _has(found: Any, wanted: Any) -> bool:

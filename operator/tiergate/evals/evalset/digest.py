@@ -60,10 +60,6 @@ def digests_of(suite: ResolvedEvalSet) -> tuple[str, bytes]:
     return digest_of([rest, shared, cases]), bytes(fingerprints)
 
 
-def case_fingerprints(suite: ResolvedEvalSet) -> bytes:
-    return digests_of(suite)[1]
-
-
 def expected_values_read(suite: ResolvedEvalSet) -> frozenset[str]:
     """The names, such as data.mcc, that a prompt fills in and a check takes its expected value from."""
     texts = {suite.request.template, suite.request.system, *(case.system for case in suite.cases)}

@@ -26,10 +26,6 @@ def references(spec: EvalSetSpec) -> dict[ConfigMapKeyRef, FieldPath]:
     return {source.config_map_key_ref: ("spec", *field) for source, field in sources if source}
 
 
-def referenced_files(spec: EvalSetSpec) -> list[ConfigMapKeyRef]:
-    return list(references(spec))
-
-
 def config_map_names(spec: EvalSetSpec) -> list[str]:
     return sorted({ref.name for ref in references(spec)})
 

@@ -60,7 +60,7 @@ _STARTER = """\
       data: {expected: delivery}
     - {id: charged-twice, input: You charged my card twice., data: {expected: refund}}
     - {id: wrong-size, input: The shoes are too small. Please pay me back., data: {expected: refund}}
-    - {id: cancelled, input: I cancelled last week and am still waiting for my money., data: {expected: refund}}
+    - {id: cancelled, input: I cancelled and am still waiting for my money., data: {expected: refund}}
     - {id: new-address, input: Please send my order to my office instead., data: {expected: delivery}}
     - {id: never-came, input: Tracking says delivered but nothing came., data: {expected: delivery}}
     - {id: opening-hours, input: "Is your shop open on Sundays?", data: {expected: other}}
