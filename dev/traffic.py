@@ -68,7 +68,7 @@ def judge(folder: Path, url: str) -> None:
         remap = {tier: {"model": model} for tier, model in models.items()}
         team.catalog(models, remap=remap, endpoint={"url": url, "maxConcurrency": 1})
         for manifest in yaml.safe_load_all(
-            _tiergate("init", AGENT, "--cases", cases, "-n", team.ns, "--catalog", team.ns)
+            _tiergate("init", AGENT, "--cases", cases, "--embed", "-n", team.ns, "--catalog", team.ns)
         ):
             team.kube.apply(manifest)
         team.until("Ready", "True")

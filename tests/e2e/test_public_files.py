@@ -44,7 +44,7 @@ def imported(tmp_path):
 def score(cases, answer, *init_options, run_code=False):
     """How many cases pass, of how many, under the checks that init chooses."""
     catalog, eval_set, *rest = yaml.load_all(
-        tiergate("init", "a", "--with-catalog", "--cases", cases, *init_options), yaml.CSafeLoader
+        tiergate("init", "a", "--with-catalog", "--embed", "--cases", cases, *init_options), yaml.CSafeLoader
     )
     eval_set["spec"]["gate"] = {"rule": "AllPass"}
     with ScriptedModels() as models:

@@ -144,7 +144,9 @@ def tiergate(*args, **options):
 
 
 @pytest.fixture
-def run(tmp_path):
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
     def run(kind, content, *options, name="f.jsonl"):
         content = jsonl(content) if isinstance(content, list) else content
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
@@ -281,12 +283,79 @@ def test_one_models_answers_and_one_agents_calls_are_kept(run):
         ("sk-" + "a1" * 12 + " Bearer " + "b2" * 10, "masked-key-1 Bearer masked-key-2"),
         ("On 2024-05-15 15:00 or 01.02.2024 10:30, order 4242424242424241 cost $1,234,567.89", None),
         ("Commit 0123456789abcdef", None),
+        ('{"page": "\\fann@b.io\\bbob@b.io"}', '{"page": "\\fperson1@example.com\\bperson2@example.com"}'),
+        ("Add +250000.00, +25000000, +1 250 000 000,00 or +2500000000 EUR at +37.7749295", None),
+        ("My phone bill is 1250000.00, up by +1.250.000", None),
+        ("+33.6.12.34.56.78,+4915112345678,12", "+33.6.15.55.01.00,+4915115550101,12"),
+        ("Pay GB82WEST12345698765432 now", "Pay GB77AAAA00000000000001 now"),
+        (
+            "AB12 DE89 3704 0044 0532 0130 00 is de89370400440532013000",
+            "AB12 DE09 0000 0000 0000 0000 01 is DE09000000000000000001",
+        ),
+        ("Order GB83WEST12345698765432", None),
+        ("SSN 078-05-1120 or 078 05 1120", "SSN 100-00-0001 or 100 00 0001"),
+        ("AB 12 34 56 C, 12345678Z, 111.444.777-35", "AA 00 00 01 A, 10000002A, 100.000.000-03"),
+        ("RSSMRA85T10A562S ABCPE1234F 756.9217.0769.85", "AAAAAA00A00A001A AAAAA0002A 100.0000.0000.03"),
+        ("1 84 12 76 451 089 46, 900101-1234567", "1 00 00 00 000 000 01, 100000-0000002"),
+        ('{"id": 110105194912310021}', '{"id": 100000000000000001}'),
+        ("Part 9-078-05-1120 and 078-05-1120-3", None),
+        ("Tr0ub-horse? My password is Tr0ub-horse.", "masked-password-1? My password is masked-password-1."),
+        ("my password is sunshine and it fails", "my password is masked-password-1 and it fails"),
+        ("The passphrase was 'red old barn'.", "The passphrase was 'masked-password-1'."),
+        (
+            '{"new_password": "a b", "passcode": 8642}',
+            '{"new_password": "masked-password-1", "passcode": 1002}',
+        ),
+        ('{"q": "my password is \\"x1\\"\\nok"}', '{"q": "my password is \\"masked-password-1\\"\\nok"}'),
+        ('{"q": "password: ", "password": null, "r": {"password": {"a": 1}}}', None),
+        ("My password is not working. My password is wrong! Forgot password: click here", None),
+        ("My password was changed, and the password is older than 90 days", None),
         ("At 1715785200000, 10.20.30.40 ran task-force-management-plan 3 * 7 = 21 times", None),
     ],
 )
 def test_masking(written, expected):
     case, _ = masked({"messages": [ASK | {"content": written}], "reference": ANSWER | {"content": written}})
     assert case["messages"][0]["content"] == case["reference"]["content"] == (expected or written)
+
+
+def test_a_speakers_name_is_masked_and_a_tools_is_not():
+    turn = {"role": "user", "name": "bob@b.io", "content": "I am bob@b.io"}
+    tool = {"name": "sk_list_ALL_the_open_orders"}
+    case, _ = masked({"messages": [turn], "tools": [tool]})
+    assert case["messages"] == [turn | {"name": "person1@example.com", "content": "I am person1@example.com"}]
+    assert case["tools"] == [tool]
+
+
+def test_a_password_is_masked_in_the_answer_that_repeats_it():
+    asked = ASK | {"content": "Log in, my password is hunter2"}
+    case, counts = masked({"messages": [asked], "reference": ANSWER | {"content": '{"secret": "hunter2"}'}})
+    assert (case["reference"]["content"], counts) == ('{"secret": "masked-password-1"}', {"password": 1})
+
+
+def test_masking_leaves_json_valid():
+    noise = random.Random(1)
+    pieces = [
+        "my password is ",
+        "password",
+        ": ",
+        '"',
+        "'",
+        "\\",
+        "\f",
+        "\n",
+        "é",
+        "x1y2",
+        "ann@b.io",
+        " ",
+        "}",
+    ]
+    pieces += ["078-05-1120", "GB82WEST12345698765432", "8642", ","]
+    for _ in range(2000):
+        key, value, other = ("".join(noise.choices(pieces, k=noise.randrange(5))) for _ in range(3))
+        document = {key: noise.choice([value, 8642, [value]]), "next": other}
+        written = json.dumps(document, separators=noise.choice([(",", ":"), (", ", ": ")]))
+        case, _ = masked({"reference": ANSWER | {"content": written}})
+        assert len(json.loads(case["reference"]["content"])) == 2, written
 
 
 def test_masking_is_on_unless_turned_off_and_leaves_no_duplicates(run):
@@ -457,7 +526,8 @@ def test_init_fits_a_set_to_imported_traffic(run, tmp_path):
         run("litellm", [payload([ASK], model_parameters=parameters)]).stdout
     )
     printed = tiergate("init", "a", "--cases", cases, "--with-catalog")
-    _, eval_set, _, schema_file, _ = yaml.safe_load_all(printed.stdout)
+    _, eval_set, _ = yaml.safe_load_all(printed.stdout)
+    schema_file = yaml.safe_load(next(tmp_path.glob(".tiergate/cases/a-schema-*")).read_text())
     spec = eval_set["spec"]
     assert (spec["checks"], spec["gate"]) == (
         [{"type": "matches_reference"}],

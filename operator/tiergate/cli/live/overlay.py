@@ -123,10 +123,11 @@ class Overlay:
         eval_set = self.eval_set(key)
         if eval_set is None:
             raise Problem(Reason.EVAL_SET_NOT_FOUND, f"there is no EvalSet {key.name}")
-        return eval_set, resolve(eval_set.spec, lambda name: self._config_map(ObjectKey(key.namespace, name)))
+        return eval_set, resolve(eval_set.spec, lambda name: self.config_map(ObjectKey(key.namespace, name)))
 
-    def _config_map(self, key: ObjectKey) -> Json | None:
-        return self._manifests.config_maps.get(key) or self.stored.get(CONFIG_MAP, *key)
+    def config_map(self, key: ObjectKey) -> Json | None:
+        found = self._manifests
+        return found.config_maps.get(key) or found.logged.get(key) or self.stored.get(CONFIG_MAP, *key)
 
     def overlays(self, key: ObjectKey) -> bool:
         """Whether the manifests have this EvalSet or one of its files."""

@@ -23,8 +23,10 @@ from tiergate.api.problem import FieldPath, Place, Problem, dotted
 from tiergate.api.reasons import Reason
 from tiergate.cli.manifests.altered_values import altered_expectations
 from tiergate.cli.manifests.kubectl_yaml import WrittenMapping, whole_as_int, yaml_documents
+from tiergate.cli.manifests.logged_cases import find_logged
 from tiergate.evals.casefiles.faults import BadLine
 from tiergate.evals.casefiles.numbers import WrittenNumber, remembering
+from tiergate.evals.evalset.files import logged_config_maps
 
 MAX_FILE_MIB = 128
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -58,6 +60,7 @@ class Manifests:
     eval_sets: dict[ObjectKey, EvalSet] = field(default_factory=dict)
     config_maps: dict[ObjectKey, Json] = field(default_factory=dict)  # As the API server would return them.
     sources: dict[tuple[str, ObjectKey], str] = field(default_factory=dict)  # (kind, key): its file.
+    logged: dict[ObjectKey, Json] = field(default_factory=dict)  # ConfigMaps found in .tiergate/cases/.
 
 
 class InvalidObject(ValueError):
@@ -79,7 +82,26 @@ def load(paths: Iterable[str], namespace: str = "default", *, recursive: bool = 
                 add_object(found, document, source, namespace)
         except (OSError, RecursionError, ValueError) as error:
             raise unreadable(source, error) from None
+    add_logged(found)
     return found
+
+
+def add_logged(found: Manifests) -> None:
+    """Adds the logged cases that the EvalSets name, as far as this checkout has them. Raises Problem."""
+    for owner, eval_set in found.eval_sets.items():
+        for name in logged_config_maps(eval_set.spec):
+            key = ObjectKey(owner.namespace, name)
+            if key in found.config_maps or not (file := find_logged(name, found.sources["EvalSet", owner])):
+                continue
+            source, stored = str(file), Manifests()
+            try:
+                for document in objects_in(documents_in(source, read_source(source)), skip_others=False):
+                    add_object(stored, document, source, owner.namespace)
+                if [each.name for each in stored.config_maps] != [name]:
+                    raise ValueError(f"expected the ConfigMap {name}; run `tiergate init --cases` again")
+            except (OSError, RecursionError, ValueError) as error:
+                raise unreadable(source, error) from None
+            (found.logged[key],) = stored.config_maps.values()
 
 
 def fault_of(error: Exception) -> str:

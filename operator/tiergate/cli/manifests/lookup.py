@@ -11,6 +11,7 @@ from tiergate.api.names import CASES_LABEL
 from tiergate.api.problem import Place, Problem
 from tiergate.api.reasons import Reason
 from tiergate.cli.manifests.load import MAX_FILE_MIB, Manifests
+from tiergate.evals.evalset.files import LOGGED_FOLDER, is_logged
 from tiergate.evals.evalset.resolve import resolve
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 
@@ -70,6 +71,15 @@ def suite_of(found: Manifests, key: ObjectKey, cases_file: Path | None = None) -
 
 def config_map_named(found: Manifests, namespace: str, name: str) -> Json:
     key = ObjectKey(namespace, name)
+    if key in found.logged:
+        return found.logged[key]
+    if key not in found.config_maps and is_logged(name):
+        raise Problem(
+            Reason.CASES_NOT_FOUND,
+            f"the logged cases in the ConfigMap {name} are kept out of Git, and {LOGGED_FOLDER} lacks them; "
+            f"copy that folder from where the EvalSet was made, or add the output of `kubectl get configmap "
+            f"{name} -o yaml` with -f",
+        )
     if key not in found.config_maps:
         raise _missing("ConfigMap", key, found.config_maps)
     if CASES_LABEL not in found.config_maps[key]["metadata"]["labels"]:

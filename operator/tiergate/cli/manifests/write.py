@@ -8,6 +8,7 @@ import yaml
 from tiergate.api.base import Json
 from tiergate.api.names import CASES_LABEL
 from tiergate.cli.manifests.kubectl_yaml import stays_text
+from tiergate.evals.evalset.files import files_of, logged_name
 
 
 class _Dumper(yaml.SafeDumper):
@@ -31,12 +32,17 @@ def dump(documents: list[Json], *, explicit_start: bool = False) -> str:
 
 
 def config_maps_of(
-    parts: list[Json], name: str, namespace: str | None, columns: Mapping[str, str]
+    parts: list[Json], name: str, namespace: str | None, columns: Mapping[str, str], *, logged: bool = False
 ) -> tuple[list[Json], list[Json]]:
-    """A ConfigMap for each part of a packed file, and the references to them."""
+    """A ConfigMap for each part of a packed file, and the references to them.
+
+    Those of logged text are immutable, and named by their content.
+    """
     config_maps, sources = [], []
     for number, part in enumerate(parts, start=1):
         metadata: Json = {"name": name if len(parts) == 1 else f"{name}-{number}"}
+        if logged:
+            metadata["name"], part = logged_name(name, files_of(part)), {"immutable": True, **part}
         metadata |= {"namespace": namespace} if namespace else {}
         metadata["labels"] = {CASES_LABEL: "true"}
         config_maps.append({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, **part})

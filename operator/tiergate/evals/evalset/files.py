@@ -1,9 +1,10 @@
 """The files that an EvalSet refers to, read from ConfigMaps wherever those are kept."""
 
 import base64
+import re
 from collections.abc import Callable, Mapping
 
-from tiergate.api.base import Json
+from tiergate.api.base import Json, digest_bytes, digest_of
 from tiergate.api.evalset import ConfigMapKeyRef, EvalSetSpec, FileSource
 from tiergate.api.names import CASES_LABEL
 from tiergate.api.problem import FieldPath, Place, Problem
@@ -12,6 +13,24 @@ from tiergate.evals.casefiles.faults import OnFault, invalid, refuse
 
 Files = Mapping[tuple[str, str], bytes]  # By ConfigMap name and key.
 ConfigMaps = Callable[[str], Json | None]  # Finds one by name, in the EvalSet's namespace.
+
+LOGGED_FOLDER = ".tiergate/cases/"
+APPLY_LOGGED = f"kubectl apply --server-side -f {LOGGED_FOLDER}"
+_LOGGED_NAME = re.compile(r"(.+)-logged-[0-9a-f]{16}")
+
+
+def logged_name(stem: str, files: Mapping[str, bytes]) -> str:
+    """The name of a ConfigMap of logged text. Its hash lets a manifest pin what it must not show."""
+    digest = digest_of({key: digest_bytes(content) for key, content in files.items()})
+    return f"{stem}-logged-{digest.removeprefix('sha256:')[:16]}"
+
+
+def is_logged(name: str) -> bool:
+    return bool(_LOGGED_NAME.fullmatch(name))
+
+
+def logged_config_maps(spec: EvalSetSpec) -> list[str]:
+    return list(filter(is_logged, config_map_names(spec)))
 
 
 def references(spec: EvalSetSpec) -> dict[ConfigMapKeyRef, FieldPath]:
@@ -45,7 +64,22 @@ def _not_found(ref: ConfigMapKeyRef, place: Place, *, has_config_map: bool) -> P
     if has_config_map:
         return Problem(Reason.CASES_NOT_FOUND, f"the ConfigMap {ref.name} has no key {ref.key}", place)
     message = f"there is no ConfigMap {ref.name} with the label {CASES_LABEL}"
+    if is_logged(ref.name):
+        message = (
+            f"the logged cases in the ConfigMap {ref.name} are kept out of Git, and are not in this "
+            f"namespace yet; where the EvalSet was made, run `{APPLY_LOGGED}`"
+        )
     return Problem(Reason.CASES_NOT_FOUND, message, place)
+
+
+def _as_named(name: str, files: dict[str, bytes]) -> dict[str, bytes]:
+    """Even an immutable ConfigMap can be deleted and made again, with cases that nobody reviewed."""
+    if (logged := _LOGGED_NAME.fullmatch(name)) and logged_name(logged[1], files) != name:
+        raise invalid(
+            f"the ConfigMap {name} does not hold what the hash in its name stands for; delete it, edit the "
+            "case file instead, and run `tiergate init --cases` again"
+        )
+    return files
 
 
 def read_files(spec: EvalSetSpec, config_maps: ConfigMaps, on_fault: OnFault = refuse) -> Files:
@@ -62,7 +96,7 @@ def read_files(spec: EvalSetSpec, config_maps: ConfigMaps, on_fault: OnFault = r
                 config_map = config_maps(ref.name)
                 if not config_map or CASES_LABEL not in (config_map["metadata"].get("labels") or {}):
                     raise _not_found(ref, place, has_config_map=False)
-                contents[ref.name] = files_of(config_map)
+                contents[ref.name] = _as_named(ref.name, files_of(config_map))
             if ref.key not in contents[ref.name]:
                 raise _not_found(ref, place, has_config_map=True)
             files[ref.name, ref.key] = contents[ref.name][ref.key]

@@ -21,6 +21,7 @@ from tiergate.cli.imports.source import Source
 from tiergate.cli.imports.suites.options import SuiteOptions
 from tiergate.cli.imports.tally import Tally
 from tiergate.cli.ui.columns import column_option
+from tiergate.cli.ui.git_ignore import STDIN, STDOUT, keep_out_of_git
 from tiergate.cli.ui.terminal import CommandError, note, progress_bar
 from tiergate.evals.casefiles.limits import MAX_BYTES, MAX_CASES
 from tiergate.evals.evalset.validation import LOGGED_TOOLS
@@ -85,7 +86,12 @@ def _print(rows: Iterator[Json], tally: Tally) -> None:
 @click.option("--agent", metavar="NAME", help="Keep the calls of this agent, alias or service.")
 @click.option("--model", metavar="NAME", help="Keep this model's answers. Default: the one with the most.")
 @click.option(
-    "--redact/--no-redact", default=True, help="Mask addresses, phone and card numbers and keys in traffic."
+    "--redact/--no-redact",
+    default=True,
+    help="Mask e-mail addresses, phone, card, IBAN and id numbers, keys and passwords in traffic.",
+)
+@click.option(
+    "--embed", is_flag=True, help="The logged text may be kept in Git, so list no file in .gitignore."
 )
 @click.option(
     "--check", type=click.Choice(_CHECKS), help="openai-evals: how ideal is compared. Default: exact_match."
@@ -96,10 +102,18 @@ def _print(rows: Iterator[Json], tally: Tally) -> None:
 @click.option("--sheet", metavar="NAME", help="xlsx: the sheet to read. Default: the first.")
 @column_option
 def command(
-    files: tuple[str, ...], kind: str, sample: int | None, seed: int, turns: str, redact: bool, **given: Any
+    files: tuple[str, ...],
+    kind: str,
+    sample: int | None,
+    seed: int,
+    turns: str,
+    redact: bool,
+    embed: bool,
+    **given: Any,
 ) -> None:
     """Print the suites or logs in FILE... as JSONL cases, and say on stderr what was left out.
 
+    A log in a checkout, and the file that its cases are redirected to, are listed in .gitignore.
     Exits with 1 if no case is left.
     """
     for option, formats in _FORMATS_OF.items():
@@ -115,6 +129,9 @@ def command(
         return row
 
     try:
+        if is_traffic and not embed:
+            logs = tuple(STDIN if name == "-" else Path(name) for name in files)
+            keep_out_of_git(read=logs, written=(STDOUT,))
         with closing(Selection(tally, seed, by_question=is_traffic)) as selection:
             with progress_bar("MiB read") as show:
                 sources = _sources(files, show)
@@ -144,7 +161,7 @@ def command(
         tally.note(f"Masked: {listed}.")
     if is_traffic and tally.kept:
         left = "Names, addresses and attachments are not masked" if redact else "Nothing is masked"
-        tally.note(f"{left}: read the cases before you commit them.")
+        tally.note(f"{left}: keep the cases as private as the log.")
     for line in tally.lines():
         note(line)
     if not tally.kept:

@@ -5,6 +5,7 @@ from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
 from tiergate.api.verdict import Phase, Verdict
+from tiergate.cli.commands.eval.files import keep_files_out_of_git
 from tiergate.cli.commands.eval.local_input import Subject
 from tiergate.cli.commands.eval.options import Options
 from tiergate.cli.commands.eval.output import Listed, Summary, result_of, spending
@@ -15,6 +16,7 @@ from tiergate.cli.manifests.load import load
 from tiergate.cli.ui.options import ClusterOptions
 from tiergate.cli.ui.output import counted
 from tiergate.cli.ui.terminal import note
+from tiergate.evals.evalset.files import logged_config_maps
 
 _WORST_FIRST = [Phase.ERROR, Phase.FAILED, Phase.INCONCLUSIVE, Phase.PASSED]
 
@@ -37,7 +39,7 @@ def _placement_to_try(change: AgentChange) -> Placement | None:
     return record.applied.placement if is_broken and record and record.applied.evidence else None
 
 
-def _subject(comparison: Comparison, change: AgentChange) -> Subject:
+def _subject(comparison: Comparison, change: AgentChange, options: Options) -> Subject:
     """Raises Problem."""
     facts = change.after.facts
     assert facts.record
@@ -45,7 +47,9 @@ def _subject(comparison: Comparison, change: AgentChange) -> Subject:
     catalog = facts.catalogs.get(applied.catalog)
     if catalog is None or catalog.endpoint(applied.endpoint) is None:
         raise Problem(Reason.ENDPOINT_INVALID, f"no catalog has the endpoint {applied.endpoint} any more")
-    _, suite = comparison.after.suite(ObjectKey(change.key.namespace, change.agent.eval_set_name))
+    eval_set, suite = comparison.after.suite(ObjectKey(change.key.namespace, change.agent.eval_set_name))
+    if logged_config_maps(eval_set.spec):
+        keep_files_out_of_git(options)
     return Subject(change.key, suite, facts.catalogs, catalog, applied)
 
 
@@ -58,7 +62,7 @@ def run_changed(options: Options, session: Session) -> tuple[ChangedResult, list
         subjects: dict[ObjectKey, Subject | Problem] = {}
         for change, _ in changes:
             try:
-                subjects[change.key] = _subject(comparison, change)
+                subjects[change.key] = _subject(comparison, change, options)
             except Problem as problem:
                 subjects[change.key] = problem
     for warning in comparison.warnings:

@@ -9,14 +9,16 @@ import click
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
 from tiergate.api.verdict import Phase
-from tiergate.cli.commands.eval.files import write_files
+from tiergate.cli.commands.eval.files import keep_files_out_of_git, write_files
 from tiergate.cli.commands.eval.local_input import subject_in
 from tiergate.cli.commands.eval.options import Options
 from tiergate.cli.commands.eval.output import NoVerdict, Printed, result_of
 from tiergate.cli.commands.eval.running import Judged, Session
 from tiergate.cli.manifests.load import load
+from tiergate.cli.manifests.logged_cases import holds_logged_calls
 from tiergate.cli.ui.output import show
 from tiergate.cli.ui.terminal import CommandError
+from tiergate.evals.evalset.files import logged_config_maps
 
 _EXIT_CODES = {Phase.PASSED: 0, Phase.FAILED: 1, Phase.INCONCLUSIVE: 1, Phase.ERROR: 2}
 
@@ -63,6 +65,9 @@ def _evaluate(options: Options) -> tuple[Printed, list[Judged]]:
         options.paths + options.more_paths, options.namespace or "default", recursive=options.recursive
     )
     subject = subject_in(found, options)
+    has_stored = any(logged_config_maps(each.spec) for each in found.eval_sets.values())
+    if (has_stored or options.cases_file) and holds_logged_calls(subject.suite.cases):
+        keep_files_out_of_git(options)
     if options.is_search:
         from tiergate.cli.commands.eval.candidates import run_candidates
 

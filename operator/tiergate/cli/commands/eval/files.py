@@ -3,6 +3,13 @@
 from tiergate.cli.commands.eval.options import Options
 from tiergate.cli.commands.eval.output import Printed
 from tiergate.cli.commands.eval.running import Judged
+from tiergate.cli.ui.git_ignore import STDOUT, keep_out_of_git
+
+
+def keep_files_out_of_git(options: Options) -> None:
+    """For a run on logged calls, since replies and reports quote them. Raises Problem."""
+    written = (options.replies, options.save_report, options.html, options.junit, STDOUT)
+    keep_out_of_git(read=(options.cases_file,) if options.cases_file else (), written=written)
 
 
 def write_files(options: Options, result: Printed, runs: list[Judged]) -> None:

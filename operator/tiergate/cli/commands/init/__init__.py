@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from tiergate.api.names import AGENT_LABEL
 from tiergate.cli.ui.columns import column_option
 from tiergate.cli.ui.options import namespace_option, object_name
 from tiergate.cli.ui.terminal import CommandError, escape, note
@@ -73,6 +74,10 @@ _STARTER = """\
 _AGENT = """\
 ---
 # The operator publishes the model in the ConfigMap {agent}-model. Load it with envFrom.
+# Pods are restarted for a new model, or a rollback, only if the Deployment or StatefulSet has:
+#   metadata:
+#     labels:
+#       {label}: {name}
 apiVersion: tiergate.dev/v1alpha1
 kind: AgentTier
 metadata:
@@ -96,18 +101,25 @@ def _tier(_: click.Context, __: click.Parameter, value: str) -> str:
 
 
 def _fitted(
-    cases: Path, columns: dict[str, str], tools: Path | None, agent: str, namespace: str | None
+    cases: Path, columns: dict[str, str], tools: Path | None, agent: str, namespace: str | None, embed: bool
 ) -> tuple[str, str]:
-    """The body of the spec, and the ConfigMaps."""
+    """The body of the spec, and the ConfigMaps to print. Those of logged calls are stored instead."""
     from pydantic import ValidationError
 
     from tiergate.api.base import explain
     from tiergate.api.problem import Problem
     from tiergate.cli.commands.init.fitting import fit_to
+    from tiergate.cli.manifests.logged_cases import store_logged
     from tiergate.cli.manifests.write import dump
+    from tiergate.cli.ui.git_ignore import keep_out_of_git
+    from tiergate.evals.evalset.files import APPLY_LOGGED, LOGGED_FOLDER
 
     try:
-        fit = fit_to(cases, columns, tools, agent, namespace)
+        fit = fit_to(cases, columns, tools, agent, namespace, embed=embed)
+        if fit.logged:
+            keep_out_of_git(read=(cases,))
+            store_logged(fit.logged)
+            note(f"The logged cases are in {LOGGED_FOLDER}, which Git ignores. For a cluster: {APPLY_LOGGED}")
     except (Problem, OSError, ValidationError) as error:
         raise CommandError(explain(error) if isinstance(error, ValidationError) else str(error)) from None
     for text in fit.notes:
@@ -128,7 +140,8 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--tier", default="premium", metavar="TIER", callback=_tier, help="The wanted tier.")
 @click.option("--catalog", default="default", metavar="NAME", callback=object_name, help="The TierCatalog.")
 @click.option("--with-catalog", is_flag=True, help="Print a starter TierCatalog too.")
-@click.option("--cases", type=_FILE, help="Fit the EvalSet to this case file, and print its ConfigMaps too.")
+@click.option("--cases", type=_FILE, help="Fit the EvalSet to this case file, and make its ConfigMaps.")
+@click.option("--embed", is_flag=True, help="Print logged calls too, for text that may be kept in Git.")
 @column_option
 @click.option("--tools", type=_FILE, help="With --cases: the tools' schemas, as JSON or YAML.")
 def command(
@@ -138,13 +151,18 @@ def command(
     catalog: str,
     with_catalog: bool,
     cases: Path | None,
+    embed: bool,
     columns: dict[str, str],
     tools: Path | None,
 ) -> None:
-    """Print an EvalSet and an AgentTier for AGENT, to edit and apply. It needs no cluster."""
-    if (columns or tools) and not cases:
-        raise click.UsageError("--column and --tools need --cases")
-    spec, config_maps = _fitted(cases, columns, tools, agent, namespace) if cases else (_STARTER, "")
+    """Print an EvalSet and an AgentTier for AGENT, to edit and apply. It needs no cluster.
+
+    Logged calls, which are cases with references, are not printed. They go to .tiergate/cases/, and that
+    folder and their file are kept out of Git.
+    """
+    if (columns or tools or embed) and not cases:
+        raise click.UsageError("--column, --tools and --embed need --cases")
+    spec, config_maps = _fitted(cases, columns, tools, agent, namespace, embed) if cases else (_STARTER, "")
     if with_catalog:
         models = {"premium": "large-2", "value": "small-2"}
         models.setdefault(tier, "tiny-1")
@@ -153,5 +171,12 @@ def command(
     metadata = f"  name: {_scalar(agent)}" + (f"\n  namespace: {_scalar(namespace)}" if namespace else "")
     advice = "" if cases else " Replace the prompt, the checks and the cases with your own."
     text = _EVAL_SET.format(advice=advice, metadata=metadata) + spec
-    text += _AGENT.format(agent=agent, metadata=metadata, catalog=_scalar(catalog), tier=_scalar(tier))
+    text += _AGENT.format(
+        agent=agent,
+        label=AGENT_LABEL,
+        name=_scalar(agent),
+        metadata=metadata,
+        catalog=_scalar(catalog),
+        tier=_scalar(tier),
+    )
     click.echo((text + config_maps).encode(), nl=False)

@@ -11,15 +11,16 @@ from typing import Any
 from tiergate.api.base import Json, canonical_json
 from tiergate.api.evalset import Case, EvalSetSpec
 from tiergate.api.problem import Place
+from tiergate.cli.manifests.logged_cases import holds_logged_calls, reference_of
 from tiergate.cli.manifests.write import config_maps_of
 from tiergate.evals.casefiles.csv_rows import column_key
 from tiergate.evals.casefiles.faults import invalid
 from tiergate.evals.casefiles.layout import Layout
 from tiergate.evals.casefiles.limits import MAX_BYTES, Budget
-from tiergate.evals.casefiles.messages import is_conversation
 from tiergate.evals.casefiles.pack import pack, pack_whole
 from tiergate.evals.casefiles.reader import cases_in, read_rows, read_text, suffix_of
 from tiergate.evals.checks.reply import Reply
+from tiergate.evals.evalset.files import APPLY_LOGGED
 from tiergate.evals.evalset.resolve import resolve
 from tiergate.evals.evalset.validation import LOGGED_TOOLS
 from tiergate.evals.evalset.warnings import LOGGED_PARAMETERS, warnings_for
@@ -39,7 +40,8 @@ class Fit:
     """A spec, with the ConfigMaps that it refers to and what its reader should know."""
 
     spec: Json = field(default_factory=lambda: {"request": {}})
-    config_maps: list[Json] = field(default_factory=list)
+    config_maps: list[Json] = field(default_factory=list)  # For the manifest.
+    logged: list[Json] = field(default_factory=list)  # For `store_logged`, and never for the manifest.
     comments: dict[str, str] = field(default_factory=dict)  # By the spec's field.
     notes: list[str] = field(default_factory=list)
 
@@ -61,13 +63,6 @@ def _cases(name: str, content: bytes, columns: dict[str, str]) -> list[Case]:
     if question and column_key(question) not in ("input", "messages"):
         columns["input"] = question
     return [case for _, case, _ in cases_in(file, rows, Layout(columns))]
-
-
-def _reference_of(case: Case) -> Any:
-    turns = [turn.to_json() for turn in case.messages[-1:]] or case.input
-    if is_conversation(turns) and turns[-1].get("role") == "assistant":
-        return turns[-1]
-    return case.data.get(_named(list(case.data), ("reference",)) or "")
 
 
 def _is_prose(answer: Any) -> bool:
@@ -134,10 +129,14 @@ def _logged_parameters(cases: list[Case]) -> Json:
     return dict(next(each for each in sets if canonical_json(each) == usual))
 
 
-def _request(fit: Fit, cases: list[Case], agent: str, namespace: str | None, tools: Path | None) -> None:
-    def file(suffix: str, key: str, text: str) -> Json:
-        config_maps, sources = config_maps_of([pack_whole(key, text)], f"{agent}-{suffix}", namespace, {})
-        fit.config_maps += config_maps
+def _request(
+    fit: Fit, cases: list[Case], agent: str, namespace: str | None, tools: Path | None, is_private: bool
+) -> None:
+    def file(suffix: str, key: str, text: str, *, logged: bool = False) -> Json:
+        config_maps, sources = config_maps_of(
+            [pack_whole(key, text)], f"{agent}-{suffix}", namespace, {}, logged=logged
+        )
+        (fit.logged if logged else fit.config_maps).extend(config_maps)
         return sources[0]
 
     request, parameters = fit.spec["request"], _logged_parameters(cases)
@@ -153,18 +152,32 @@ def _request(fit: Fit, cases: list[Case], agent: str, namespace: str | None, too
     elif any(case.tools is None and LOGGED_TOOLS in case.data for case in cases):
         request["toolsFrom"] = {"configMapKeyRef": {"name": f"{agent}-tools", "key": "tools.json"}}
     if isinstance(parameters.get("response_format"), str):
-        request["responseSchemaFrom"] = file("schema", "schema.json", parameters.pop("response_format"))
+        request["responseSchemaFrom"] = file(
+            "schema", "schema.json", parameters.pop("response_format"), logged=is_private
+        )
     if "max_tokens" in parameters:
         request["maxOutputTokens"] = parameters.pop("max_tokens")
     request |= {"parameters": parameters} if parameters else {}
 
 
-def fit_to(path: Path, columns: dict[str, str], tools: Path | None, agent: str, namespace: str | None) -> Fit:
-    """Raises Problem, also where the EvalSet would not be valid."""
+def fit_to(
+    path: Path,
+    columns: dict[str, str],
+    tools: Path | None,
+    agent: str,
+    namespace: str | None,
+    *,
+    embed: bool = False,
+) -> Fit:
+    """An EvalSet for the cases in a file. With `embed`, even logged calls go into the manifest.
+
+    It writes nothing. Raises Problem, also where the EvalSet would not be valid.
+    """
     fit, content, columns = Fit(), _read(path), dict(columns)
     cases = _cases(path.name, content, columns)
-    _request(fit, cases, agent, namespace, tools)
-    references = [_reference_of(case) for case in cases]
+    is_private = not embed and holds_logged_calls(cases)
+    _request(fit, cases, agent, namespace, tools, is_private)
+    references = [reference_of(case) for case in cases]
     has_checks = all(case.checks for case in cases)
     by_agreement = not has_checks and any(reference is not None for reference in references)
     if by_agreement:
@@ -173,16 +186,18 @@ def fit_to(path: Path, columns: dict[str, str], tools: Path | None, agent: str, 
         _labels(fit, cases)
     _gate(fit, len(cases), by_agreement=by_agreement)
     config_maps, fit.spec["casesFrom"] = config_maps_of(
-        pack(path.name, content, columns), f"{agent}-cases", namespace, columns
+        pack(path.name, content, columns), f"{agent}-cases", namespace, columns, logged=is_private
     )
-    fit.config_maps += config_maps
+    (fit.logged if is_private else fit.config_maps).extend(config_maps)
+    if is_private:
+        fit.comments["casesFrom"] = f"Logged text stays out of Git. Send it with: {APPLY_LOGGED}"
     if "toolsFrom" in fit.spec["request"] and not tools:
         fit.notes.append(
             "The log has no schemas for its tools. Run this again with --tools FILE, or put them in the "
             f"ConfigMap {agent}-tools. Until then the EvalSet cannot run."
         )
         return fit
-    by_name = {config_map["metadata"]["name"]: config_map for config_map in fit.config_maps}
+    by_name = {config_map["metadata"]["name"]: config_map for config_map in (*fit.config_maps, *fit.logged)}
     suite = resolve(EvalSetSpec.model_validate(fit.spec), by_name.get, cases_override={path.name: content})
     fit.notes += [f"Warning: {notice.message}." for notice in warnings_for(suite)]
     return fit

@@ -23,6 +23,7 @@ from tiergate.cli.commands.plan.model import (
 from tiergate.cli.commands.plan.summary import effects, with_calls
 from tiergate.cli.live.comparison import AgentChange, Comparison, catalogs_of
 from tiergate.cli.usage.traffic import Traffic
+from tiergate.evals.evalset.files import APPLY_LOGGED, LOGGED_FOLDER, logged_config_maps
 
 _UNCOMPARED = "it is new or was invalid, so all of its policy needs a review"
 
@@ -48,6 +49,7 @@ def survey(comparison: Comparison, traffic: Mapping[ObjectKey, Traffic] | None) 
             loosenings(old, new, comparison.now) if isinstance(old, TierCatalog) else [_UNCOMPARED]
         )
     ]
+    unseen = list(_with_unseen_cases(comparison))
     runs = [agent.run for agent in agents if agent.run]
     return Plan(
         agents=agents,
@@ -61,10 +63,11 @@ def survey(comparison: Comparison, traffic: Mapping[ObjectKey, Traffic] | None) 
         findings=Findings(
             hold=[str(change.key) for change in changes if change.is_newly_held],
             stale=[agent.key for agent in agents if agent.stale],
-            weakened=[f"{edit.namespace}/{edit.name}" for edit in eval_sets if edit.weakened],
+            weakened=[f"{edit.namespace}/{edit.name}" for edit in eval_sets if edit.weakened]
+            + [str(key) for key in unseen if _replaces_a_set(comparison, key)],
             loosened=sorted({each.catalog for each in loosened}),
         ),
-        warnings=[*comparison.warnings, *_broken_eval_sets(comparison)],
+        warnings=[*comparison.warnings, *_broken_eval_sets(comparison, unseen), *_unsent_cases(comparison)],
     )
 
 
@@ -104,7 +107,36 @@ def _catalog_edit(comparison: Comparison, name: str, users: list[AgentPlan]) -> 
     return CatalogEdit(name=name, agents=len(users), touched=[user.key for user in users if user.changed])
 
 
-def _broken_eval_sets(comparison: Comparison) -> Iterator[str]:
+def _with_unseen_cases(comparison: Comparison) -> Iterator[ObjectKey]:
+    """The EvalSets whose logged cases are neither in this checkout nor in the cluster."""
+    for key, eval_set in comparison.manifests.eval_sets.items():
+        names = logged_config_maps(eval_set.spec)
+        if not all(comparison.after.config_map(ObjectKey(key.namespace, name)) for name in names):
+            yield key
+
+
+def _replaces_a_set(comparison: Comparison, key: ObjectKey) -> bool:
+    """An edit that cannot be compared may be a weakening."""
+    old = comparison.before.eval_set(key)
+    return old is not None and old.spec != comparison.manifests.eval_sets[key].spec
+
+
+def _unsent_cases(comparison: Comparison) -> Iterator[str]:
+    for key in comparison.manifests.logged:
+        if not comparison.before.config_map(key):
+            yield (
+                f"The cluster lacks the logged cases in the ConfigMap {key}. This plan takes them to be "
+                f"there, and a downgrade is held until they are: {APPLY_LOGGED}"
+            )
+
+
+def _broken_eval_sets(comparison: Comparison, unseen: list[ObjectKey]) -> Iterator[str]:
     for key in comparison.manifests.eval_sets:
-        if isinstance(content := comparison.after.content(key), Problem):
+        if key in unseen:
+            yield (
+                f"The logged cases of the EvalSet {key} are neither in {LOGGED_FOLDER} nor in the cluster, "
+                "so this plan could not see how the set changes, or what its eval would cost. A downgrade "
+                f"is held until their owner runs: {APPLY_LOGGED}"
+            )
+        elif isinstance(content := comparison.after.content(key), Problem):
             yield f"The EvalSet {key} cannot be run: {content.message}."

@@ -22,7 +22,7 @@ def command(
 ) -> None:
     """Find the problems in manifests, their case files and their catalog's policy. It needs no cluster.
 
-    Exits with 1 if there is an error.
+    Exits with 1 if there is an error. Logged cases that this checkout lacks get a note, which is no fault.
     """
     from tiergate.api.problem import Problem
     from tiergate.cli.commands.validate.references import check_references
@@ -45,7 +45,8 @@ def command(
     errors = sum(problem.severity == "error" for problem in problems)
     if not errors and not any(counts.values()):
         raise CommandError("the manifests have no TierCatalog, AgentTier or EvalSet; -R reads subfolders")
-    valid = not (problems if strict else errors)
+    warnings = sum(problem.severity == "warning" for problem in problems)
+    valid = not (errors or (strict and warnings))
     if output == "text":
         for problem in problems[:_SHOWN]:
             severity = click.style(problem.severity, fg="red" if problem.severity == "error" else "yellow")
@@ -54,7 +55,9 @@ def command(
             echo(f"... and {len(problems) - _SHOWN} more; -o json lists them all.")
         read = [counted(count, kind) for kind, count in counts.items() if count]
         read.append(counted(sum(summary.cases or 0 for summary in summaries.values()), "case"))
-        tally = f"{counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}."
+        tally = f"{counted(errors, 'error')}, {counted(warnings, 'warning')}."
+        if unseen := len(problems) - errors - warnings:
+            tally += f" The logged cases of {counted(unseen, 'EvalSet')} were not checked."
         echo(tally if errors else f"Read {', '.join(read)}: {tally}")
     else:
         sets = [ValidEvalSet(**key._asdict(), cases=s.cases, digest=s.digest) for key, s in summaries.items()]

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from tiergate.api.agenttier import AgentTier
@@ -16,10 +17,20 @@ from tiergate.cli.commands.validate.result import Severity
 from tiergate.cli.commands.validate.sources import Sources
 from tiergate.cli.manifests.lookup import config_map_named
 from tiergate.evals.checks.registry import build_check, class_of, depends_on_case
-from tiergate.evals.evalset.files import Files, files_of, read_files, references
+from tiergate.evals.evalset.files import (
+    LOGGED_FOLDER,
+    Files,
+    files_of,
+    is_logged,
+    logged_config_maps,
+    read_files,
+    references,
+)
 from tiergate.evals.evalset.policy import EvalSetSummary, unmet_policy
 from tiergate.evals.evalset.resolve import build_suite, summarize
+from tiergate.evals.evalset.validation import check_request
 from tiergate.evals.evalset.warnings import Notice, warnings_for
+from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.gate.changes import exemption_for, is_below_safe, wanted_change
 from tiergate.gate.facts import Facts
 from tiergate.gate.steps import Hold
@@ -38,8 +49,14 @@ def check_references(sources: Sources) -> dict[ObjectKey, EvalSetSummary]:
         for key, each in sources.found.eval_sets.items()
         if (summary := _suite(sources, key, each.spec))
     }
+    outlines = {
+        key: outline
+        for key, each in sources.found.eval_sets.items()
+        if (outline := _outline(sources, key, each.spec))
+    }
+    known = summaries | outlines
     for key, agent in sources.found.agents.items():
-        _check_agent(sources, key, agent, summaries)
+        _check_agent(sources, key, agent, known)
     return summaries
 
 
@@ -104,6 +121,33 @@ def _suite(sources: Sources, key: ObjectKey, spec: EvalSetSpec) -> EvalSetSummar
     return summary
 
 
+def _outline(sources: Sources, key: ObjectKey, spec: EvalSetSpec) -> EvalSetSummary | None:
+    """What can be told of a set whose logged cases this checkout lacks. None for any other."""
+    names = (ObjectKey(key.namespace, name) for name in logged_config_maps(spec))
+    unseen = [
+        each.name
+        for each in names
+        if each not in sources.found.logged and ("ConfigMap", each) not in sources.places
+    ]
+    if not unseen:
+        return None
+    text = (
+        f"{LOGGED_FOLDER} lacks its logged cases ({', '.join(unseen)}), so no case is checked, nor their "
+        "number; its request, checks and gate are"
+    )
+    sources.report(sources.places["EvalSet", key].at("spec", "casesFrom"), f"EvalSet {key}: {text}", "note")
+    try:
+        check_request(spec)
+    except Problem as problem:
+        _report(sources, key, problem)
+    if not _checks_are_sound(sources, key, spec):
+        return None
+    empty = ResolvedEvalSet(
+        request=spec.request, checks=spec.checks, cases=[], gate=spec.gate, target=spec.target
+    )
+    return replace(summarize(empty), cases=None)
+
+
 def _checks_are_sound(sources: Sources, key: ObjectKey, spec: EvalSetSpec) -> bool:
     sound = True
     for index, check in enumerate(spec.checks):
@@ -133,12 +177,13 @@ def _files(sources: Sources, key: ObjectKey, spec: EvalSetSpec) -> Files | None:
 
     faults: list[Problem] = []
     files = read_files(spec, config_map, faults.append)
-    # Those that are written but could not be read have been reported already.
+    # Those that are written but could not be read have been reported already. `_outline` names logged ones.
     unread = {
         field
         for ref, field in references(spec).items()
         if (name := ObjectKey(key.namespace, ref.name)) not in found.config_maps
-        and not _is_absent(sources, "ConfigMap", name)
+        and name not in found.logged
+        and (is_logged(ref.name) or not _is_absent(sources, "ConfigMap", name))
     }
     for fault in faults:
         if fault.place.field not in unread:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from tiergate.api.base import Model
 
-Severity = Literal["error", "warning"]
+Severity = Literal["error", "warning", "note"]  # A note says what could not be checked.
 
 
 class Finding(Model):

@@ -13,6 +13,7 @@ from tiergate.cli.commands.validate.result import Finding, Severity
 from tiergate.cli.manifests.load import (
     InvalidObject,
     Manifests,
+    add_logged,
     add_object,
     documents_in,
     fault_of,
@@ -58,6 +59,7 @@ class Sources:
                 )
                 self._add(source, line, "error", fault)
                 self.has_unread_files = True
+        add_logged(self.found)
 
     def report(self, place: Spot, message: str, severity: Severity = "error", *, inner_line: int = 0) -> None:
         """`inner_line` counts within the text at that place, which only a | block keeps line for line."""
