@@ -31,7 +31,7 @@ def iban_at_start(text: str) -> str | None:
     """The IBAN that a match of `IBAN` starts with. Its check digits tell where it ends."""
     for word in re.finditer("[A-Za-z0-9]+", text):
         signs = compact(iban := text[: word.end()])
-        is_hash = re.fullmatch("[0-9a-f-]+", iban)
+        is_hash = re.fullmatch("[0-9a-f-]+", iban) and not iban[2:].isdigit()
         has_size = _SHORTEST_IBAN <= len(signs) <= _LONGEST_IBAN
         if (
             has_size

@@ -31,7 +31,7 @@ _FOUND = re.compile(
     rf"|(?P<email>{_after(_LETTERS + '_%+')}[{_LETTERS}_][{_LETTERS}._%+-]{{0,63}}"
     rf"@(?:[{_LETTERS}-]{{1,63}}\.){{1,8}}[A-Za-z]{{2,24}})"
     rf"|{_after('A-Za-z0-9_')}(?<![0-9][.-])(?P<id>{identifiers.NATIONAL_ID})"
-    rf"|(?P<number>{_after('A-Za-z0-9_$€£')}(?<![0-9][.,])"
+    rf"|(?P<number>{_after('A-Za-z0-9_$€£')}(?:(?<![0-9][.,])|(?=\+))"
     r"(?:\+?\(?[0-9]{1,19}+\)?(?:[ .\u00a0-]?\(?[0-9]{1,19}+\)?){0,12}))",
     re.ASCII,
 )

@@ -6,7 +6,7 @@ _TOLD = re.compile(
     r"(?P<mine>\b(?:my|our) (?:[a-z]{1,12} )?)?(?<!reset_)(?<!forgot_)(?<!change_)"
     r"pass(?:word|wd|code|phrase)(?: for [\w.@-]{1,40}(?: account)?)?"
     r"(?:(?P<key>\\{0,3}[\"'])? {0,3}[:=] {0,3}|(?:'s| is| was)(?: now)?:? {1,3})"
-    r"(?:\\{0,3}(?P<quote>[\"'`“])(?![,:}\]] |[,:]\\{0,3}\"|[}\]])"
+    r"(?:\\{0,3}(?P<quote>[\"'`“])(?! *[,:}\]])"  # Not the quote that ends a JSON string.
     r"(?P<quoted>[^\"'`”\\\n]{1,128})(?=\\{0,3}[\"'`”])"
     r"|(?P<bare>[^\s\"\\]{0,127}[^\s\"'\\.,;:)\]}?]))",
     re.IGNORECASE,

@@ -20,6 +20,8 @@ from tiergate.cli.commands.report.stored import (
 )
 from tiergate.cli.live.cluster import Cluster, readable
 from tiergate.cli.live.overlay import Overlay, ReadOnce
+from tiergate.cli.manifests.logged_cases import holds_logged_calls
+from tiergate.cli.ui.git_ignore import keep_out_of_git
 from tiergate.cli.ui.output import is_scored
 from tiergate.cli.ui.terminal import CommandError, note
 from tiergate.evals.exchange.report_codec import unpack_report
@@ -45,9 +47,11 @@ def export_evidence(cluster: Cluster, key: ObjectKey, name: str | None, path: Pa
         report = packed_report(cluster, key, result)
         run_input = frozen or _rebuilt_input(cluster, key, result, report)
         evidence = Evidence.of(key.namespace, record, report, run_input, rebuilt=not frozen)
-        verified(evidence)
+        opened, _ = verified(evidence)
     except (NoReport, Damaged, Problem) as fault:
         raise CommandError(f"{name} cannot be exported: {fault}") from None
+    if holds_logged_calls(opened.suite.cases):
+        keep_out_of_git(written=(path,))
     write(path, evidence.to_bytes())
     note(f"Wrote the evidence of {name} to {path}. It holds prompts, cases and replies.")
 

@@ -13,6 +13,7 @@ from tiergate.cli.report import text
 from tiergate.cli.report.page import page
 from tiergate.cli.report.saved import saved_view
 from tiergate.cli.report.view import About, EvalSetUsed, RunView, view_of_run
+from tiergate.cli.ui.git_ignore import STDOUT, keep_out_of_git
 from tiergate.cli.ui.output import show
 from tiergate.cli.ui.terminal import CommandError, note
 from tiergate.evals.exchange.report import Report
@@ -57,6 +58,8 @@ def write(path: Path, content: bytes) -> None:
 
 
 def draw(view: RunView, html: Path | None, limit: int, output: str) -> None:
+    if view.agreement:  # Its cases are logged calls, and it quotes them.
+        keep_out_of_git(written=(STDOUT, None if str(html) == "-" else html))
     if html and str(html) == "-":
         click.echo(page(view), nl=False)
     elif html:
