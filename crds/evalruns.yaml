@@ -247,8 +247,21 @@ spec:
                 type: string
               attemptNumber:
                 type: integer
-                description: 'For a rerun: which attempt it is on this candidate and content. Later ones are judged
-                  more strictly.'
+                description: Which attempt of this model it is, over all contents, in 30 days and since its last
+                  pass. Unset for the first. Later ones are judged more strictly.
+              extraAsks:
+                description: 'Under AllPass: how much more often it asks the cases that this model has failed.'
+                properties:
+                  cases:
+                    description: For single cases. A run names them by their fingerprints.
+                    type: object
+                    additionalProperties:
+                      type: integer
+                  others:
+                    default: 0
+                    description: For every other case, where the failed ones are unknown or too many to name.
+                    type: integer
+                type: object
               wholeSet:
                 type: boolean
                 description: Whether it may not pass early, since an earlier set's cases must all be answered.

@@ -60,10 +60,10 @@ def sequential():
     yield Figure("cases that a 20-point drop uses", runs(1000, 0.2).cases.mean(), at_most=70)
 
 
-def reruns():
-    for attempts, sequential in ((3, False), (3, True), (20, False)):
-        share = passes_within(attempts, 500, 0.05, CHURN, TRIALS, sequential=sequential)
-        what = f"a drop passes in {attempts}{' sequential' * sequential} attempts on 500"
+def attempts():
+    for count, sequential in ((3, False), (3, True), (20, False), (20, True)):
+        share = passes_within(count, 500, 0.05, CHURN, TRIALS, sequential=sequential)
+        what = f"a drop passes in {count}{' sequential' * sequential} attempts on 500, each on other content"
         yield percent(what, share, at_most=7)
 
 
@@ -96,7 +96,7 @@ def real_models(folder):
 def main(folder=None):
     single_look()
     not_run = Figure("real models", None, detail="give the folder of their outcomes in ARGS")
-    figures = [*sequential(), *reruns(), *(real_models(Path(folder)) if folder else [not_run])]
+    figures = [*sequential(), *attempts(), *(real_models(Path(folder)) if folder else [not_run])]
     print(*figures, sep="\n")
     sys.exit(any(figure.missed for figure in figures))
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dev.error_rates.attempts import terms_of_attempts
 from dev.testbed.simulated_runs import run, stopped_early
 from tiergate.api.evalset import Gate
 from tiergate.evals.exchange.terms import Terms
@@ -43,8 +44,8 @@ def judge(gate, terms, looks, counts):
     return Runs(*map(np.array, zip(*map(outcome, counts.tolist()), strict=True)))
 
 
-def simulate(cases, kinds, trials, *, attempt=1, seed=1, **gate):
-    gate, terms, rng = Gate(**gate), Terms(attempt=attempt), np.random.default_rng([seed, attempt])
+def simulate(cases, kinds, trials, *, terms=None, seed=1, draw=1, **gate):
+    gate, terms, rng = Gate(**gate), terms or Terms(), np.random.default_rng([seed, draw])
     looks = looks_for(gate, terms, cases)
     steps = np.diff([0, *(look.size for look in looks)])
     return judge(gate, terms, looks, rng.multinomial(steps, kinds, (trials, len(steps))).cumsum(axis=1))
@@ -57,10 +58,11 @@ def phase_shares(rule, cases, drop, churn, trials):
 
 
 def passes_within(attempts, cases, drop, churn, trials, **gate):
-    """The share of candidates that pass at any of so many attempts, each with fresh answers."""
+    """The share of candidates that pass at any of so many attempts, each on other content."""
+    gate |= {"rule": "NonInferiority"}
     runs = (
-        simulate(cases, shares(drop, churn), trials, attempt=attempt, rule="NonInferiority", **gate)
-        for attempt in range(1, attempts + 1)
+        simulate(cases, shares(drop, churn), trials, terms=terms, draw=draw, **gate)
+        for draw, terms in enumerate(terms_of_attempts(attempts, cases, **gate), 1)
     )
     return np.any([each.passed for each in runs], axis=0).mean()
 

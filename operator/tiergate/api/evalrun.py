@@ -6,6 +6,7 @@ from pydantic import Field
 
 from tiergate.api.base import Message, Model, Time, cel
 from tiergate.api.catalog import Placement, Rule
+from tiergate.api.extra_asks import ExtraAsks
 from tiergate.api.meta import Resource
 from tiergate.api.verdict import Phase, Verdict
 
@@ -56,8 +57,11 @@ class Run(Model):
     rerun: str = Field("", description="The digest of the tiergate.dev/rerun value at the launch.")
     attempt_number: int | None = Field(
         None,
-        description="For a rerun: which attempt it is on this candidate and content. "
-        "Later ones are judged more strictly.",
+        description="Which attempt of this model it is, over all contents, in 30 days and since its last "
+        "pass. Unset for the first. Later ones are judged more strictly.",
+    )
+    extra_asks: ExtraAsks | None = Field(
+        None, description="Under AllPass: how much more often it asks the cases that this model has failed."
     )
     whole_set: bool | None = Field(
         None, description="Whether it may not pass early, since an earlier set's cases must all be answered."

@@ -117,3 +117,15 @@ class FailedSet(Model):
         None, description="Eight bytes for each case that the model failed, in base64. Unset if too many."
     )
     cases: str | None = Field(None, description="Four bytes for each case, in base64. Unset if too many.")
+
+
+class SpentAttempt(Model):
+    """A verdict that did not let a model through. It counts for 30 days, or until the model has a pass."""
+
+    of: ModelRef = Field(description="The model.")
+    at: Time = Field(description="When it ended. Of several that were merged to save room, the last.")
+    runs: int = Field(0, description="How many gated runs it stands for. Each spends of the error rate.")
+    trials: int = Field(0, description="How many runs of a trial it stands for. They spend none.")
+    failed: str | None = Field(
+        None, description="Eight bytes for each failure of a case, in base64. Unset if unknown or too many."
+    )

@@ -17,6 +17,7 @@ from tiergate.api.record_parts import (
     FailedSet,
     Launch,
     ModelRef,
+    SpentAttempt,
     Stale,
     Weakened,
 )
@@ -27,6 +28,7 @@ BLOCKS_KEPT = 64
 FAILED_SETS_KEPT = 64
 PASSES_KEPT = 32
 ROLLBACKS_KEPT = 16
+SPENT_ATTEMPTS_KEPT = 64
 TRIALS_NOTED = 128
 
 
@@ -232,6 +234,11 @@ class TierDecisionSpec(Model):
     failed_sets: list[FailedSet] = optional_list(
         "The sets that models did not pass, oldest first. Later sets are compared with them.",
         max_length=FAILED_SETS_KEPT,
+    )
+    spent_attempts: list[SpentAttempt] | None = Field(
+        None,
+        max_length=SPENT_ATTEMPTS_KEPT,
+        description="The attempts that count against models, on any content. If unset, its refusals do.",
     )
     trials_noted: list[str] = optional_list(
         "The ids of the failed trial runs that were added to failedSets.", max_length=TRIALS_NOTED

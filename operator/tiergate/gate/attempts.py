@@ -13,6 +13,7 @@ from tiergate.api.verdict import Phase
 from tiergate.evals.evalset.policy import unmet_policy
 from tiergate.gate.facts import EvalSetVersion, Facts, Loading
 from tiergate.gate.failover import failover_of
+from tiergate.gate.spent_attempts import attempts_of, extra_asks
 from tiergate.gate.steps import Evaluate, Hold
 from tiergate.gate.targets import baseline_for
 from tiergate.gate.weakening import approval_of, earlier_sets, has_added_cases, weakening
@@ -140,10 +141,15 @@ def new_run(
 
 
 def _with_terms(facts: Facts, record: TierDecisionSpec, content: EvalSetVersion, run: Run) -> Run:
-    refusal = refusal_of(record, run.candidate, run.eval_set.digest)
-    number = refusal.attempts + 1 if refusal and refusal.phase.is_refusal else None
+    earlier = attempts_of(facts, record, run.candidate)
+    spent = sum(each.runs for each in earlier)
     whole_set = has_added_cases(earlier_sets(record, run.candidate, facts.catalogs), content.suite)
-    return run.model_copy(update={"attempt_number": number, "whole_set": whole_set or None})
+    terms = {
+        "attempt_number": spent + 1 if spent else None,
+        "extra_asks": extra_asks(earlier, content.suite),
+        "whole_set": whole_set or None,
+    }
+    return run.model_copy(update=terms)
 
 
 def _refused_before(facts: Facts, record: TierDecisionSpec, run: Run, *, confirming: bool) -> Hold | None:

@@ -35,6 +35,12 @@ class CaseResults:
     baseline: str = ""  # A lapse counts as a pass, so that it lowers no bar.
     critical: frozenset[int] = frozenset()
 
+    @property
+    def failed(self) -> set[bytes]:
+        """The fingerprints of the cases that the candidate failed."""
+        letters = zip(fingerprints_of(self.suite), self.candidate, strict=True)
+        return {each for each, letter in letters if letter == "F"}
+
 
 def case_results(plan: RunInput, report: Report, suite: EvalSetSummary | None = None) -> CaseResults:
     """`suite` is the summary of the plan's set, if that is at hand."""
@@ -65,9 +71,8 @@ def failed_set(run: Run, results: CaseResults | None, at: datetime, reason: str 
         known["reads_expected"] = sorted(map(short_digest, suite.reads_expected))[:32]
         known["all_cases"] = digest_of_cases(suite)
     if not suite.harness and reason not in _NOT_BY_CASE:
-        prints = fingerprints_of(suite)
-        failed = {each for each, letter in zip(prints, results.candidate, strict=True) if letter == "F"}
-        known |= {"failed": _packed(failed), "cases": _packed(each[:PREFIX] for each in prints)}
+        prefixes = (each[:PREFIX] for each in fingerprints_of(suite))
+        known |= {"failed": packed(results.failed), "cases": packed(prefixes)}
     return _within_budget([bare.model_copy(update=known)])[0]
 
 
@@ -76,7 +81,7 @@ def with_failed_set(sets: Sequence[FailedSet], new: FailedSet) -> list[FailedSet
     same = next((each for each in sets if _shape(each) == _shape(new)), None)
     if same is not None:
         known = same.failed is not None and new.failed is not None
-        failed = _packed(failed_in(same) | failed_in(new)) if known else None
+        failed = packed(failed_in(same) | failed_in(new)) if known else None
         new = new.model_copy(update={"failed": failed})
     kept = [*(each for each in sets if each is not same), new]
     return _within_budget(_make_room(kept) if len(kept) > FAILED_SETS_KEPT else kept)
@@ -91,11 +96,11 @@ def is_noted(record: TierDecisionSpec, failed: FailedSet) -> bool:
 
 
 def failed_in(earlier: FailedSet) -> set[bytes]:
-    return set(_split(base64.b64decode(earlier.failed or ""), FINGERPRINT))
+    return set(unpacked(earlier.failed, FINGERPRINT))
 
 
 def prefixes_in(earlier: FailedSet) -> Counter[bytes]:
-    return Counter(_split(base64.b64decode(earlier.cases or ""), PREFIX))
+    return Counter(unpacked(earlier.cases, PREFIX))
 
 
 def fingerprints_of(suite: EvalSetSummary) -> list[bytes]:
@@ -110,6 +115,14 @@ def target_of(suite: EvalSetSummary) -> Literal["Model", "Service", "Harness"]:
     return "Harness" if suite.harness else "Service" if suite.service else "Model"
 
 
+def packed(prints: Iterable[bytes]) -> str:
+    return base64.b64encode(b"".join(sorted(prints))).decode()
+
+
+def unpacked(text: str | None, size: int) -> list[bytes]:
+    return _split(base64.b64decode(text or ""), size)
+
+
 def _letter(outcome: CaseOutcome, lapse: str) -> str:
     if is_pass(outcome):
         return "P"
@@ -118,10 +131,6 @@ def _letter(outcome: CaseOutcome, lapse: str) -> str:
 
 def _split(data: bytes, size: int) -> list[bytes]:
     return [data[start : start + size] for start in range(0, len(data), size)]
-
-
-def _packed(prints: Iterable[bytes]) -> str:
-    return base64.b64encode(b"".join(sorted(prints))).decode()
 
 
 def _shape(each: FailedSet) -> tuple[ModelRef, str, Gate | None, str | None, list[str]]:

@@ -17,6 +17,7 @@ from tiergate.gate.failed_cases import is_noted, trial_failures_to_note, with_fa
 from tiergate.gate.next_steps import next_steps
 from tiergate.gate.results import counts_as_pass, ended, unwanted
 from tiergate.gate.rollback import lifted_blocks, rollback_move, wanted_rollback
+from tiergate.gate.spent_attempts import after_trials
 from tiergate.gate.steps import Evaluate, Hold, Move, Step
 
 # A GitOps tool may delete and create an AgentTier in one sync. That is not worth two records.
@@ -119,8 +120,15 @@ def _trial_failed(facts: Facts, record: TierDecisionSpec) -> TierDecisionSpec | 
     for failed in new:
         sets = with_failed_set(sets, failed)
     message = f"A trial of {', '.join(sorted({failed.of.model for failed in new}))} failed. Nothing changes."
-    noted = [failed.id for failed in failures]
-    return successor(facts, record, Action.TRIAL_FAILED, message, failed_sets=sets, trials_noted=noted)
+    return successor(
+        facts,
+        record,
+        Action.TRIAL_FAILED,
+        message,
+        failed_sets=sets,
+        spent_attempts=after_trials(facts, record, new),
+        trials_noted=[failed.id for failed in failures],
+    )
 
 
 def _without_run(

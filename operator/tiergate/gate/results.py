@@ -13,6 +13,7 @@ from tiergate.gate.drafts import successor
 from tiergate.gate.facts import EvalSetVersion, Facts
 from tiergate.gate.failed_cases import CaseResults, failed_set, with_failed_set
 from tiergate.gate.known_failures import is_verdict_on
+from tiergate.gate.spent_attempts import after_attempt, after_pass
 from tiergate.gate.weakening import approval_of, earlier_sets, padding, weakening
 
 _RETRY_AFTER_OUTAGE = timedelta(hours=24)
@@ -86,7 +87,8 @@ def _weakened(facts: Facts, record: TierDecisionSpec, run: Run) -> Weakened | No
 
 def _bound(facts: Facts, record: TierDecisionSpec, result: EndedRun) -> dict[str, Any]:
     run, verdict = result.run, result.verdict
-    changes: dict[str, Any] = {"refusals": _refusals(facts, record, result)}
+    spent = (after_pass if counts_as_pass(result) else after_attempt)(facts, record, run)
+    changes: dict[str, Any] = {"refusals": _refusals(facts, record, result), "spent_attempts": spent}
     if verdict.phase.is_refusal:
         failed = failed_set(run, facts.run.cases, facts.now, verdict.reason)
         changes["failed_sets"] = with_failed_set(record.failed_sets, failed)

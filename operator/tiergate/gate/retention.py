@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from tiergate.api.tierdecision import Action, TierDecisionSpec
+from tiergate.gate.spent_attempts import counted_until
 
 
 @dataclass(frozen=True)
@@ -18,8 +19,10 @@ class Retention:
 
 
 def forget_at(newest: TierDecisionSpec, retention: Retention) -> datetime | None:
-    """When a deleted agent's records all go."""
-    return newest.at + retention.deleted_agents if newest.action == Action.DELETED else None
+    """When a deleted agent's records all go. They outlast its attempts, or deleting it would buy new ones."""
+    if newest.action != Action.DELETED:
+        return None
+    return max(newest.at + retention.deleted_agents, counted_until(newest) or newest.at)
 
 
 def kept_sequences(records: Sequence[TierDecisionSpec], retention: Retention) -> set[int]:

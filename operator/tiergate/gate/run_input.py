@@ -4,10 +4,12 @@ from secrets import token_hex
 
 from tiergate.api.catalog import Catalogs, Placement
 from tiergate.api.evalrun import Run
-from tiergate.evals.evalset.resolve import languages_of
+from tiergate.api.extra_asks import ExtraAsks
+from tiergate.evals.evalset.resolve import languages_of, summarize
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.evals.exchange.run_input import RunInput
 from tiergate.evals.exchange.terms import Terms
+from tiergate.gate.failed_cases import fingerprints_of
 from tiergate.gate.targets import target_for
 
 
@@ -66,6 +68,8 @@ def input_of_run(run: Run, namespace: str, suite: ResolvedEvalSet, catalogs: Cat
         terms=Terms(
             seed=token_hex(16),
             attempt=run.attempt_number or 1,
+            counted=run.trial is None,
+            extra_asks=_by_case_id(run.extra_asks, suite) if run.extra_asks else ExtraAsks(),
             min_pass_rate=run.eval_set.min_pass_rate or 0,
             whole_set=bool(run.whole_set),
             trial=run.trial is not None,
@@ -73,3 +77,9 @@ def input_of_run(run: Run, namespace: str, suite: ResolvedEvalSet, catalogs: Cat
         ),
     )
     return plan.model_copy(update={"min_samples": run.eval_set.min_samples or 1})
+
+
+def _by_case_id(asks: ExtraAsks, suite: ResolvedEvalSet) -> ExtraAsks:
+    """A record knows cases by their fingerprints, so that a new id hides no failure."""
+    cases = zip(suite.cases, fingerprints_of(summarize(suite)), strict=True)
+    return ExtraAsks.of({case.id: asks.for_case(each.hex()) for case, each in cases}, asks.others)

@@ -94,6 +94,7 @@ class _Run:
             sandboxes=sandboxes,
             ledger=ledger,
             keys=keys,
+            extra_asks=plan.terms.extra_asks,
             around_judge=partial(self._around_ask, plan.judge) if plan.judge else None,
         )
 

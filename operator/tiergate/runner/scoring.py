@@ -6,6 +6,7 @@ from functools import partial
 from typing import Literal
 
 from tiergate.api.evalset import Case, ChatMessage, TextPart
+from tiergate.api.extra_asks import ExtraAsks
 from tiergate.evals.checks.base import Check, JudgeError, Question, Reply, ToolCall
 from tiergate.evals.checks.code import CodeCheck
 from tiergate.evals.checks.registry import checks_for
@@ -35,7 +36,7 @@ def _with_note(message: ChatMessage, note: str) -> ChatMessage:
 
 
 class Scorer:
-    """Asks a case as often as the gate says, and runs its checks on each reply."""
+    """Asks a case as often as the gate and the run's terms say, and runs its checks on each reply."""
 
     def __init__(
         self,
@@ -45,9 +46,11 @@ class Scorer:
         sandboxes: Mapping[str, Sandbox],
         ledger: RunBudget,
         keys: ApiKeys,
+        extra_asks: ExtraAsks,
         around_judge: Callable[[Ask], Ask] | None = None,
     ) -> None:
         self._suite = suite
+        self._extra_asks = extra_asks
         self._judge = judge
         self._around_judge = around_judge or (lambda ask: ask)
         self._sandboxes = sandboxes
@@ -59,7 +62,7 @@ class Scorer:
         checks = checks_for(self._suite, case)
         if not checks:
             return self._outcome(case, "Error", "the case has no checks")
-        for _ in range(self._suite.gate.repeats):
+        for _ in range(self._suite.gate.repeats + self._extra_asks.for_case(case.id)):
             outcome = await self._score_once(case, checks, ask)
             if outcome.result != "Pass":
                 break

@@ -70,5 +70,5 @@ def test_a_sequential_test_keeps_its_error_rate_and_saves_cases():
     assert far.cases.mean() <= 70
 
 
-def test_three_attempts_let_few_more_drops_through_than_one():
+def test_three_attempts_on_other_content_let_few_more_drops_through_than_one():
     assert 0.05 < passes_within(3, 500, 0.05, 0.05, 5000) <= 0.07

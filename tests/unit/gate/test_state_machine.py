@@ -87,7 +87,7 @@ GUARDS = {
         "change_mind_while_a_run_is_judged premium Failed",
     ),
     "a rerun knows its number": Guard(
-        attempts._with_terms, "refusal.attempts + 1", "1", UNSAFE, "want value fail; rerun a reconcile"
+        attempts._with_terms, "spent + 1", "1", UNSAFE, "want value fail; rerun a reconcile"
     ),
     "a new agent starts safe": Guard(
         changes._first_placement,

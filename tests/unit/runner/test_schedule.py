@@ -159,3 +159,27 @@ def test_after_a_lasting_error_a_run_goes_on_only_while_it_could_prove_a_failure
 def test_a_trial_measures_the_baseline_under_a_rule_that_needs_none():
     verdict, _, _ = ask(plan_of(3, {}, trial=True), "PPP", "PFX")
     assert (verdict.phase, verdict.baseline.passed, verdict.baseline_profile.input_tokens) == ("Passed", 1, 1)
+
+
+def test_a_case_that_failed_before_is_asked_more_often_and_must_pass_each_time():
+    plan = plan_of(3, {"repeats": 2}, extraAsks={"cases": {"c1": 3}}).model_copy(update={"baseline": None})
+    verdict, _, asked = ask(plan, "PPP", "")
+    assert (verdict.phase, [asked["small"].count(f"c{n}") for n in range(3)]) == ("Passed", [2, 5, 2])
+    replies = iter(["yes"] * 4 + ["no"])
+
+    async def wrong_at_last(case):
+        return Reply(next(replies) if case.id == "c1" else "yes")
+
+    report = asyncio.run(run_plan(plan, keys={}, around_ask=lambda *_: wrong_at_last))
+    assert compute_verdict(plan, report).phase == "Failed"
+
+
+@pytest.mark.parametrize(("earlier", "again"), [({}, 2), ({"c0": 1}, 0)])
+def test_a_pass_is_handed_over_only_if_it_was_asked_often_enough(earlier, again):
+    first, second = (
+        plan_of(3, {}, extraAsks={"cases": asks}).model_copy(update={"baseline": None})
+        for asks in (earlier, {"c0": 1})
+    )
+    _, report, _ = ask(first, "PPE", "")
+    second = inherit(second, report, now=datetime.now(UTC), max_age=timedelta(days=1))
+    assert sorted(ask(second, "PPP", "")[2]["small"]) == [*["c0"] * again, "c2"]

@@ -341,8 +341,22 @@ spec:
                         type: string
                       attemptNumber:
                         type: integer
-                        description: 'For a rerun: which attempt it is on this candidate and content. Later ones
-                          are judged more strictly.'
+                        description: Which attempt of this model it is, over all contents, in 30 days and since
+                          its last pass. Unset for the first. Later ones are judged more strictly.
+                      extraAsks:
+                        description: 'Under AllPass: how much more often it asks the cases that this model has failed.'
+                        properties:
+                          cases:
+                            description: For single cases. A run names them by their fingerprints.
+                            type: object
+                            additionalProperties:
+                              type: integer
+                          others:
+                            default: 0
+                            description: For every other case, where the failed ones are unknown or too many to
+                              name.
+                            type: integer
+                        type: object
                       wholeSet:
                         type: boolean
                         description: Whether it may not pass early, since an earlier set's cases must all be answered.
@@ -799,8 +813,23 @@ spec:
                             type: string
                           attemptNumber:
                             type: integer
-                            description: 'For a rerun: which attempt it is on this candidate and content. Later
-                              ones are judged more strictly.'
+                            description: Which attempt of this model it is, over all contents, in 30 days and since
+                              its last pass. Unset for the first. Later ones are judged more strictly.
+                          extraAsks:
+                            description: 'Under AllPass: how much more often it asks the cases that this model has
+                              failed.'
+                            properties:
+                              cases:
+                                description: For single cases. A run names them by their fingerprints.
+                                type: object
+                                additionalProperties:
+                                  type: integer
+                              others:
+                                default: 0
+                                description: For every other case, where the failed ones are unknown or too many
+                                  to name.
+                                type: integer
+                            type: object
                           wholeSet:
                             type: boolean
                             description: Whether it may not pass early, since an earlier set's cases must all be
@@ -1273,8 +1302,23 @@ spec:
                             type: string
                           attemptNumber:
                             type: integer
-                            description: 'For a rerun: which attempt it is on this candidate and content. Later
-                              ones are judged more strictly.'
+                            description: Which attempt of this model it is, over all contents, in 30 days and since
+                              its last pass. Unset for the first. Later ones are judged more strictly.
+                          extraAsks:
+                            description: 'Under AllPass: how much more often it asks the cases that this model has
+                              failed.'
+                            properties:
+                              cases:
+                                description: For single cases. A run names them by their fingerprints.
+                                type: object
+                                additionalProperties:
+                                  type: integer
+                              others:
+                                default: 0
+                                description: For every other case, where the failed ones are unknown or too many
+                                  to name.
+                                type: integer
+                            type: object
                           wholeSet:
                             type: boolean
                             description: Whether it may not pass early, since an earlier set's cases must all be
@@ -1696,8 +1740,21 @@ spec:
                     type: string
                   attemptNumber:
                     type: integer
-                    description: 'For a rerun: which attempt it is on this candidate and content. Later ones are
-                      judged more strictly.'
+                    description: Which attempt of this model it is, over all contents, in 30 days and since its
+                      last pass. Unset for the first. Later ones are judged more strictly.
+                  extraAsks:
+                    description: 'Under AllPass: how much more often it asks the cases that this model has failed.'
+                    properties:
+                      cases:
+                        description: For single cases. A run names them by their fingerprints.
+                        type: object
+                        additionalProperties:
+                          type: integer
+                      others:
+                        default: 0
+                        description: For every other case, where the failed ones are unknown or too many to name.
+                        type: integer
+                    type: object
                   wholeSet:
                     type: boolean
                     description: Whether it may not pass early, since an earlier set's cases must all be answered.
@@ -2179,6 +2236,52 @@ spec:
                   type: object
                 maxItems: 64
                 type: array
+              spentAttempts:
+                items:
+                  description: A verdict that did not let a model through. It counts for 30 days, or until the model
+                    has a pass.
+                  properties:
+                    of:
+                      description: The model.
+                      properties:
+                        model:
+                          description: The model's name.
+                          type: string
+                        catalog:
+                          description: The TierCatalog that it came from.
+                          type: string
+                        tier:
+                          description: The tier or standby that it had there.
+                          type: string
+                        parameters:
+                          description: A digest of that tier's request parameters.
+                          type: string
+                      required:
+                      - model
+                      - catalog
+                      - tier
+                      - parameters
+                      type: object
+                    at:
+                      description: When it ended. Of several that were merged to save room, the last.
+                      format: date-time
+                      type: string
+                    runs:
+                      description: How many gated runs it stands for. Each spends of the error rate.
+                      type: integer
+                    trials:
+                      description: How many runs of a trial it stands for. They spend none.
+                      type: integer
+                    failed:
+                      type: string
+                      description: Eight bytes for each failure of a case, in base64. Unset if unknown or too many.
+                  required:
+                  - of
+                  - at
+                  type: object
+                maxItems: 64
+                type: array
+                description: The attempts that count against models, on any content. If unset, its refusals do.
               trialsNoted:
                 description: The ids of the failed trial runs that were added to failedSets.
                 items:

@@ -58,7 +58,7 @@ def ensure_report_fits(plan: RunInput) -> None:
     cases = plan.suite.cases
     sides = 2 if plan.baseline or plan.stored_baseline else 1
     room = PACKED_LIMIT - _BYTES_FOR_THE_REST - _BYTES_PER_OUTCOME * sides * len(cases)
-    table = to_json([[case.id, case.tags, case.critical] for case in cases])
+    table = to_json([*([case.id, case.tags, case.critical] for case in cases), *plan.terms.extra_asks.cases])
     if len(table) > room and (size := len(_compress(table))) > room:
         raise Problem(
             Reason.REPORT_TOO_LARGE,

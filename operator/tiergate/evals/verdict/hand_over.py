@@ -26,6 +26,9 @@ def inherit(plan: RunInput, earlier: Report, *, now: datetime, max_age: timedelt
     if plan.suite.harness:  # It cannot be told to run only some of its samples.
         return plan
     candidate = _answers_of(earlier.candidate, plan.candidate)
+    candidate = with_outcomes(
+        candidate, [o for o in candidate.outcomes if _was_asked_enough(o, plan, earlier)]
+    )
     if not is_fresh(candidate, now=now, max_age=max_age):
         candidate = Measurement(placement=candidate.placement, measured_at=now, outcomes=_failures(candidate))
     baseline = shared_baseline(plan, earlier)
@@ -84,6 +87,12 @@ def only_failures(answers: Report) -> Report:
         for name, side in answers.sides.items()
     }
     return answers.with_sides(sides)
+
+
+def _was_asked_enough(outcome: CaseOutcome, plan: RunInput, earlier: Report) -> bool:
+    """A pass no longer stands once the model has failed that case on other content."""
+    asked, due = (each.terms.extra_asks.for_case(outcome.id) for each in (earlier, plan))
+    return is_wrong(outcome) or asked >= due
 
 
 def _failures(side: Measurement) -> list[CaseOutcome]:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from typing import Literal, NamedTuple
 
@@ -239,10 +239,18 @@ class NonInferiority(ComparingRule):
     def _rules_out_the_margin(self, pairs: Pairs) -> bool:
         return pairs.shown_above(-self.gate.margin, self.bound)
 
+    def _in_next_run(self) -> "NonInferiority":
+        """The rule that a larger set would meet, since that is a further attempt."""
+        terms = self.terms.of_next_run()
+        stricter_by = one_sided(terms.false_pass_rate) - one_sided(self.terms.false_pass_rate)
+        return replace(self, terms=terms, bound=self.bound + stricter_by)
+
     def cases_needed(self, tally: Tally) -> int | None:
+        later = self._in_next_run()
+
         def settles(total: int) -> bool:
             pairs = tally.pairs.scaled_to(total)
-            return self._rules_out_the_margin(pairs) or pairs.shown_below(0)
+            return later._rules_out_the_margin(pairs) or pairs.shown_below(0)
 
         needed = bisect_left(range(LARGEST_SET + 1), True, lo=tally.total, key=settles)
         return needed if needed <= LARGEST_SET else None
@@ -261,7 +269,8 @@ class NonInferiority(ComparingRule):
         if needed is None:
             return f"at these rates even {LARGEST_SET} cases would not settle it, so widen gate.margin"
         about = ceil(needed / 10) * 10
-        end = "Passed" if self._rules_out_the_margin(tally.pairs.scaled_to(needed)) else "Failed"
+        passes = self._in_next_run()._rules_out_the_margin(tally.pairs.scaled_to(needed))
+        end = "Passed" if passes else "Failed"
         return f"at these rates about {about} cases would settle it as {end}, so add {about - tally.total}"
 
 

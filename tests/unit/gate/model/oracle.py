@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 
 ROLLBACK_WINDOW = ANSWERS_LAST = timedelta(hours=24)
 WATCH = timedelta(hours=2)
-KEEP_DELETED = timedelta(days=30)
+KEEP_DELETED = ATTEMPTS_COUNT = timedelta(days=30)
 REFUSALS = ("Failed", "Inconclusive")
 ENDPOINTS = {"premium": "a", "mid": "b", "value": "b", "spare-premium": "c", "spare-value": "c"}
 FALLBACKS = {"premium": ("spare-premium", "premium-1"), "value": ("spare-value", "value-2")}
@@ -104,6 +104,7 @@ class Oracle:
         self._shown = 0
         self._refusals = Counter()
         self._binding = set()
+        self._spent = defaultdict(list)  # By model, until it passes: when each attempt ended.
         self._failed_models = set()
         self._failed_cases = defaultdict(set)  # By model, until it passes.
         self._blocks = {}  # By model: the record's number.
@@ -240,8 +241,9 @@ class Oracle:
     def _started(self, run, window, facts):
         pair = (run.candidate.endpoint, run.candidate.model, facts.eval_set.suite.digest)
         again = bool(facts.agent.rerun) and self._refusals[pair] < self._max_attempts
-        if pair in self._binding and run.attempt_number != self._refusals[pair] + 1:
-            raise Unearned(f"attempt {self._refusals[pair] + 1} is judged as attempt {run.attempt_number}")
+        number = 1 + sum(facts.now < at + ATTEMPTS_COUNT for at in self._spent[run.candidate.model])
+        if (run.attempt_number or 1) != number:
+            raise Unearned(f"attempt {number} is judged as attempt {run.attempt_number}")
         if all(run.candidate.endpoint in down(state) for state in window):
             raise Diverted("an eval was started on an endpoint that is failed over")
         permitted = pair not in self._binding or again
@@ -254,6 +256,10 @@ class Oracle:
                 raise Unearned(f"the refusal of {attempt.pair} was dropped")
             return
         pair, model, answers = attempt.pair, attempt.pair[1], self._unused.pop(attempt.pair, {})
+        if attempt.answer in REFUSALS or (result.weakened and result.weakened.held):
+            self._spent[model].append(result.at)
+        else:
+            self._spent[model].clear()
         if attempt.answer in REFUSALS:
             self._refusals[pair] += 1
             self._binding.add(pair)

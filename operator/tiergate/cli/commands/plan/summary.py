@@ -103,7 +103,7 @@ def with_calls(planned: PlannedRun, world: Overlay, future: Forecast) -> Planned
     reused = run_input.stored_baseline is not None
     if suite.harness:
         return planned.model_copy(update={"calls": None, "max_calls": None, "baseline_reused": reused})
-    rounds = suite.gate.repeats * (2 if run.baseline and not reused else 1)
-    each = [_calls_of(case, suite) for case in suite.cases]
-    calls, most = (rounds * sum(counts) for counts in zip(*each, strict=True))
+    rounds, extra = suite.gate.repeats * (2 if run.baseline and not reused else 1), fresh.terms.extra_asks
+    each = [[(rounds + extra.for_case(case.id)) * n for n in _calls_of(case, suite)] for case in suite.cases]
+    calls, most = map(sum, zip(*each, strict=True))
     return planned.model_copy(update={"calls": calls, "max_calls": most, "baseline_reused": reused})
