@@ -14,7 +14,8 @@ from dev.testbed.wait import wait_for
 
 def private_env(home: Path) -> dict[str, str]:
     """An environment in which kubectl and helm cannot find the user's settings, caches or clusters."""
-    inherited = {name: os.environ[name] for name in ("PATH", "LANG", "TMPDIR") if name in os.environ}
+    kept = ("PATH", "PYTHONPATH", "LANG", "TMPDIR")
+    inherited = {name: os.environ[name] for name in kept if name in os.environ}
     return {**inherited, "HOME": str(home), "KUBECONFIG": str(home / "kubeconfig")}
 
 
