@@ -1,7 +1,8 @@
-"""The model that the operator publishes for an agent, in the ConfigMap <agent>-model."""
+"""The model that the operator publishes for an agent, in the ConfigMap <agent>-model and under its alias."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tiergate.api.base import canonical_json
 from tiergate.api.catalog import Placement
@@ -34,3 +35,19 @@ def placement_data(placement: Placement) -> dict[str, str]:
         MODEL_TIER: placement.tier,
         MODEL_PARAMETERS: canonical_json(placement.parameters),
     }
+
+
+@dataclass(frozen=True)
+class AliasState:
+    """What the proxy's replicas report about one agent's alias. The default is that nothing is known."""
+
+    has_callback: bool = False
+    # The weights, by arm_id, that every ready replica has loaded. Empty while a change is on its way.
+    loaded: Mapping[str, int] = field(default_factory=dict)
+    message: str = "No proxy has reported what it has loaded."
+
+
+def arm_id(alias: str, placement: Placement) -> str:
+    """Names one model of an alias in the proxy's metrics, headers and logs, as a canary and after it."""
+    model = re.sub(r"[^-.A-Za-z0-9]", "-", placement.model)[-32:]
+    return f"{alias}_{model}_{placement.fingerprint[-8:]}"
