@@ -5,7 +5,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-from dev.bench import admission, downgrade, evals, failover, fleet, history, load, remap, runner, upgrades
+from dev.bench import (
+    admission,
+    downgrade,
+    evals,
+    failover,
+    fleet,
+    history,
+    load,
+    remap,
+    runner,
+    upgrades,
+    watch,
+)
 
 PARTS = {
     "help": evals.help_time,
@@ -18,6 +30,7 @@ PARTS = {
     "history": history.measure,
     "remap": remap.measure,
     "failover": failover.measure,
+    "watch": watch.measure,
     "runner": runner.measure,
     "heavy": load.upgrades_beside_heavy_sets,
     "checks": load.many_checks,

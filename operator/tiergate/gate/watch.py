@@ -22,8 +22,13 @@ def watched_until(record: TierDecisionSpec, catalogs: Catalogs) -> datetime | No
 
 
 def current_finding(facts: Facts, record: TierDecisionSpec) -> Finding | None:
-    """The finding, if it is about this placement, the watch is still on, and no Failover covers it."""
+    """The finding, if it is about this placement, and no Failover covers it.
+
+    Only a breach outlasts the watch: it happened in time, and with many agents it may be found late.
+    """
     until, finding = watched_until(record, facts.catalogs), facts.watch
-    if finding is None or until is None or until <= facts.now or finding.since != watched_since(record):
+    if finding is None or until is None or finding.since != watched_since(record):
+        return None
+    if until <= facts.now and finding.state != "Breached":
         return None
     return None if record.failover or failover_of(facts, record.applied.placement) else finding

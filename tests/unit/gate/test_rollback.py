@@ -142,7 +142,10 @@ def test_a_breach_rolls_back_once():
     assert story.condition("Watched") == ("False", "WatchBreached")
 
 
-def test_a_breach_counts_for_nothing_after_the_watch_or_around_a_failover():
-    assert found(Story("value", watch=WATCH).wait(hours=2), "Breached").model == "small"
+def test_a_breach_that_is_found_after_the_watch_has_ended_counts():
+    assert found(Story("value", watch=WATCH).wait(hours=2), "Breached").model == "large"
+
+
+def test_a_breach_counts_for_nothing_around_a_failover():
     story = found(Story("value", watch=WATCH).fail_over("a"), "Breached")
     assert story.wait(minutes=5).fail_over().model == "small"
