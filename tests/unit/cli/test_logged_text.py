@@ -108,6 +108,8 @@ def test_git_stages_no_logged_text_after_the_readmes_commands():
     assert NAME not in run(["git", "diff", "--cached"]).stdout
     eval_set, agent = yaml.safe_load_all(Path("router.yaml").read_text())
     assert (eval_set["kind"], agent["kind"]) == ("EvalSet", "AgentTier") and "cases" not in eval_set["spec"]
+    done = tiergate("report --file report.json --html router.yaml")
+    assert done.exit_code == 2 and "git rm --cached" in done.stderr
 
 
 def test_packed_cases_are_stored_for_their_owner_alone_under_their_hash():

@@ -67,7 +67,8 @@ def _not_found(ref: ConfigMapKeyRef, place: Place, *, has_config_map: bool) -> P
     if is_logged(ref.name):
         message = (
             f"the logged cases in the ConfigMap {ref.name} are kept out of Git, and are not in this "
-            f"namespace yet; where the EvalSet was made, run `{APPLY_LOGGED}`"
+            f"namespace yet; where the EvalSet was made, run `{APPLY_LOGGED}`, with -n if its "
+            "manifest names no namespace"
         )
     return Problem(Reason.CASES_NOT_FOUND, message, place)
 

@@ -10,7 +10,7 @@ from tiergate.api.problem import Problem
 from tiergate.api.tierdecision import EndedRun
 from tiergate.cli.audit.evidence import Damaged, Evidence
 from tiergate.cli.audit.verification import verified
-from tiergate.cli.commands.report.files import write
+from tiergate.cli.commands.report.files import keep_private, write
 from tiergate.cli.commands.report.stored import (
     NoReport,
     frozen_input,
@@ -21,7 +21,6 @@ from tiergate.cli.commands.report.stored import (
 from tiergate.cli.live.cluster import Cluster, readable
 from tiergate.cli.live.overlay import Overlay, ReadOnce
 from tiergate.cli.manifests.logged_cases import holds_logged_calls
-from tiergate.cli.ui.git_ignore import keep_out_of_git
 from tiergate.cli.ui.output import is_scored
 from tiergate.cli.ui.terminal import CommandError, note
 from tiergate.evals.exchange.report_codec import unpack_report
@@ -51,7 +50,7 @@ def export_evidence(cluster: Cluster, key: ObjectKey, name: str | None, path: Pa
     except (NoReport, Damaged, Problem) as fault:
         raise CommandError(f"{name} cannot be exported: {fault}") from None
     if holds_logged_calls(opened.suite.cases):
-        keep_out_of_git(written=(path,))
+        keep_private(path)
     write(path, evidence.to_bytes())
     note(f"Wrote the evidence of {name} to {path}. It holds prompts, cases and replies.")
 

@@ -6,6 +6,7 @@ import click
 
 from tiergate.api.base import format_time
 from tiergate.api.meta import ObjectKey
+from tiergate.api.problem import Problem
 from tiergate.api.tierdecision import EndedRun
 from tiergate.cli.audit.evidence import Damaged, Evidence, is_evidence, read_file
 from tiergate.cli.audit.verification import verified
@@ -57,9 +58,16 @@ def write(path: Path, content: bytes) -> None:
         raise CommandError(f"{path}: {error.strerror}") from None
 
 
+def keep_private(*paths: Path | None) -> None:
+    try:
+        keep_out_of_git(written=paths)
+    except Problem as problem:
+        raise CommandError(str(problem)) from None
+
+
 def draw(view: RunView, html: Path | None, limit: int, output: str) -> None:
     if view.agreement:  # Its cases are logged calls, and it quotes them.
-        keep_out_of_git(written=(STDOUT, None if str(html) == "-" else html))
+        keep_private(STDOUT, None if str(html) == "-" else html)
     if html and str(html) == "-":
         click.echo(page(view), nl=False)
     elif html:
