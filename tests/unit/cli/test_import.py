@@ -283,6 +283,7 @@ def test_one_models_answers_and_one_agents_calls_are_kept(run):
         ("sk-" + "a1" * 12 + " Bearer " + "b2" * 10, "masked-key-1 Bearer masked-key-2"),
         ("On 2024-05-15 15:00 or 01.02.2024 10:30, order 4242424242424241 cost $1,234,567.89", None),
         ("Commit 0123456789abcdef", None),
+        ("6000-600-150-1200-2000=2050", None),
         ('{"page": "\\fann@b.io\\bbob@b.io"}', '{"page": "\\fperson1@example.com\\bperson2@example.com"}'),
         ("Add +250000.00, +25000000, +1 250 000 000,00 or +2500000000 EUR at +37.7749295", None),
         ("My phone bill is 1250000.00, up by +1.250.000", None),
