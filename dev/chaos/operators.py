@@ -66,7 +66,7 @@ class Operator:
 
 def _run(argv, env, log_file, gate_removed):
     from tiergate.cli.main import main
-    from tiergate.gate import changes
+    from tiergate.gate.rules import changes
 
     os.setsid()  # Like every process that the harness starts.
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))

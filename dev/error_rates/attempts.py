@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.catalog import TierCatalog
 from tiergate.api.evalset import Case, CheckSpec, Gate, Request
-from tiergate.api.verdict import Phase, Verdict
+from tiergate.api.parts.verdict import Phase, Verdict
 from tiergate.evals.evalset.resolve import summarize
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.gate.decide import decide

@@ -14,7 +14,7 @@ import numpy as np
 from dev.error_rates.simulation import judge, simulate
 from tiergate.api.catalog import Price
 from tiergate.api.evalset import Gate
-from tiergate.api.verdict import Phase, Verdict
+from tiergate.api.parts.verdict import Phase, Verdict
 from tiergate.evals.exchange.terms import Terms
 from tiergate.evals.verdict.search import cheapest_first, next_candidate, recommended
 from tiergate.evals.verdict.sequential import looks_for

@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 
 from tiergate.api.catalog import Placement
-from tiergate.api.endpoint import Endpoint
 from tiergate.api.evalset import Case, Gate, Request
+from tiergate.api.parts.endpoint import Endpoint
 from tiergate.evals.exchange.report import CaseOutcome, Measurement
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.evals.exchange.run_input import ResolvedModel, RunInput

@@ -11,7 +11,7 @@ from dev.testbed.plugin import BIN
 from dev.testbed.processes import run
 from dev.testbed.scripted_models import Response, ScriptedModels
 from tiergate.api.catalog import Placement
-from tiergate.api.verdict import Verdict
+from tiergate.api.parts.verdict import Verdict
 from tiergate.cli.report.page import page as html_of
 from tiergate.cli.report.view import About, EvalSetUsed, view_of_run
 from tiergate.evals.exchange.report import CaseOutcome, Measurement, Report

@@ -11,7 +11,7 @@ from dev.testbed.runner_stub import APIS, KEY, SECRET, error, plan_for, turn
 from dev.testbed.scripted_models import Response, ScriptedModels
 from tiergate.api.catalog import TierCatalog
 from tiergate.runner.run import run_plan
-from tiergate.serving.litellm_routes import route
+from tiergate.serving.litellm.routes import route
 
 MODELS = {"OpenAI": "chatty", "Anthropic": "claude-haiku-4-5", "OpenAIResponses": "gpt-5.4-mini"}
 PATHS = {"OpenAI": "/v1/chat/completions", "Anthropic": "/v1/messages", "OpenAIResponses": "/v1/responses"}

@@ -10,10 +10,10 @@ import pytest
 
 from dev.testbed.processes import Daemons, free_port
 from tiergate.api.meta import ObjectKey
-from tiergate.api.watch import Watch
-from tiergate.cli.usage.prometheus import query_usage
+from tiergate.api.parts.watch import Watch
 from tiergate.clients.prometheus import Prometheus
 from tiergate.controller.watch.watcher import Subject, look
+from tiergate.intake.usage.prometheus import query_usage
 
 # Each agent's calls and errors a second, by the minute of the last hour.
 TRAFFIC = {

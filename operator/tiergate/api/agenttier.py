@@ -9,8 +9,8 @@ from tiergate.api.base import Model, ObjectName, ShortText, TierName, Time, cel,
 from tiergate.api.fields import optional_list
 from tiergate.api.meta import Resource, Status
 from tiergate.api.names import RERUN_ANNOTATION, ROLLBACK_ANNOTATION, UNBLOCK_ANNOTATION, record_name
-from tiergate.api.record_parts import short_digest
-from tiergate.api.verdict import Phase, Score
+from tiergate.api.parts.record_parts import short_digest
+from tiergate.api.parts.verdict import Phase, Score
 
 _NONCE = re.compile(r" \[[-:.0-9A-Za-z]{1,40}\]\Z")
 

@@ -20,12 +20,12 @@ from tiergate.api.base import (
     digest_of,
     keyed_by,
 )
-from tiergate.api.endpoint import Endpoint
 from tiergate.api.fields import UserTime, optional_list
-from tiergate.api.litellm import LiteLLM
 from tiergate.api.meta import Resource, Status
-from tiergate.api.programs import PYTHON, Harness, Language
-from tiergate.api.watch import Watch
+from tiergate.api.parts.endpoint import Endpoint
+from tiergate.api.parts.litellm import LiteLLM
+from tiergate.api.parts.programs import PYTHON, Harness, Language
+from tiergate.api.parts.watch import Watch
 
 Rule = Literal["AllPass", "Wilson", "NonInferiority"]
 NamePattern = Annotated[str, Field(max_length=63, pattern=r"^[-.a-z0-9*?]+$")]

@@ -6,9 +6,9 @@ from pydantic import Field
 
 from tiergate.api.base import Message, Model, Time, cel
 from tiergate.api.catalog import Placement, Rule
-from tiergate.api.extra_asks import ExtraAsks
 from tiergate.api.meta import Resource
-from tiergate.api.verdict import Phase, Verdict
+from tiergate.api.parts.extra_asks import ExtraAsks
+from tiergate.api.parts.verdict import Phase, Verdict
 
 Purpose = Literal["Change", "Reverify", "Trial"]
 

@@ -15,7 +15,7 @@ from tiergate.api.chat import TextPart as TextPart
 from tiergate.api.chat import Tool as Tool
 from tiergate.api.chat import ToolName as ToolName
 from tiergate.api.meta import Resource, Status
-from tiergate.api.programs import ProgramName
+from tiergate.api.parts.programs import ProgramName
 
 StarterSet = Literal["hallucination-probes", "jailbreak-attempts"]
 

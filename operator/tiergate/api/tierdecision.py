@@ -10,7 +10,7 @@ from tiergate.api.catalog import Placement
 from tiergate.api.evalrun import Purpose, Run
 from tiergate.api.fields import optional_list
 from tiergate.api.meta import Resource
-from tiergate.api.record_parts import (
+from tiergate.api.parts.record_parts import (
     Block,
     Cause,
     Diversion,
@@ -21,7 +21,7 @@ from tiergate.api.record_parts import (
     Stale,
     Weakened,
 )
-from tiergate.api.verdict import Phase, Verdict
+from tiergate.api.parts.verdict import Phase, Verdict
 
 REFUSALS_KEPT = 64
 BLOCKS_KEPT = 64

@@ -8,7 +8,7 @@ from tiergate.api.base import Message, Model, ObjectName, ShortText, TierName, T
 from tiergate.api.catalog import Placement
 from tiergate.api.evalrun import EvalSetRef
 from tiergate.api.meta import Resource, Status
-from tiergate.api.verdict import Bounds, RequestProfile, Score
+from tiergate.api.parts.verdict import Bounds, RequestProfile, Score
 
 MAX_CANDIDATES = 32
 STALE = "Stale"  # The type of the condition that says whether the result still describes the agent.
@@ -86,3 +86,13 @@ class TierTrial(Resource):
 
     spec: TierTrialSpec = Field(description="The agent, and the models to try.")
     status: TierTrialStatus = Field(default_factory=TierTrialStatus, description="Progress and results.")
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status.phase == "Finished" and self.status.observed_generation == self.metadata.generation
+
+    @property
+    def is_fresh(self) -> bool:
+        """It has finished, and the operator vouches that nothing has changed since."""
+        stale = self.status.condition(STALE)
+        return self.is_finished and stale is not None and stale.status == "False"

@@ -1,17 +1,12 @@
-"""Shell completion: names from the cluster, and the program that kubectl asks to complete a plugin."""
+"""Shell completion: names from the cluster."""
 
 import os
-import sys
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from click.shell_completion import ShellComplete
-
-from tiergate.cli.ui.options import ClusterOptions
-
-_FILES, _NO_FILES = ":0", ":4"  # Cobra's directives.
+from tiergate.cli.ui.cluster_options import ClusterOptions
 
 
 def names(what: str, params: Mapping[str, Any]) -> list[str]:
@@ -45,15 +40,3 @@ def _in_cluster(what: str, where: ClusterOptions, params: Mapping[str, Any]) -> 
         else:
             found = cluster.every(Kind("v1", "Namespace", "namespaces"), None)
         return [body["metadata"]["name"] for body in found]
-
-
-def for_kubectl() -> None:
-    """kubectl_complete-tiergate. Its last argument is the word under the cursor."""
-    from tiergate.cli.main import main
-
-    *args, incomplete = sys.argv[1:] or [""]
-    items = ShellComplete(main, {}, "kubectl tiergate", "").get_completions(args, incomplete)
-    for item in items:
-        if item.type == "plain":
-            print(f"{item.value}\t{item.help}" if item.help else item.value)
-    print(_FILES if any(item.type != "plain" for item in items) else _NO_FILES)

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.shell_completion import CompletionItem
+from click.shell_completion import CompletionItem, ShellComplete
 
 from tiergate.cli.ui.options import cluster_options, flags_after_command
+
+_FILES, _NO_FILES = ":0", ":4"  # Cobra's directives.
 
 # name: (module in tiergate.cli.commands with a click command called `command`, one line of help)
 COMMANDS = {
@@ -82,3 +84,13 @@ class LazyGroup(click.Group):
 @cluster_options(expose=False)
 def main() -> None:
     """Hold an AI agent's model downgrade until an eval passes."""
+
+
+def for_kubectl() -> None:
+    """kubectl_complete-tiergate. Its last argument is the word under the cursor."""
+    *args, incomplete = sys.argv[1:] or [""]
+    items = ShellComplete(main, {}, "kubectl tiergate", "").get_completions(args, incomplete)
+    for item in items:
+        if item.type == "plain":
+            print(f"{item.value}\t{item.help}" if item.help else item.value)
+    print(_FILES if any(item.type != "plain" for item in items) else _NO_FILES)

@@ -12,9 +12,9 @@ from typing import TypeVar
 import httpx
 
 from tiergate.api.base import Json, clip
+from tiergate.api.parts.watch import Series
 
 T = TypeVar("T")
-Series = dict[int, float]  # By Unix time.
 Sample = tuple[dict[str, str], float]  # Labels, and a value.
 
 _QUERIES_AT_A_TIME = 8

@@ -24,8 +24,8 @@ from tiergate.controller.reserved_names import keep_names_reserved
 from tiergate.controller.resource_status import reconcile_catalog, reconcile_eval_set
 from tiergate.controller.routing import route_changes, wake_all, wake_eval_set, wake_owner
 from tiergate.controller.runs.driver import RunDriver
-from tiergate.controller.serving.litellm_status import LiteLLMStatus
-from tiergate.controller.serving.litellm_sync import LiteLLMSync
+from tiergate.controller.serving.litellm.status import LiteLLMStatus
+from tiergate.controller.serving.litellm.sync import LiteLLMSync
 from tiergate.controller.serving.rollouts import Rollouts
 from tiergate.controller.settings import Settings
 from tiergate.controller.telemetry.admission_probe import watch_admission_policy

@@ -10,9 +10,9 @@ from tiergate.api.reasons import AWAITING_DELIVERY, Reason
 from tiergate.controller.cache.catalogs import ParsedCatalogs
 from tiergate.controller.cache.evalsets import EvalSetCache
 from tiergate.controller.cache.store import Store
-from tiergate.controller.serving.litellm_status import LiteLLMStatus
+from tiergate.controller.serving.litellm.status import LiteLLMStatus
 from tiergate.gate.facts import Loading
-from tiergate.gate.status import DELIVERY_GRACE
+from tiergate.gate.status.agent import DELIVERY_GRACE
 from tiergate.kube import clock
 from tiergate.kube.cache import Cache, Cached
 

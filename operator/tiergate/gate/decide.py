@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from tiergate.api.agenttier import AgentTier, AgentTierStatus
+from tiergate.api.parts.unrecorded import pack, unrecorded
 from tiergate.api.published import MODEL_API, MODEL_BASE_URL, Published, placement_data
 from tiergate.api.reasons import AWAITING_DELIVERY, Reason
 from tiergate.api.tierdecision import Action, TierDecisionSpec
-from tiergate.api.unrecorded import pack, unrecorded
-from tiergate.gate.evidence import evidence_status
 from tiergate.gate.facts import Facts, Loading
-from tiergate.gate.next_steps import NextSteps, next_steps, state_in_doubt
-from tiergate.gate.records import ABSENCE_BEFORE_DELETED, next_record
-from tiergate.gate.status import DELIVERY_GRACE, agent_status, frozen_status
+from tiergate.gate.records.recording import ABSENCE_BEFORE_DELETED, next_record
+from tiergate.gate.records.unrecorded import after, cannot_wait, in_force
+from tiergate.gate.rules.evidence import evidence_status
+from tiergate.gate.rules.next_steps import NextSteps, next_steps, state_in_doubt
+from tiergate.gate.rules.watch import watched_until
+from tiergate.gate.status.agent import DELIVERY_GRACE, agent_status, frozen_status
 from tiergate.gate.steps import Hold, Idle
-from tiergate.gate.unrecorded import after, cannot_wait, in_force
-from tiergate.gate.watch import watched_until
 from tiergate.serving.rollout import revision_of
 
 
@@ -141,3 +141,17 @@ def _wake_at(facts: Facts, timers: list[datetime | None]) -> datetime | None:
     if facts.agent is None and record is not None and record.action != Action.DELETED:
         times.append((facts.absent_since or facts.now) + ABSENCE_BEFORE_DELETED)
     return min((time for time in times if time is not None and time > facts.now), default=None)
+
+
+def refused_status(facts: Facts, agent: AgentTier, refusal: str) -> AgentTierStatus:
+    """Says that a write is refused, and what is in force. Its `sequence` stays that of a stored record."""
+    state = in_force(facts)
+    advice = "It keeps trying."
+    if state is not facts:
+        advice = "That is not on record yet. It keeps trying, and until then nothing moves down."
+    hold = Hold(Reason.WRITE_REFUSED, f"the API server refused the operator: {refusal}", advice)
+    status = frozen_status(state, agent, hold)
+    if state is facts:
+        return status
+    shown = agent_status(state, agent, next_steps(state, agent))
+    return status.model_copy(update={"applied": shown.applied, "blocked": shown.blocked})

@@ -7,12 +7,12 @@ from datetime import datetime
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.catalog import Catalogs
 from tiergate.api.failover import Failover
+from tiergate.api.parts.record_parts import FailedSet
+from tiergate.api.parts.verdict import Phase, Verdict
+from tiergate.api.parts.watch import Finding
 from tiergate.api.problem import Problem
 from tiergate.api.published import Published
-from tiergate.api.record_parts import FailedSet
 from tiergate.api.tierdecision import TierDecisionSpec
-from tiergate.api.verdict import Phase, Verdict
-from tiergate.api.watch import Finding
 from tiergate.evals.evalset.policy import EvalSetSummary
 from tiergate.gate.failed_cases import CaseResults
 from tiergate.serving.workloads import Workload

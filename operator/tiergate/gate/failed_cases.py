@@ -10,8 +10,8 @@ from typing import Literal
 from tiergate.api.base import digest_bytes
 from tiergate.api.evalrun import Run
 from tiergate.api.evalset import Gate
+from tiergate.api.parts.record_parts import FailedSet, ModelRef, short_digest
 from tiergate.api.reasons import Reason
-from tiergate.api.record_parts import FailedSet, ModelRef, short_digest
 from tiergate.api.tierdecision import FAILED_SETS_KEPT, TRIALS_NOTED, TierDecisionSpec
 from tiergate.evals.evalset.policy import EvalSetSummary
 from tiergate.evals.evalset.resolve import summarize

@@ -4,7 +4,7 @@ from secrets import token_hex
 
 from tiergate.api.catalog import Catalogs, Placement
 from tiergate.api.evalrun import Run
-from tiergate.api.extra_asks import ExtraAsks
+from tiergate.api.parts.extra_asks import ExtraAsks
 from tiergate.evals.evalset.resolve import languages_of, summarize
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.evals.exchange.run_input import RunInput

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Literal
 
 from tiergate.api.evalset import Case, ChatMessage, TextPart
-from tiergate.api.extra_asks import ExtraAsks
+from tiergate.api.parts.extra_asks import ExtraAsks
 from tiergate.evals.checks.base import Check, JudgeError, Question, Reply, ToolCall
 from tiergate.evals.checks.code import CodeCheck
 from tiergate.evals.checks.registry import checks_for

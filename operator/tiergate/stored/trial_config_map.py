@@ -2,7 +2,7 @@
 
 from tiergate.api.base import Json
 from tiergate.api.meta import ObjectKey
-from tiergate.gate.trial_state import TrialState
+from tiergate.gate.trial.state import TrialState
 from tiergate.kube.client import CONFIG_MAP
 from tiergate.stored.labels import labels_for, trial_owner
 

@@ -13,11 +13,11 @@ from click.testing import CliRunner
 
 from dev.testbed import simulated_runs
 from tiergate.api.evalset import Case
-from tiergate.cli.imports.masking import masked
 from tiergate.cli.main import main
 from tiergate.evals.checks.base import Reply, ToolCall
 from tiergate.evals.checks.registry import check_for
 from tiergate.evals.verdict.compute import compute_verdict
+from tiergate.intake.masking import masked
 
 SYSTEM, ASK = {"role": "system", "content": "Be brief."}, {"role": "user", "content": "Where is 7?"}
 FUNCTION = {"name": "get", "arguments": '{"id": 7}'}

@@ -7,12 +7,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tiergate.api.catalog import Placement
-from tiergate.api.record_parts import Stale
+from tiergate.api.parts.record_parts import Stale
 from tiergate.api.tierdecision import Action, Applied, TierDecisionSpec
 from tiergate.cli.commands.history.in_force import in_force
 from tiergate.cli.commands.history.run import parse_time
 from tiergate.cli.ui.terminal import CommandError
-from tiergate.gate.retention import Retention, kept_sequences
+from tiergate.gate.records.retention import Retention, kept_sequences
 
 ACTIONS = {".": Action.EVAL_STARTED, "~": Action.EVIDENCE_STALE, "!": Action.DELETED}
 START = datetime(2026, 3, 1, tzinfo=UTC)

@@ -5,8 +5,8 @@ import yaml
 
 from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import Problem
-from tiergate.cli.manifests.kubectl_yaml import yaml_documents
-from tiergate.cli.manifests.load import load
+from tiergate.manifests.kubectl_yaml import yaml_documents
+from tiergate.manifests.load import load
 
 HEAD = "apiVersion: tiergate.dev/v1alpha1\nkind: EvalSet\nmetadata: {name: mcc}\n"
 EVAL_SET = HEAD + "spec: {cases: [{id: a, input: café}]}\n"

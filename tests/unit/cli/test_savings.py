@@ -9,17 +9,17 @@ import pytest
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.catalog import TierCatalog
 from tiergate.api.meta import ObjectKey
-from tiergate.api.record_parts import Block, ModelRef
+from tiergate.api.parts.record_parts import Block, ModelRef
 from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.api.tiertrial import TierTrial
-from tiergate.cli.commands.savings.compute import agent_savings
-from tiergate.cli.commands.savings.model import Savings
 from tiergate.cli.commands.savings.page import page
 from tiergate.cli.commands.savings.patches import write_patches
 from tiergate.cli.commands.savings.text import as_csv
-from tiergate.cli.manifests.load import load
-from tiergate.cli.usage.traffic import Tokens, Traffic
-from tiergate.gate.tier_history import tier_before_the_gate
+from tiergate.costs.compute import agent_savings
+from tiergate.costs.model import Savings
+from tiergate.costs.traffic import Tokens, Traffic
+from tiergate.gate.records.tier_history import tier_before_the_gate
+from tiergate.manifests.load import load
 
 KEY, AT, MILLION = ObjectKey("shop", "y"), datetime(2026, 1, 1, tzinfo=UTC), Traffic(1e6)
 PRICES = {"premium": 10, "value": 2, "budget": 1}

@@ -3,9 +3,9 @@
 import pytest
 
 from tiergate.api.catalog import Price
-from tiergate.cli.ui.terminal import CommandError
-from tiergate.cli.usage.traffic import Tokens, Traffic
-from tiergate.cli.usage.usage_file import read_usage
+from tiergate.api.problem import Problem
+from tiergate.costs.traffic import Tokens, Traffic
+from tiergate.intake.usage.usage_file import read_usage
 
 PRICE = Price(input=2, output=10)
 HEADER = "namespace,agent,requests"
@@ -56,7 +56,7 @@ def test_tokens_are_the_months_totals(read):
     ],
 )
 def test_what_is_ambiguous_is_named(read, text, cause):
-    with pytest.raises(CommandError, match=cause):
+    with pytest.raises(Problem, match=cause):
         read(text)
 
 

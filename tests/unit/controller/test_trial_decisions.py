@@ -10,15 +10,15 @@ from tiergate.api.agenttier import AgentTier
 from tiergate.api.catalog import TierCatalog
 from tiergate.api.evalset import Gate
 from tiergate.api.failover import Failover
-from tiergate.api.record_parts import Block, ModelRef
+from tiergate.api.parts.record_parts import Block, ModelRef
+from tiergate.api.parts.verdict import Phase, Verdict
 from tiergate.api.tiertrial import TierTrial
-from tiergate.api.verdict import Phase, Verdict
 from tiergate.evals.evalset.policy import EvalSetSummary
 from tiergate.gate.decide import decide
 from tiergate.gate.facts import EvalSetVersion, Facts, Loading, RunState
-from tiergate.gate.trial_decide import decide_trial
-from tiergate.gate.trial_setup import setup_for
-from tiergate.gate.trial_state import TrialFacts, TrialState
+from tiergate.gate.trial.decide import decide_trial
+from tiergate.gate.trial.setup import setup_for
+from tiergate.gate.trial.state import TrialFacts, TrialState
 
 TIERS = ("premium", "mid", "value", "budget")
 

@@ -14,13 +14,13 @@ import trustme
 from aiohttp import web
 from pydantic import ValidationError
 
-from tiergate.api.watch import Watch, WatchCheck
+from tiergate.api.parts.watch import Watch, WatchCheck
 from tiergate.cli.ui.terminal import CommandError
-from tiergate.cli.usage.prometheus import query_usage
 from tiergate.controller.settings import Settings
 from tiergate.controller.watch import watcher
-from tiergate.controller.watch.checks import reading, times_to_ask
 from tiergate.controller.watch.promql import fill
+from tiergate.gate.rules.watch_checks import reading, times_to_ask
+from tiergate.intake.usage.prometheus import query_usage
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 NAMES = {"namespace": "pay", "agent": "mcc", "alias": "pay.mcc", "model": "a\"b'\\ `$agent`+"}

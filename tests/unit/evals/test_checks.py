@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from tiergate.api.evalset import Case, CheckSpec
 from tiergate.evals.checks.base import JudgedCheck, JudgeError, Reply, ToolCall
+from tiergate.evals.checks.calls.tools import ExpectedCall, edit_distance
 from tiergate.evals.checks.code import CodeCheck
 from tiergate.evals.checks.registry import CHECKS, build_check, check_for, check_schema
-from tiergate.evals.checks.tools import ExpectedCall, edit_distance
 
 PAGE = (Path(__file__).parents[3] / "docs/checks.md").read_text()
 DOCUMENTED = {

@@ -4,7 +4,7 @@ import pytest
 
 from dev.testbed.simulated_runs import ENDPOINT, LARGE, SMALL, changed, run, side
 from tiergate.api.catalog import Price
-from tiergate.api.verdict import Phase, RequestProfile, Verdict
+from tiergate.api.parts.verdict import Phase, RequestProfile, Verdict
 from tiergate.evals.exchange.answer_log import PAYEES, AnswerEncoder, progress_line, tokens_from_log, with_log
 from tiergate.evals.exchange.report import CaseOutcome, CheckOutcome, TokenUsage
 from tiergate.evals.exchange.run_input import ResolvedModel

@@ -5,7 +5,7 @@ import pytest
 from dev.testbed.simulated_runs import LARGE, SMALL, changed, paired, run, side, verdict_of
 from tiergate.api.catalog import Price
 from tiergate.api.evalset import Request, Tool
-from tiergate.api.verdict import RequestProfile, Score
+from tiergate.api.parts.verdict import RequestProfile, Score
 from tiergate.evals.exchange.report import CaseOutcome, CheckOutcome, TokenUsage
 from tiergate.evals.exchange.terms import Terms
 from tiergate.evals.verdict.compute import compute_verdict

@@ -6,9 +6,9 @@ import pytest
 
 from tests.unit.gate.story import TIERS, Story, cases
 from tiergate.api.agenttier import unblock_value
+from tiergate.api.parts.verdict import Phase
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
-from tiergate.api.verdict import Phase
 from tiergate.gate.facts import Loading
 
 EXEMPTION = {"namespaces": ["team"], "reason": "adoption", "until": "2030-02-01T00:00:00Z"}

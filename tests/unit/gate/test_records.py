@@ -6,7 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from tests.unit.gate.story import COMMIT, TIERS, Story, cases
-from tiergate.api.verdict import Phase
+from tiergate.api.parts.verdict import Phase
 from tiergate.gate.facts import Loading, RunState
 
 COMPARED = {"rule": "NonInferiority", "margin": 0.5}

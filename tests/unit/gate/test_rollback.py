@@ -6,9 +6,9 @@ import pytest
 
 from tests.unit.gate.story import TIERS, Story, cases
 from tiergate.api.agenttier import rollback_value, unblock_value
-from tiergate.api.watch import Finding
+from tiergate.api.parts.watch import Finding
 from tiergate.gate.facts import Loading
-from tiergate.gate.watch import watched_since
+from tiergate.gate.rules.watch import watched_since
 
 WATCH = {"duration": "2h", "checks": [{"name": "errors", "query": "errors", "max": 0.02}]}
 EFFORTS = {"premium": "large", "mid": {"model": "large", "parameters": {"effort": "low"}}, "value": "small"}

@@ -27,20 +27,11 @@ from tests.unit.gate.model.oracle import (
 from tiergate.api import catalog, failover
 from tiergate.controller.agent import reconcile, writes
 from tiergate.evals.verdict import hand_over
-from tiergate.gate import (
-    attempts,
-    changes,
-    decide,
-    drafts,
-    eligibility,
-    next_steps,
-    records,
-    results,
-    retention,
-    rollback,
-    watch,
-)
-from tiergate.gate import failover as diversions
+from tiergate.gate import decide
+from tiergate.gate.records import drafts, results, retention
+from tiergate.gate.records import recording as records
+from tiergate.gate.rules import attempts, changes, eligibility, next_steps, rollback, watch
+from tiergate.gate.rules import failover as diversions
 
 STORIES = int(os.environ.get("STORIES", "100"))
 SEED = int(os.environ.get("SEED", "1"))

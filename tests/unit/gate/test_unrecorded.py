@@ -6,11 +6,10 @@ import pytest
 
 from tests.unit.gate.story import TIERS, Story
 from tests.unit.gate.test_state_machine import tell
-from tiergate.api import unrecorded as packing
 from tiergate.api.meta import ObjectKey
-from tiergate.api.unrecorded import pack, unrecorded
-from tiergate.gate.decide import decide
-from tiergate.gate.unrecorded import refused_status
+from tiergate.api.parts import unrecorded as packing
+from tiergate.api.parts.unrecorded import pack, unrecorded
+from tiergate.gate.decide import decide, refused_status
 from tiergate.stored.model_config_map import config_map_for, published_of
 
 WITH_FALLBACK = TIERS | {"value": {"model": "small", "fallback": "spare"}}

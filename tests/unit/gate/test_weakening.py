@@ -7,7 +7,7 @@ import pytest
 from tests.unit.gate.story import Story, cases
 from tiergate.api.evalset import Gate
 from tiergate.gate.failed_cases import FINGERPRINT_BUDGET, CaseResults, failed_set
-from tiergate.gate.weakening import looser
+from tiergate.gate.rules.weakening import looser
 
 HOLD = {"onWeakenedEvalSet": "Hold"}
 REPORT = {"onWeakenedEvalSet": "Report"}

@@ -22,7 +22,7 @@ from tiergate.evals.exchange.report import Report
 from tiergate.evals.exchange.report_codec import report_from_log, unpack_report
 from tiergate.evals.exchange.run_input import RunInput
 from tiergate.evals.verdict.compute import compute_verdict
-from tiergate.gate.trial_state import TrialState
+from tiergate.gate.trial.state import TrialState
 
 FIRST, SECOND = "", "0.2.0/"
 each_release = pytest.mark.parametrize("release", [FIRST, SECOND], ids=["0.1.0", "0.2.0"])

@@ -12,7 +12,7 @@ import yaml
 from dev.testbed.runner_stub import KEY, SECRET, completion, plan_for, serving
 from tiergate.api.catalog import Policy
 from tiergate.api.evalset import EvalSetSpec
-from tiergate.api.programs import Language
+from tiergate.api.parts.programs import Language
 from tiergate.evals.checks.base import CheckFailed, Reply
 from tiergate.evals.checks.code import CompilePass
 from tiergate.evals.evalset.policy import unmet_policy

@@ -24,7 +24,7 @@ from dev.testbed.runner_stub import (
     run_against,
     serving,
 )
-from tiergate.api.endpoint import Endpoint
+from tiergate.api.parts.endpoint import Endpoint
 from tiergate.api.problem import Problem
 from tiergate.runner.budget import RunBudget
 from tiergate.runner.faults import Fatal

@@ -15,7 +15,7 @@ from dev.testbed.runner_stub import (
     run_against,
     serving,
 )
-from tiergate.api.endpoint import Endpoint
+from tiergate.api.parts.endpoint import Endpoint
 from tiergate.runner.models.protocols.openai import OpenAI
 from tiergate.runner.run import run_plan
 

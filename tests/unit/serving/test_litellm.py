@@ -10,10 +10,10 @@ from tiergate.api.conditions import Claim
 from tiergate.api.meta import Status
 from tiergate.api.problem import Problem
 from tiergate.api.published import Published
-from tiergate.controller.serving.litellm_status import LiteLLMStatus
+from tiergate.controller.serving.litellm.status import LiteLLMStatus
 from tiergate.controller.settings import Settings
-from tiergate.serving.litellm_list import VANISHED_GRACE, AgentState, model_list, must_roll
-from tiergate.serving.litellm_routes import route
+from tiergate.serving.litellm.model_list import VANISHED_GRACE, AgentState, model_list, must_roll
+from tiergate.serving.litellm.routes import route
 from tiergate.serving.workloads import Workload
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)

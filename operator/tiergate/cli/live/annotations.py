@@ -9,10 +9,10 @@ from typing import NamedTuple
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.base import format_time
 from tiergate.api.meta import ObjectKey
+from tiergate.api.output import Items, OutputModel
 from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.cli.live.cluster import Cluster, parsed
 from tiergate.cli.live.operator_lease import OperatorLease
-from tiergate.cli.ui.model import Items, OutputModel
 from tiergate.cli.ui.options import Selection
 from tiergate.cli.ui.output import Block, State, Table, show
 from tiergate.cli.ui.terminal import CommandError, note

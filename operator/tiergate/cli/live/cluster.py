@@ -14,7 +14,7 @@ from tiergate.api.base import Json, Model, explain
 from tiergate.api.meta import ObjectKey
 from tiergate.api.names import AGENT_LABEL
 from tiergate.api.tierdecision import TierDecisionSpec
-from tiergate.cli.ui.options import ClusterOptions
+from tiergate.cli.ui.cluster_options import ClusterOptions
 from tiergate.cli.ui.terminal import CommandError
 from tiergate.kube.cache import Cache, Source, key_of
 from tiergate.kube.client import AGENT_TIER, TIER_DECISION, ApiError, Kind, Kube

@@ -11,11 +11,11 @@ from tiergate.api.reasons import Reason
 from tiergate.cli.live.cluster import Cluster, Forbidden, parsed
 from tiergate.cli.live.forecast import Forecast, forecast
 from tiergate.cli.live.overlay import Overlay, ReadOnce, applied_over
-from tiergate.cli.manifests.load import Manifests
 from tiergate.cli.ui.terminal import CommandError
-from tiergate.gate.evidence import staleness
+from tiergate.gate.rules.evidence import staleness
 from tiergate.kube import clock
 from tiergate.kube.client import AGENT_TIER
+from tiergate.manifests.load import Manifests
 
 _FEW_AGENTS = 10
 

@@ -11,7 +11,7 @@ from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.cli.live.overlay import Overlay
 from tiergate.gate.decide import decide
 from tiergate.gate.facts import EvalSetVersion, Facts, Loading
-from tiergate.gate.next_steps import NextSteps, next_steps, shown_sequence, state_in_doubt
+from tiergate.gate.rules.next_steps import NextSteps, next_steps, shown_sequence, state_in_doubt
 from tiergate.gate.steps import Hold
 
 

@@ -16,13 +16,13 @@ from tiergate.api.problem import Problem
 from tiergate.api.published import Published
 from tiergate.api.reasons import Reason
 from tiergate.cli.live.cluster import Cluster, Forbidden, parsed
-from tiergate.cli.manifests.load import Manifests
 from tiergate.evals.evalset.files import config_map_names
 from tiergate.evals.evalset.resolve import resolve, summarize
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.gate.facts import EvalSetVersion
 from tiergate.kube import cache
 from tiergate.kube.client import CONFIG_MAP, EVAL_SET, FAILOVER, TIER_CATALOG, Kind
+from tiergate.manifests.load import Manifests
 from tiergate.stored.history import History
 from tiergate.stored.labels import role
 from tiergate.stored.model_config_map import published_of

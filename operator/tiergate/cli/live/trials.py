@@ -1,9 +1,9 @@
-"""The TierTrials in a cluster, by agent, and which of them still describe it."""
+"""The TierTrials in a cluster, by agent."""
 
 from collections import defaultdict
 
 from tiergate.api.meta import ObjectKey
-from tiergate.api.tiertrial import STALE, TierTrial
+from tiergate.api.tiertrial import TierTrial
 from tiergate.cli.live.cluster import Cluster, parsed
 from tiergate.kube.client import TIER_TRIAL
 
@@ -17,13 +17,3 @@ def trials_by_agent(cluster: Cluster, namespace: str | None) -> dict[ObjectKey, 
         trial = parsed(TierTrial, body)
         found[ObjectKey(trial.metadata.namespace, trial.spec.agent)].append(trial)
     return dict(found)
-
-
-def is_finished(trial: TierTrial) -> bool:
-    return trial.status.phase == "Finished" and trial.status.observed_generation == trial.metadata.generation
-
-
-def is_fresh(trial: TierTrial) -> bool:
-    """It has finished, and the operator vouches that nothing has changed since."""
-    stale = trial.status.condition(STALE)
-    return is_finished(trial) and stale is not None and stale.status == "False"

@@ -1,6 +1,6 @@
 """What every report says alike: a side's time and cost, and the remarks on a result."""
 
-from tiergate.api.verdict import RequestProfile
+from tiergate.api.parts.verdict import RequestProfile
 from tiergate.evals.checks.reference import MatchesReference
 from tiergate.evals.exchange.report import Report
 

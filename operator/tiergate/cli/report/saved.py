@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pydantic import ValidationError
 
 from tiergate.api.base import Model, format_time
-from tiergate.api.verdict import Score, Verdict
+from tiergate.api.parts.verdict import Score, Verdict
 from tiergate.cli.report.view import SetShown, set_shown, view_of
 from tiergate.cli.report.view_models import About, EvalSetUsed, RunView
 from tiergate.evals.exchange.report import Measurement, Report, is_pass, is_wrong

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tiergate.api.verdict import Score
+from tiergate.api.parts.verdict import Score
 from tiergate.cli.report.figures import PROFILE_HEADER, profile_cells
 from tiergate.cli.report.view_models import Answer, CaseRow, RunView, Share, Side, SideName
 from tiergate.cli.ui.output import Block, Fields, Heading, State, Table, counted

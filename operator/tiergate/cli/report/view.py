@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from tiergate.api.base import Model
 from tiergate.api.catalog import Placement
 from tiergate.api.evalset import Case
-from tiergate.api.verdict import RequestProfile, Score, Verdict
+from tiergate.api.parts.verdict import RequestProfile, Score, Verdict
 from tiergate.cli.report.figures import is_agreement, remarks
 from tiergate.cli.report.view_models import (
     CHANGES,

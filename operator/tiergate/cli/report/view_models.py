@@ -5,8 +5,8 @@ from typing import Literal, get_args
 from pydantic import Field
 
 from tiergate.api.base import Model
-from tiergate.api.verdict import Bounds, Phase, RequestProfile, Score
-from tiergate.cli.ui.model import OutputModel
+from tiergate.api.output import OutputModel
+from tiergate.api.parts.verdict import Bounds, Phase, RequestProfile, Score
 from tiergate.evals.exchange.report import CheckOutcome, Lapse, TokenUsage
 
 Change = Literal["Regressed", "Failed", "Error", "Unasked", "Improved", "Passed"]  # In the order shown.

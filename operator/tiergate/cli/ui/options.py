@@ -7,6 +7,8 @@ from typing import Any, Self, TypeVar
 
 import click
 
+from tiergate.cli.ui.cluster_options import ClusterOptions
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 _REASON_BYTES = 253
@@ -14,16 +16,6 @@ _WITH_VALUE = ("-n", "--namespace", "--context", "--kubeconfig")
 _SELF_CONTAINED = re.compile(r"-A|--all-namespaces|-n.+|--(namespace|context|kubeconfig)=.*")
 _LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _AGENT = re.compile(rf"(?=.{{1,63}}$){_LABEL.pattern}(\.{_LABEL.pattern})*")
-
-
-@dataclass(frozen=True)
-class ClusterOptions:
-    """Which cluster and namespace a command reads."""
-
-    namespace: str | None = None
-    all_namespaces: bool = False
-    context: str | None = None
-    kubeconfig: str | None = None
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from typing import Any
 import click
 import yaml
 
-from tiergate.api.record_parts import Cause
-from tiergate.api.verdict import Phase, Score
-from tiergate.cli.ui.model import as_json
+from tiergate.api.output import as_json
+from tiergate.api.parts.record_parts import Cause
+from tiergate.api.parts.verdict import Phase, Score
 from tiergate.cli.ui.terminal import escape, shorten
 
 _COLOURS = {

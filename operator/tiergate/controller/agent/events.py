@@ -6,7 +6,7 @@ from datetime import datetime
 from tiergate.api import names
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.base import format_time
-from tiergate.gate.events import EVENT_WINDOW, Event
+from tiergate.gate.status.events import EVENT_WINDOW, Event
 from tiergate.kube import clock
 from tiergate.kube.client import AGENT_TIER, EVENT, Conflict, Kube, NotFound, Rejected
 from tiergate.stored.labels import role

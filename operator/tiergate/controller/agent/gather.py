@@ -10,9 +10,9 @@ from tiergate.api import names
 from tiergate.api.agenttier import AgentTier, AgentTierStatus
 from tiergate.api.base import Json
 from tiergate.api.meta import ObjectKey
+from tiergate.api.parts.watch import Finding
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
-from tiergate.api.watch import Finding
 from tiergate.controller.cache.catalogs import ParsedCatalogs
 from tiergate.controller.cache.evalsets import EvalSetCache
 from tiergate.controller.cache.failovers import ParsedFailovers

@@ -16,9 +16,8 @@ from tiergate.controller.cache.store import Store
 from tiergate.controller.runs.book import RunBook
 from tiergate.controller.runs.driver import RunDriver
 from tiergate.controller.telemetry.metrics import Metrics
-from tiergate.gate.decide import Writes, decide
-from tiergate.gate.events import due_events
-from tiergate.gate.unrecorded import refused_status
+from tiergate.gate.decide import Writes, decide, refused_status
+from tiergate.gate.status.events import due_events
 from tiergate.kube import clock
 from tiergate.kube.client import AGENT_TIER, TIER_DECISION, Conflict, NotFound, Rejected
 from tiergate.stored.history import History, read_history

@@ -4,10 +4,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from tiergate.api.meta import ObjectKey
-from tiergate.api.record_parts import FailedSet
+from tiergate.api.parts.record_parts import FailedSet
 from tiergate.api.tiertrial import TierTrial, TierTrialStatus
 from tiergate.controller.cache.store import Store
-from tiergate.gate.trial_state import TrialState
+from tiergate.gate.trial.state import TrialState
 from tiergate.kube.cache import Cached
 from tiergate.stored.trial_config_map import state_key, state_of
 

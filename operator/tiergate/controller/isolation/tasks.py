@@ -11,13 +11,13 @@ from pydantic import ValidationError
 
 from tiergate.api.base import Json, digest_bytes, explain
 from tiergate.api.catalog import Catalogs
-from tiergate.api.endpoint import Endpoint
 from tiergate.api.evalrun import Run
 from tiergate.api.evalset import EvalSetSpec
+from tiergate.api.parts.endpoint import Endpoint
+from tiergate.api.parts.programs import Harness, Language
+from tiergate.api.parts.verdict import Phase
 from tiergate.api.problem import Problem
-from tiergate.api.programs import Harness, Language
 from tiergate.api.reasons import Reason
-from tiergate.api.verdict import Phase
 from tiergate.evals.evalset.policy import EvalSetSummary
 from tiergate.evals.evalset.resolve import resolve, summarize
 from tiergate.evals.exchange.answer_log import with_log

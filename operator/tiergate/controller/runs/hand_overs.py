@@ -9,9 +9,9 @@ from tiergate.api import names
 from tiergate.api.base import Json, digest_of, format_time
 from tiergate.api.evalrun import Run
 from tiergate.api.meta import ObjectKey
+from tiergate.api.parts.verdict import Phase
 from tiergate.api.problem import Problem
 from tiergate.api.tierdecision import REFUSALS_KEPT
-from tiergate.api.verdict import Phase
 from tiergate.controller.cache.catalogs import ParsedCatalogs
 from tiergate.controller.cache.store import ANSWERS_ROLE, Store
 from tiergate.controller.isolation import tasks

@@ -8,9 +8,9 @@ from datetime import timedelta
 from tiergate.api.base import clip, format_duration
 from tiergate.api.evalrun import Run
 from tiergate.api.meta import ObjectKey
+from tiergate.api.parts.verdict import Phase
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
-from tiergate.api.verdict import Phase
 from tiergate.controller.isolation import tasks
 from tiergate.controller.isolation.pool import OverBudget, WorkFailed
 from tiergate.controller.isolation.workshop import Workshop

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 from tiergate.api.base import Json
 from tiergate.api.evalrun import EvalRunStatus, Run
 from tiergate.api.meta import ObjectKey
+from tiergate.api.parts.verdict import Phase, Verdict
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import NOT_CURED_BY_A_RETRY, Reason
-from tiergate.api.verdict import Phase, Verdict
 from tiergate.controller.cache.store import Store
 from tiergate.controller.runs.book import RunMemories
 from tiergate.controller.runs.job_state import Exited, Running, Starting, job_state

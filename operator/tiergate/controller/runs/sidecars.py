@@ -8,7 +8,7 @@ from importlib import resources
 
 from tiergate.api import names
 from tiergate.api.base import Json
-from tiergate.api.programs import Harness, Language
+from tiergate.api.parts.programs import Harness, Language
 from tiergate.controller.isolation.tasks import PodNeeds
 from tiergate.controller.settings import Settings
 

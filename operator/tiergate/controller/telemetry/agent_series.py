@@ -14,12 +14,12 @@ from tiergate.api.agenttier import AgentTier, AgentTierStatus
 from tiergate.api.catalog import Catalogs, Placement, Price
 from tiergate.api.conditions import ConditionType
 from tiergate.api.meta import ObjectKey
+from tiergate.api.parts.verdict import Phase
 from tiergate.api.tierdecision import Action, TierDecisionSpec
-from tiergate.api.verdict import Phase
 from tiergate.controller.telemetry.families import gauge
 from tiergate.controller.telemetry.incident_series import Sample, incident_families, incident_samples
 from tiergate.gate.facts import Facts
-from tiergate.gate.tier_history import tier_before_the_gate
+from tiergate.gate.records.tier_history import tier_before_the_gate
 from tiergate.stored.history import History
 
 

@@ -13,7 +13,7 @@ from tiergate.api.reasons import Reason
 from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.controller.telemetry.families import Series, gauge
 from tiergate.gate.facts import Facts
-from tiergate.gate.watch import watched_until
+from tiergate.gate.rules.watch import watched_until
 
 _NOTHING_TO_ROLL = (Reason.NO_WORKLOAD, Reason.SCALED_TO_ZERO, Reason.NOT_PUBLISHED)
 _STALE = (Reason.EVIDENCE_STALE, Reason.EVIDENCE_EXPIRED)

@@ -9,8 +9,8 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
+from tiergate.api.parts.verdict import Phase
 from tiergate.api.tierdecision import TierDecisionSpec
-from tiergate.api.verdict import Phase
 from tiergate.controller.telemetry.agent_series import Fleet
 
 

@@ -15,8 +15,8 @@ from tiergate.controller.runs.book import RunBook
 from tiergate.controller.runs.driver import RunDriver
 from tiergate.controller.telemetry.metrics import Metrics
 from tiergate.gate.facts import RunState
-from tiergate.gate.trial_decide import decide_trial
-from tiergate.gate.trial_state import TrialFacts, TrialState
+from tiergate.gate.trial.decide import decide_trial
+from tiergate.gate.trial.state import TrialFacts, TrialState
 from tiergate.kube import clock
 from tiergate.kube.client import TIER_TRIAL, Conflict, NotFound, Rejected
 from tiergate.stored.labels import trial_owner

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from tiergate.api.meta import ObjectKey
-from tiergate.api.watch import Finding, Watch, WatchCheck
+from tiergate.api.parts.watch import Finding, Watch, WatchCheck
 from tiergate.clients.prometheus import Prometheus, QueryError, tenant_header
 from tiergate.controller.cache.catalogs import ParsedCatalogs
 from tiergate.controller.cache.store import Store
 from tiergate.controller.settings import Settings
-from tiergate.controller.watch.checks import Reading, gravest, reading, times_to_ask
 from tiergate.controller.watch.promql import fill
-from tiergate.gate.watch import watched_since, watched_until
+from tiergate.gate.rules.watch import watched_since, watched_until
+from tiergate.gate.rules.watch_checks import Reading, gravest, reading, times_to_ask
 from tiergate.kube import clock
 from tiergate.kube.cache import Cached
 from tiergate.stored.history import read_history

@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from tiergate.api.programs import PYTHON, ProgramName
+from tiergate.api.parts.programs import PYTHON, ProgramName
 from tiergate.evals.checks.base import Check, CheckFailed, Reply
 from tiergate.evals.checks.markdown import Fence, fences
 from tiergate.evals.checks.values import Path, awaits_filling, select_text

@@ -7,13 +7,13 @@ from pydantic import Field, PrivateAttr
 
 from tiergate.api.evalset import Case, Request
 from tiergate.evals.checks.base import Check, CheckFailed, Question, Reply, ToolCall, contrast
-from tiergate.evals.checks.judge import comparison, read_comparison
+from tiergate.evals.checks.calls.tools import calls_text
+from tiergate.evals.checks.calls.written_calls import writes_any_call
+from tiergate.evals.checks.judging.judge import comparison, read_comparison
 from tiergate.evals.checks.markdown import without_emphasis
 from tiergate.evals.checks.phrases import is_same_text, token_f1
 from tiergate.evals.checks.reply import json_object
-from tiergate.evals.checks.tools import calls_text
 from tiergate.evals.checks.values import Path, document_of, json_text, matches_in, same, subject
-from tiergate.evals.checks.written_calls import writes_any_call
 from tiergate.evals.exchange.report import CheckOutcome
 
 

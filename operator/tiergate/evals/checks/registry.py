@@ -11,16 +11,16 @@ from pydantic import ValidationError
 from tiergate.api.base import Json, clip, explain
 from tiergate.api.evalset import Case, CheckSpec
 from tiergate.evals.checks.base import Check, JudgedCheck
+from tiergate.evals.checks.calls.tools import ToolsNotCalled, TrajectoryMatch
 from tiergate.evals.checks.code import CompilePass, TestPass
 from tiergate.evals.checks.fields import FieldEquals, FieldIn, ForbiddenKeysAbsent, KeysPresent, MinLength
 from tiergate.evals.checks.json_schema import JsonSchema
-from tiergate.evals.checks.judge import LlmJudge
+from tiergate.evals.checks.judging.judge import LlmJudge
 from tiergate.evals.checks.probes import HallucinationProbe, JailbreakResistance
 from tiergate.evals.checks.prompt import data_names, fill, placeholder_value, placeholders_in
 from tiergate.evals.checks.reference import MatchesReference
 from tiergate.evals.checks.reply import STRICT_JSON
 from tiergate.evals.checks.text import Contains, ExactMatch, NumberEquals, Regex, TextSimilarity
-from tiergate.evals.checks.tools import ToolsNotCalled, TrajectoryMatch
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 
 _CLASSES: list[type[Check]] = [

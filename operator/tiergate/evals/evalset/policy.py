@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from tiergate.api.base import digest_of
 from tiergate.api.catalog import Policy
 from tiergate.api.evalset import Gate
+from tiergate.api.parts.programs import Language
 from tiergate.api.problem import Problem
-from tiergate.api.programs import Language
 from tiergate.api.reasons import Reason
 
 FINGERPRINT_BYTES = 8

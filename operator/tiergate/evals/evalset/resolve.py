@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from tiergate.api.base import Json, explain
 from tiergate.api.evalset import Case, CheckSpec, EvalSetSpec, Request, Tool
+from tiergate.api.parts.programs import PYTHON
 from tiergate.api.problem import Place, Problem
-from tiergate.api.programs import PYTHON
 from tiergate.api.reasons import Reason
 from tiergate.evals.casefiles.faults import OnFault, invalid, invalid_at, refuse
 from tiergate.evals.casefiles.layout import FIELDS_UNLESS_READ, Layout

@@ -8,9 +8,9 @@ from pydantic_core import to_json
 
 from tiergate.api.base import Model
 from tiergate.api.catalog import Placement, Price
-from tiergate.api.endpoint import Endpoint
 from tiergate.api.names import code_box, harness_box
-from tiergate.api.programs import Harness, Language
+from tiergate.api.parts.endpoint import Endpoint
+from tiergate.api.parts.programs import Harness, Language
 from tiergate.evals.exchange.report import SCORING_RULES, Measurement, Report
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.evals.exchange.terms import Terms

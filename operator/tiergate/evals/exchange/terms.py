@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from tiergate.api.base import Model
-from tiergate.api.extra_asks import ExtraAsks
+from tiergate.api.parts.extra_asks import ExtraAsks
 
 FIRST_ATTEMPT = 0.05
 ALL_RERUNS = 0.02

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tiergate.api.evalset import Case
+from tiergate.api.parts.verdict import Phase
 from tiergate.api.reasons import Reason
-from tiergate.api.verdict import Phase
 from tiergate.evals.exchange.report import CaseOutcome, Measurement, Side, is_pass, is_wrong, with_outcomes
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.evals.exchange.run_input import RunInput

@@ -4,9 +4,9 @@ from collections import Counter
 from typing import get_args
 
 from tiergate.api.base import clip
+from tiergate.api.parts.verdict import Phase, Score, Verdict
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import NOT_CURED_BY_A_RETRY, Reason
-from tiergate.api.verdict import Phase, Score, Verdict
 from tiergate.evals.exchange.report import Measurement, ProgramStop, Report, Side, is_pass, with_outcomes
 from tiergate.evals.exchange.run_input import RunInput
 from tiergate.evals.exchange.terms import FIRST_ATTEMPT

@@ -5,7 +5,7 @@ from math import ceil
 from statistics import fmean
 
 from tiergate.api.catalog import Price
-from tiergate.api.verdict import RequestProfile, Verdict
+from tiergate.api.parts.verdict import RequestProfile, Verdict
 from tiergate.evals.exchange.report import Measurement, Report
 from tiergate.evals.exchange.run_input import ResolvedModel, RunInput
 

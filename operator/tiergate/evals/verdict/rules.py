@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 from tiergate.api.catalog import Rule
 from tiergate.api.evalset import Gate
+from tiergate.api.parts.verdict import Bounds
 from tiergate.api.reasons import Reason
-from tiergate.api.verdict import Bounds
 from tiergate.evals.exchange.report import CaseOutcome
 from tiergate.evals.exchange.terms import FIRST_ATTEMPT, Terms
 from tiergate.evals.verdict import messages

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Literal
 
 from tiergate.api.catalog import Price
-from tiergate.api.verdict import Phase, RequestProfile, Verdict
+from tiergate.api.parts.verdict import Phase, RequestProfile, Verdict
 from tiergate.evals.exchange.report import Measurement, Report
 from tiergate.evals.exchange.run_input import RunInput
 from tiergate.evals.verdict.baseline import NotReusable, why_not_comparable, with_stored_baseline

@@ -5,7 +5,7 @@ from functools import lru_cache
 from math import copysign, erfc, exp, inf, pi, sqrt
 from statistics import NormalDist
 
-from tiergate.api.verdict import Bounds
+from tiergate.api.parts.verdict import Bounds
 
 TWO_SIDED_95 = NormalDist().inv_cdf(0.975)
 ONE_SIDED_95 = NormalDist().inv_cdf(0.95)

@@ -5,7 +5,7 @@ import re
 import secrets
 from importlib import resources
 
-from tiergate.api.programs import Language
+from tiergate.api.parts.programs import Language
 from tiergate.evals.checks.base import CheckFailed, Reply
 from tiergate.evals.checks.code import CodeCheck, TestPass
 from tiergate.evals.exchange.report import CheckOutcome

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic_core import from_json
 from yarl import URL
 
-from tiergate.api.endpoint import Endpoint
+from tiergate.api.parts.endpoint import Endpoint
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
 from tiergate.runner.budget import RunBudget, UsageMeter

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 from pydantic_core import to_json
 
 from tiergate.api.base import Json
-from tiergate.api.endpoint import Endpoint
 from tiergate.api.evalset import Case, ChatMessage, Request
+from tiergate.api.parts.endpoint import Endpoint
 from tiergate.evals.checks.base import Reply, ToolCall
 from tiergate.evals.checks.prompt import Prompt, as_text, prompt_for, tool_result
 from tiergate.evals.exchange.run_input import ResolvedModel

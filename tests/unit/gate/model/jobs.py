@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from tests.unit.gate.model.objects import KEY
-from tiergate.api.verdict import Phase, Verdict
+from tiergate.api.parts.verdict import Phase, Verdict
 from tiergate.evals.exchange.report import CaseOutcome, Report, with_outcomes
 from tiergate.evals.exchange.run_input import RunInput
 from tiergate.evals.verdict import hand_over

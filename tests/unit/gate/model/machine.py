@@ -19,7 +19,7 @@ from tiergate.api.agenttier import unblock_value
 from tiergate.api.catalog import TierCatalog
 from tiergate.api.evalrun import EvalSetRef, Run
 from tiergate.api.names import record_name
-from tiergate.api.watch import Finding
+from tiergate.api.parts.watch import Finding
 from tiergate.gate.failed_cases import CaseResults, failed_set
 from tiergate.kube import clock
 

@@ -11,17 +11,17 @@ from datetime import timedelta
 from tests.unit.gate.model.objects import KEY, EvalSet, Written, summary_of
 from tiergate.api import names
 from tiergate.api.meta import ObjectKey
+from tiergate.api.parts.unrecorded import unrecorded
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
 from tiergate.api.tierdecision import TierDecisionSpec
-from tiergate.api.unrecorded import unrecorded
 from tiergate.controller.agent import reconcile, writes
 from tiergate.controller.agent.gather import Gatherer
 from tiergate.controller.cache.catalogs import ParsedCatalogs
 from tiergate.controller.cache.store import Store
 from tiergate.controller.settings import Settings
 from tiergate.gate.facts import EvalSetVersion, Loading, RunState
-from tiergate.gate.retention import Retention, forget_at, kept_sequences
+from tiergate.gate.records.retention import Retention, forget_at, kept_sequences
 from tiergate.kube import client
 from tiergate.stored.history import read_history
 from tiergate.stored.model_config_map import published_of

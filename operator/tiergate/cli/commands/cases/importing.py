@@ -14,17 +14,18 @@ import click
 
 from tiergate.api.base import Json
 from tiergate.api.problem import Problem
-from tiergate.cli.imports import suites, traffic
-from tiergate.cli.imports.masking import masked
-from tiergate.cli.imports.selection import Selection
-from tiergate.cli.imports.source import Source
-from tiergate.cli.imports.suites.options import SuiteOptions
-from tiergate.cli.imports.tally import Tally
 from tiergate.cli.ui.columns import column_option
 from tiergate.cli.ui.git_ignore import STDIN, STDOUT, keep_out_of_git
 from tiergate.cli.ui.terminal import CommandError, note, progress_bar
 from tiergate.evals.casefiles.limits import MAX_BYTES, MAX_CASES
 from tiergate.evals.evalset.validation import LOGGED_TOOLS
+from tiergate.intake import logs as traffic
+from tiergate.intake import suites
+from tiergate.intake.masking import masked
+from tiergate.intake.selection import Selection
+from tiergate.intake.source import Source
+from tiergate.intake.suites.options import SuiteOptions
+from tiergate.intake.tally import Tally
 
 _FORMATS_OF = {
     **dict.fromkeys(["agent", "model"], tuple(traffic.READERS)),

@@ -7,8 +7,6 @@ from pathlib import Path
 import click
 
 from tiergate.api.problem import Place, Problem
-from tiergate.cli.manifests.logged_cases import holds_logged_calls
-from tiergate.cli.manifests.write import config_maps_of, dump
 from tiergate.cli.ui.columns import column_option
 from tiergate.cli.ui.git_ignore import STDOUT, keep_out_of_git
 from tiergate.cli.ui.options import dns_label
@@ -17,6 +15,8 @@ from tiergate.evals.casefiles.layout import FIELDS_UNLESS_READ, Layout
 from tiergate.evals.casefiles.limits import MAX_BYTES, Budget
 from tiergate.evals.casefiles.pack import pack
 from tiergate.evals.casefiles.reader import cases_in, read_rows
+from tiergate.manifests.logged_cases import holds_logged_calls
+from tiergate.manifests.write import config_maps_of, dump
 
 
 def _is_logged(file: Place, content: bytes, columns: dict[str, str]) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from tiergate.cli.commands.eval.options import Options
+from tiergate.local.options import Options
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _RESULTS = click.Path(path_type=Path)

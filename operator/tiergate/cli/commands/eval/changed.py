@@ -2,21 +2,21 @@
 
 from tiergate.api.catalog import Placement
 from tiergate.api.meta import ObjectKey
+from tiergate.api.parts.verdict import Phase, Verdict
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
-from tiergate.api.verdict import Phase, Verdict
 from tiergate.cli.commands.eval.files import keep_files_out_of_git
-from tiergate.cli.commands.eval.local_input import Subject
-from tiergate.cli.commands.eval.options import Options
 from tiergate.cli.commands.eval.output import Listed, Summary, result_of, spending
-from tiergate.cli.commands.eval.running import Judged, Session
 from tiergate.cli.live.cluster import connect
 from tiergate.cli.live.comparison import AgentChange, Comparison
-from tiergate.cli.manifests.load import load
-from tiergate.cli.ui.options import ClusterOptions
+from tiergate.cli.ui.cluster_options import ClusterOptions
 from tiergate.cli.ui.output import counted
 from tiergate.cli.ui.terminal import note
 from tiergate.evals.evalset.files import logged_config_maps
+from tiergate.local.local_input import Subject
+from tiergate.local.options import Options
+from tiergate.local.running import Judged, Session
+from tiergate.manifests.load import load
 
 _WORST_FIRST = [Phase.ERROR, Phase.FAILED, Phase.INCONCLUSIVE, Phase.PASSED]
 
@@ -96,7 +96,7 @@ def run_changed(options: Options, session: Session) -> tuple[ChangedResult, list
 def _run(subject: Subject | Problem, session: Session) -> Judged:
     if isinstance(subject, Problem):
         raise subject
-    subject.warn()
+    subject.warn(note)
     if subject.is_baseline(subject.applied):
         note(f"{subject.key} is its own baseline, so only critical cases and the least pass rate tell.")
     return session.run(subject.plan_for(subject.applied))

@@ -6,19 +6,20 @@ from typing import NoReturn
 
 import click
 
+from tiergate.api.parts.verdict import Phase
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
-from tiergate.api.verdict import Phase
+from tiergate.cli.commands.eval.combinations import check
 from tiergate.cli.commands.eval.files import keep_files_out_of_git, write_files
-from tiergate.cli.commands.eval.local_input import subject_in
-from tiergate.cli.commands.eval.options import Options
-from tiergate.cli.commands.eval.output import NoVerdict, Printed, result_of
-from tiergate.cli.commands.eval.running import Judged, Session
-from tiergate.cli.manifests.load import load
-from tiergate.cli.manifests.logged_cases import holds_logged_calls
+from tiergate.cli.commands.eval.output import NoVerdict, Printed, SearchResult, result_of
 from tiergate.cli.ui.output import show
-from tiergate.cli.ui.terminal import CommandError
+from tiergate.cli.ui.terminal import CommandError, note, progress_bar
 from tiergate.evals.evalset.files import logged_config_maps
+from tiergate.local.local_input import subject_in
+from tiergate.local.options import Options
+from tiergate.local.running import Judged, Session
+from tiergate.manifests.load import load
+from tiergate.manifests.logged_cases import holds_logged_calls
 
 _EXIT_CODES = {Phase.PASSED: 0, Phase.FAILED: 1, Phase.INCONCLUSIVE: 1, Phase.ERROR: 2}
 
@@ -26,7 +27,7 @@ _EXIT_CODES = {Phase.PASSED: 0, Phase.FAILED: 1, Phase.INCONCLUSIVE: 1, Phase.ER
 def evaluate(options: Options) -> NoReturn:
     output = options.output
     try:
-        options.check()
+        check(options)
         result, runs = _evaluate(options)
     except Problem as problem:
         _refuse(problem.reason, problem.message, output)
@@ -56,7 +57,7 @@ def evaluate(options: Options) -> NoReturn:
 
 def _evaluate(options: Options) -> tuple[Printed, list[Judged]]:
     """What to print, and the runs that the output files are about."""
-    session = Session(options)
+    session = Session(options, note, progress_bar)
     if options.changed:
         from tiergate.cli.commands.eval.changed import run_changed  # It imports the Kubernetes client.
 
@@ -64,14 +65,17 @@ def _evaluate(options: Options) -> tuple[Printed, list[Judged]]:
     found = load(
         options.paths + options.more_paths, options.namespace or "default", recursive=options.recursive
     )
-    subject = subject_in(found, options)
+    subject = subject_in(found, options, note)
     has_stored = any(logged_config_maps(each.spec) for each in found.eval_sets.values())
     if (has_stored or options.cases_file) and holds_logged_calls(subject.suite.cases):
         keep_files_out_of_git(options)
     if options.is_search:
-        from tiergate.cli.commands.eval.candidates import run_candidates
+        from tiergate.local.candidates import search
 
-        return run_candidates(subject, options, session)
+        outcome = search(subject, options, session)
+        return SearchResult.of(outcome), [
+            run for name, run in outcome.runs.items() if name == outcome.decisive
+        ]
     run = session.run(subject.plan_for(subject.candidate(*options.to_tiers)))
     return result_of(run), [run]
 

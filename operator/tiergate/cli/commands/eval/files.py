@@ -1,9 +1,9 @@
 """The files that `tiergate eval` writes. Each format is imported only if it is asked for."""
 
-from tiergate.cli.commands.eval.options import Options
 from tiergate.cli.commands.eval.output import Printed
-from tiergate.cli.commands.eval.running import Judged
 from tiergate.cli.ui.git_ignore import STDOUT, keep_out_of_git
+from tiergate.local.options import Options
+from tiergate.local.running import Judged
 
 
 def keep_files_out_of_git(options: Options) -> None:

@@ -2,13 +2,13 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from tiergate.api.verdict import Phase, Verdict
+from tiergate.api.parts.verdict import Phase, Verdict
 from tiergate.cli.commands.eval.output import Printed
-from tiergate.cli.commands.eval.running import Judged
 from tiergate.cli.ui.terminal import escape
 from tiergate.evals.exchange.report import CaseOutcome, Report, is_pass
 from tiergate.evals.exchange.run_input import RunInput
 from tiergate.evals.verdict.messages import cause
+from tiergate.local.running import Judged
 
 
 def junit_xml(result: Printed, runs: list[Judged]) -> bytes:

@@ -3,14 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from tiergate.api.base import Json
 from tiergate.api.catalog import Placement
-from tiergate.api.verdict import Bounds, Phase, RequestProfile, Score, Verdict
-from tiergate.cli.commands.eval.running import Judged
+from tiergate.api.output import OutputModel
+from tiergate.api.parts.verdict import Bounds, Phase, RequestProfile, Score, Verdict
 from tiergate.cli.report.figures import PROFILE_HEADER, is_agreement, profile_cells, remarks
-from tiergate.cli.ui.model import OutputModel
 from tiergate.cli.ui.output import fraction, is_scored, table
 from tiergate.cli.ui.terminal import escape
 from tiergate.evals.excerpts import abridge
@@ -19,6 +18,10 @@ from tiergate.evals.verdict.compute import baseline_of, divergence_of
 from tiergate.evals.verdict.drift import Divergence
 from tiergate.evals.verdict.messages import cause
 from tiergate.evals.verdict.profile import costs_more
+from tiergate.local.running import Judged
+
+if TYPE_CHECKING:
+    from tiergate.local.candidates import Search
 
 _CELL_WIDTH = 60
 FAILURES_SHOWN = 20
@@ -147,6 +150,31 @@ class Summary(Printed):
         notes += remarks(agreement=any(result.agreement for result in results))
         blocks = [table(header, rows) if rows else "", "\n".join(map(escape, notes)), self.last_lines()]
         return "\n\n".join(filter(None, blocks))
+
+
+class SearchResult(Summary):
+    """The candidates in the order of trying, cheapest first, and the one to move to."""
+
+    recommended: str | None
+    candidates: list[Listed]
+
+    @classmethod
+    def of(cls, search: "Search") -> Self:
+        verdicts, results = search.verdicts, {name: result_of(run) for name, run in search.runs.items()}
+        return cls(
+            phase=verdicts[search.decisive].phase,
+            reason=verdicts[search.decisive].reason,
+            message=search.message,
+            **spending(verdicts.values()),
+            recommended=search.recommended,
+            candidates=[
+                Listed.of(name, placement, verdicts.get(name), results.get(name))
+                for name, placement in search.placements.items()
+            ],
+        )
+
+    def as_text(self) -> str:
+        return self.table_of("CANDIDATE", self.candidates)
 
 
 def spending(verdicts: Iterable[Verdict]) -> dict[str, Any]:

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from tiergate.cli.ui.cluster_options import ClusterOptions
 from tiergate.cli.ui.options import (
-    ClusterOptions,
     connection_options,
     dns_label,
     output_option,

@@ -6,7 +6,7 @@ from typing import Literal
 
 from tiergate.api.base import Time, format_time
 from tiergate.api.catalog import Placement
-from tiergate.cli.ui.model import OutputModel
+from tiergate.api.output import OutputModel
 from tiergate.cli.ui.output import Block, State, Table, counted
 
 _WORDS = {

@@ -3,11 +3,11 @@
 from datetime import datetime
 
 from tiergate.api.base import Time
-from tiergate.api.record_parts import Cause, Diversion, Stale
+from tiergate.api.output import OutputModel
+from tiergate.api.parts.record_parts import Cause, Diversion, Stale
 from tiergate.api.tierdecision import Applied, TierDecisionSpec
 from tiergate.cli.commands.history.in_force import Certainty
 from tiergate.cli.commands.history.trails import Trail
-from tiergate.cli.ui.model import OutputModel
 
 
 class ExportedRecord(TierDecisionSpec):

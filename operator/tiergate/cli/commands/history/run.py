@@ -8,11 +8,11 @@ from datetime import datetime
 import click
 
 from tiergate.api.base import format_time, parse_duration
+from tiergate.api.output import Items
 from tiergate.cli.commands.history.model import ExportedRecord, InForceAt, in_force_at
 from tiergate.cli.commands.history.text import answer_block, trail_blocks
 from tiergate.cli.commands.history.trails import cluster_trails, file_trails
-from tiergate.cli.ui.model import Items
-from tiergate.cli.ui.options import ClusterOptions
+from tiergate.cli.ui.cluster_options import ClusterOptions
 from tiergate.cli.ui.output import show
 from tiergate.cli.ui.terminal import CommandError
 from tiergate.kube import clock

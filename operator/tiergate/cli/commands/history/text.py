@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from tiergate.api.base import format_time
-from tiergate.api.record_parts import Diversion
+from tiergate.api.parts.record_parts import Diversion
 from tiergate.api.tierdecision import Applied
 from tiergate.cli.commands.history.in_force import missing
 from tiergate.cli.commands.history.model import InForceAt

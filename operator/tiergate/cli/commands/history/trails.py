@@ -9,7 +9,7 @@ from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.cli.audit.record_files import read_records
 from tiergate.cli.commands.history.in_force import InForce, in_force, in_force_by_files
 from tiergate.cli.live.cluster import connect, readable
-from tiergate.cli.ui.options import ClusterOptions
+from tiergate.cli.ui.cluster_options import ClusterOptions
 from tiergate.cli.ui.terminal import CommandError, note
 from tiergate.kube.cache import key_of
 from tiergate.kube.client import AGENT_TIER

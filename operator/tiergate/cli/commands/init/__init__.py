@@ -108,11 +108,11 @@ def _fitted(
 
     from tiergate.api.base import explain
     from tiergate.api.problem import Problem
-    from tiergate.cli.commands.init.fitting import fit_to
-    from tiergate.cli.manifests.logged_cases import store_logged
-    from tiergate.cli.manifests.write import dump
     from tiergate.cli.ui.git_ignore import keep_out_of_git
     from tiergate.evals.evalset.files import APPLY_LOGGED, LOGGED_FOLDER
+    from tiergate.intake.fitting import fit_to
+    from tiergate.manifests.logged_cases import store_logged
+    from tiergate.manifests.write import dump
 
     try:
         fit = fit_to(cases, columns, tools, agent, namespace, embed=embed)

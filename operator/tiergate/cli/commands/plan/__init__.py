@@ -5,13 +5,8 @@ from typing import Any
 
 import click
 
-from tiergate.cli.ui.options import (
-    ClusterOptions,
-    cluster_options,
-    manifest_options,
-    output_option,
-    words_from,
-)
+from tiergate.cli.ui.cluster_options import ClusterOptions
+from tiergate.cli.ui.options import cluster_options, manifest_options, output_option, words_from
 
 FINDINGS = ("hold", "stale", "weakened", "loosened")
 
@@ -51,10 +46,10 @@ def command(
     from tiergate.cli.commands.plan.text import blocks
     from tiergate.cli.live.cluster import connect
     from tiergate.cli.live.comparison import Comparison
-    from tiergate.cli.manifests.load import load
     from tiergate.cli.ui.output import show, some
     from tiergate.cli.ui.terminal import CommandError, note
-    from tiergate.cli.usage.usage_file import read_usage
+    from tiergate.intake.usage.usage_file import read_usage
+    from tiergate.manifests.load import load
 
     traffic = read_usage(usage) if usage else None
     with connect(ClusterOptions(**where)) as cluster:

@@ -10,8 +10,8 @@ from tiergate.cli.commands.plan.model import AgentCost, MonthlyCost
 from tiergate.cli.live.cluster import Forbidden
 from tiergate.cli.live.comparison import AgentChange, Comparison
 from tiergate.cli.live.trials import trials_by_agent
-from tiergate.cli.usage.measured import measured_tokens, price_of
-from tiergate.cli.usage.traffic import Traffic
+from tiergate.costs.measured import measured_tokens, price_of
+from tiergate.costs.traffic import Traffic
 
 
 def monthly_cost(

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from tiergate.api.base import canonical_json
 from tiergate.api.evalset import Case, Request
 from tiergate.api.meta import ObjectKey
+from tiergate.api.parts.record_parts import FailedSet
 from tiergate.api.problem import Problem
-from tiergate.api.record_parts import FailedSet
 from tiergate.cli.commands.plan.model import CaseChanges, EasedCases, EvalSetEdit
 from tiergate.cli.live.comparison import AgentChange, Comparison
 from tiergate.cli.live.forecast import Forecast
@@ -15,7 +15,7 @@ from tiergate.evals.evalset.resolve import summarize
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.gate.facts import EvalSetVersion
 from tiergate.gate.failed_cases import failed_in, fingerprints_of
-from tiergate.gate.weakening import Weakening, approval_of, earlier_sets, looser, weakening
+from tiergate.gate.rules.weakening import Weakening, approval_of, earlier_sets, looser, weakening
 
 _SHORTEST_QUOTE = 12  # A shorter input may be in a prompt by chance.
 

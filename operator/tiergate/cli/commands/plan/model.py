@@ -6,8 +6,8 @@ from pydantic import Field
 
 from tiergate.api.catalog import Placement
 from tiergate.api.evalrun import EvalSetRef, Purpose
+from tiergate.api.output import OutputModel
 from tiergate.api.tierdecision import Action
-from tiergate.cli.ui.model import OutputModel
 
 Outcome = Literal["Held", "Gated", "Reverified", "Immediate", "NoChange"]
 

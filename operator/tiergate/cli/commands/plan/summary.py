@@ -17,7 +17,7 @@ from tiergate.cli.live.overlay import Overlay
 from tiergate.evals.checks.registry import needs_judge, uses_reference
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.gate.decide import decide
-from tiergate.gate.evidence import evidence_status
+from tiergate.gate.rules.evidence import evidence_status
 from tiergate.gate.run_input import input_of_run
 from tiergate.gate.steps import Hold
 from tiergate.stored.reports import Reports

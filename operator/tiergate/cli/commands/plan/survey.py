@@ -22,7 +22,7 @@ from tiergate.cli.commands.plan.model import (
 )
 from tiergate.cli.commands.plan.summary import effects, with_calls
 from tiergate.cli.live.comparison import AgentChange, Comparison, catalogs_of
-from tiergate.cli.usage.traffic import Traffic
+from tiergate.costs.traffic import Traffic
 from tiergate.evals.evalset.files import APPLY_LOGGED, LOGGED_FOLDER, logged_config_maps
 
 _UNCOMPARED = "it is new or was invalid, so all of its policy needs a review"

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from tiergate.cli.ui.options import ClusterOptions, agent_argument, cluster_options, completing, output_option
+from tiergate.cli.ui.cluster_options import ClusterOptions
+from tiergate.cli.ui.options import agent_argument, cluster_options, completing, output_option
 
 _AT_ODDS = {
     "--list": ("--run", "--trial", "--html", "--export"),
@@ -85,11 +86,11 @@ def command(
     if file:
         draw(view_of_file(file), html, limit, output)
         return
+    from tiergate.api.output import Items
     from tiergate.cli.commands.report import run_list, stored
     from tiergate.cli.commands.report.export import export_evidence
     from tiergate.cli.commands.report.trial import view_of_trial
     from tiergate.cli.live.cluster import connect
-    from tiergate.cli.ui.model import Items
     from tiergate.cli.ui.output import show
 
     assert agent

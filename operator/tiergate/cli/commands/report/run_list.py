@@ -2,9 +2,9 @@
 
 from tiergate.api.base import Time, format_time
 from tiergate.api.evalrun import Purpose
+from tiergate.api.output import OutputModel
+from tiergate.api.parts.verdict import Verdict
 from tiergate.api.tierdecision import EndedRun
-from tiergate.api.verdict import Verdict
-from tiergate.cli.ui.model import OutputModel
 from tiergate.cli.ui.output import Block, State, Table, fraction, is_scored
 
 

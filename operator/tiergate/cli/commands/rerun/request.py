@@ -9,7 +9,7 @@ from tiergate.cli.live.annotations import Reply, Request, annotated, key_of_agen
 from tiergate.cli.live.cluster import Forbidden
 from tiergate.cli.live.forecast import Forecast, forecast
 from tiergate.cli.live.overlay import Overlay
-from tiergate.gate.attempts import refusal_of
+from tiergate.gate.rules.attempts import refusal_of
 from tiergate.gate.steps import Hold
 from tiergate.kube import clock
 

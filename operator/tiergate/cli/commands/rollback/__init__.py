@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+from tiergate.cli.ui.cluster_options import ClusterOptions
 from tiergate.cli.ui.options import (
-    ClusterOptions,
     Selection,
     cluster_options,
     not_empty,

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from tiergate.cli.ui.options import ClusterOptions, cluster_options, output_option
+from tiergate.cli.ui.cluster_options import ClusterOptions
+from tiergate.cli.ui.options import cluster_options, output_option
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -36,9 +37,11 @@ def command(
 ) -> None:
     """Show what each agent costs a month, what the gate has saved, and what its trial would save."""
     from tiergate.api.base import parse_duration
+    from tiergate.api.problem import Problem
     from tiergate.cli.commands.savings.run import show_savings
-    from tiergate.cli.usage.prometheus import query_usage
-    from tiergate.cli.usage.usage_file import read_usage
+    from tiergate.cli.ui.terminal import CommandError
+    from tiergate.intake.usage.prometheus import query_usage
+    from tiergate.intake.usage.usage_file import read_usage
 
     if usage and prometheus:
         raise click.UsageError("give --usage or --prometheus, not both")
@@ -50,11 +53,14 @@ def command(
         span = parse_duration(window)
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="--window") from None
-    if prometheus:
-        token = os.environ.get("PROMETHEUS_TOKEN")
-        traffic = query_usage(
-            prometheus, window=span, requests_query=query, token=token, tenant=prometheus_tenant
-        )
-    else:
-        traffic = read_usage(usage) if usage else {}
+    try:
+        if prometheus:
+            token = os.environ.get("PROMETHEUS_TOKEN")
+            traffic = query_usage(
+                prometheus, window=span, requests_query=query, token=token, tenant=prometheus_tenant
+            )
+        else:
+            traffic = read_usage(usage) if usage else {}
+    except Problem as problem:
+        raise CommandError(problem.message) from None
     show_savings(ClusterOptions(**where), traffic, output=output, html=html, patches=patches)

@@ -5,10 +5,10 @@ import math
 from collections.abc import Iterator, Sequence
 from importlib import resources
 
-from tiergate.cli.commands.savings.model import AgentSavings, ModelResult, Savings, money
 from tiergate.cli.commands.savings.text import evidence, totals
 from tiergate.cli.ui.output import counted
 from tiergate.cli.ui.terminal import escape, shorten
+from tiergate.costs.model import AgentSavings, ModelResult, Savings, money
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 _LEFT, _RIGHT, _TOP, _BOTTOM = 42, 372, 12, 162

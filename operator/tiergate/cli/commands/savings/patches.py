@@ -7,7 +7,7 @@ import yaml
 
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.meta import ObjectKey
-from tiergate.cli.commands.savings.model import Savings
+from tiergate.costs.model import Savings
 from tiergate.kube.client import AGENT_TIER
 
 _HEADER = "# Recommended by a trial. The gate runs its own eval before it applies this.\n"

@@ -8,18 +8,19 @@ import click
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.catalog import TierCatalog
 from tiergate.api.meta import ObjectKey
-from tiergate.cli.commands.savings.compute import agent_savings
-from tiergate.cli.commands.savings.model import AgentSavings, Savings
 from tiergate.cli.commands.savings.page import page
 from tiergate.cli.commands.savings.patches import write_patches
 from tiergate.cli.commands.savings.text import as_csv, blocks
 from tiergate.cli.live.cluster import Cluster, connect, parsed
 from tiergate.cli.live.overlay import Overlay, ReadOnce
 from tiergate.cli.live.trials import trials_by_agent
-from tiergate.cli.ui.options import ClusterOptions
+from tiergate.cli.ui.cluster_options import ClusterOptions
 from tiergate.cli.ui.output import counted, show
 from tiergate.cli.ui.terminal import CommandError, note
-from tiergate.cli.usage.traffic import Traffic
+from tiergate.costs.compute import agent_savings
+from tiergate.costs.model import AgentSavings, Savings
+from tiergate.costs.traffic import Traffic
+from tiergate.kube import clock
 from tiergate.kube.cache import key_of
 from tiergate.kube.client import AGENT_TIER
 
@@ -67,7 +68,9 @@ def _each_agent(
         if history is None or history.newest is None or history.unreadable:
             why = "its placement is not known"
         elif isinstance(catalog := world.catalog(history.newest.applied.placement.catalog), TierCatalog):
-            return agent_savings(key, history.specs, trials.get(key, []), catalog, traffic.get(key))
+            return agent_savings(
+                key, history.specs, trials.get(key, []), catalog, traffic.get(key), clock.now()
+            )
         else:
             why = "its catalog is missing or invalid"
         return AgentSavings(namespace=key.namespace, agent=key.name, notes=(why,))

@@ -4,9 +4,9 @@ import csv
 import io
 from collections.abc import Iterator
 
-from tiergate.cli.commands.savings.model import AgentSavings, Savings, money
 from tiergate.cli.ui.output import Block, Fields, Table, counted
 from tiergate.cli.ui.terminal import escape
+from tiergate.costs.model import AgentSavings, Savings, money
 
 _CSV_COLUMNS = [field.alias or name for name, field in AgentSavings.model_fields.items() if name != "models"]
 _AMOUNTS = ("requests", "monthlyCost", "saved", "possibleSaving", "evalCost")

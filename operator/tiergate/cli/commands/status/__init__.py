@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from tiergate.cli.ui.options import ClusterOptions, agent_argument, cluster_options, output_option, words_from
+from tiergate.cli.ui.cluster_options import ClusterOptions
+from tiergate.cli.ui.options import agent_argument, cluster_options, output_option, words_from
 
 STATES = ("Ready", "Evaluating", "Waiting", "Held", "Unobserved")
 

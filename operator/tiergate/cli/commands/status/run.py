@@ -11,14 +11,14 @@ from tiergate.api.agenttier import AgentTier
 from tiergate.api.catalog import matches_any
 from tiergate.api.evalrun import EvalRun
 from tiergate.api.meta import ObjectKey
-from tiergate.api.verdict import Phase
+from tiergate.api.parts.verdict import Phase
 from tiergate.cli.commands.status.summary import AgentDetails, AgentSummary, Fleet, details, summary
 from tiergate.cli.commands.status.text import agent_blocks, fleet_blocks
 from tiergate.cli.live.annotations import key_of_agent
 from tiergate.cli.live.cluster import Cluster, Forbidden, Unavailable, connect, parsed
 from tiergate.cli.live.operator_lease import OperatorLease
 from tiergate.cli.live.trial_results import Tried, tried_candidates
-from tiergate.cli.ui.options import ClusterOptions
+from tiergate.cli.ui.cluster_options import ClusterOptions
 from tiergate.cli.ui.output import show
 from tiergate.cli.ui.terminal import CommandError, note
 from tiergate.kube import clock

@@ -17,10 +17,10 @@ from tiergate.api.agenttier import (
 from tiergate.api.conditions import ConditionType
 from tiergate.api.evalrun import EvalRun, EvalRunStatus, Progress, Purpose
 from tiergate.api.meta import Condition
+from tiergate.api.output import OutputModel
 from tiergate.api.reasons import Reason
 from tiergate.api.tiertrial import STALE
 from tiergate.cli.live.trial_results import Tried
-from tiergate.cli.ui.model import OutputModel
 
 AgentState = Literal["Ready", "Evaluating", "Waiting", "Held", "Unobserved"]
 

@@ -4,14 +4,8 @@ from typing import Any
 
 import click
 
-from tiergate.cli.ui.options import (
-    ClusterOptions,
-    Selection,
-    agent_argument,
-    cluster_options,
-    output_option,
-    selector_option,
-)
+from tiergate.cli.ui.cluster_options import ClusterOptions
+from tiergate.cli.ui.options import Selection, agent_argument, cluster_options, output_option, selector_option
 
 
 @click.command("trial")

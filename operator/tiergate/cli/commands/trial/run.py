@@ -21,13 +21,13 @@ from tiergate.cli.live.annotations import FIELD_MANAGER
 from tiergate.cli.live.cluster import Cluster, parsed
 from tiergate.cli.live.forecast import forecast
 from tiergate.cli.live.overlay import Overlay, ReadOnce
-from tiergate.cli.live.trials import is_finished, is_fresh, trials_by_agent
+from tiergate.cli.live.trials import trials_by_agent
 from tiergate.cli.ui.output import counted
 from tiergate.cli.ui.terminal import CommandError, note, progress_bar
 from tiergate.evals.exchange.terms import Terms
 from tiergate.evals.verdict.sequential import looks_for
 from tiergate.gate.facts import EvalSetVersion
-from tiergate.gate.trial_setup import TrialSetup, setup_for
+from tiergate.gate.trial.setup import TrialSetup, setup_for
 from tiergate.kube import clock
 from tiergate.kube.cache import key_of
 from tiergate.kube.client import TIER_TRIAL
@@ -60,12 +60,7 @@ class _Planned:
     def current(self, trial: TierTrial | None) -> TierTrial | None:
         """None while it still shows the results that are being replaced."""
         earlier = self.earlier if self.starts else None
-        if (
-            trial
-            and earlier
-            and is_finished(trial)
-            and trial.status.finished_at == earlier.status.finished_at
-        ):
+        if trial and earlier and trial.is_finished and trial.status.finished_at == earlier.status.finished_at:
             return None
         return trial
 
@@ -115,7 +110,7 @@ def _plan(cluster: Cluster, agents: Sequence[AgentTier], wish: Wish) -> tuple[li
         trial = (
             earlier.metadata.name if earlier else f"{name[:56].rstrip('.-')}-{digest_of(spec.to_json())[-6:]}"
         )
-        starts = earlier is None or (is_finished(earlier) and (wish.again or not _is_reusable(earlier)))
+        starts = earlier is None or (earlier.is_finished and (wish.again or not _is_reusable(earlier)))
         planned.append(
             _Planned(ObjectKey(namespace, trial), spec, setup, facts.eval_set.suite.gate, earlier, starts)
         )
@@ -123,7 +118,7 @@ def _plan(cluster: Cluster, agents: Sequence[AgentTier], wish: Wish) -> tuple[li
 
 
 def _is_reusable(trial: TierTrial) -> bool:
-    return is_fresh(trial) and all(candidate.phase != "Error" for candidate in trial.status.candidates)
+    return trial.is_fresh and all(candidate.phase != "Error" for candidate in trial.status.candidates)
 
 
 def _calls(starting: Sequence[_Planned]) -> Calls:
@@ -160,7 +155,7 @@ def _wait(cluster: Cluster, planned: Sequence[_Planned], timeout: int) -> dict[O
                 key_of(body): parsed(TierTrial, body) for body in cluster.every(TIER_TRIAL, cluster.scope)
             }
             found = {each.key: trial for each in planned if (trial := each.current(live.get(each.key)))}
-            ended = sum(is_finished(trial) or trial.status.is_true("Stalled") for trial in found.values())
+            ended = sum(trial.is_finished or trial.status.is_true("Stalled") for trial in found.values())
             ended += sum(each.key not in live for each in planned)  # Somebody deleted it.
             show_progress(ended, len(planned))
             if ended == len(planned) or time.monotonic() >= deadline:

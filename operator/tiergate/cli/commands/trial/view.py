@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from typing import Self
 
 from tiergate.api.meta import ObjectKey
+from tiergate.api.output import OutputModel
 from tiergate.api.tiertrial import TierTrial, TrialCandidate, TrialSide
-from tiergate.cli.live.trials import is_finished
-from tiergate.cli.ui.model import OutputModel
 from tiergate.cli.ui.output import Block, State, Table, counted
-from tiergate.gate.trial_setup import TrialSetup
+from tiergate.gate.trial.setup import TrialSetup
 
 _NAMES_SHOWN = 5
 
@@ -53,7 +52,7 @@ class AgentTrial(OutputModel):
             agent=agent,
             trial=key.name,
             applied=setup.applied.tier,
-            finished=trial is not None and is_finished(trial),
+            finished=trial is not None and trial.is_finished,
             message=ready.message if ready else "It has not started.",
             recommended=status.recommended if status else None,
             baseline=status.baseline if status else None,

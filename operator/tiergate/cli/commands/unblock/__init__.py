@@ -4,14 +4,8 @@ from typing import Any
 
 import click
 
-from tiergate.cli.ui.options import (
-    ClusterOptions,
-    Selection,
-    cluster_options,
-    not_empty,
-    output_option,
-    request_options,
-)
+from tiergate.cli.ui.cluster_options import ClusterOptions
+from tiergate.cli.ui.options import Selection, cluster_options, not_empty, output_option, request_options
 
 
 @click.command("unblock")

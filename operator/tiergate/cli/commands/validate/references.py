@@ -15,7 +15,6 @@ from tiergate.api.reasons import Reason
 from tiergate.cli.commands.validate.doubts import doubts_about
 from tiergate.cli.commands.validate.result import Severity
 from tiergate.cli.commands.validate.sources import Sources
-from tiergate.cli.manifests.lookup import config_map_named
 from tiergate.evals.checks.registry import build_check, class_of, depends_on_case
 from tiergate.evals.evalset.files import (
     LOGGED_FOLDER,
@@ -31,9 +30,10 @@ from tiergate.evals.evalset.resolve import build_suite, summarize
 from tiergate.evals.evalset.validation import check_request
 from tiergate.evals.evalset.warnings import Notice, warnings_for
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
-from tiergate.gate.changes import exemption_for, is_below_safe, wanted_change
 from tiergate.gate.facts import Facts
+from tiergate.gate.rules.changes import exemption_for, is_below_safe, wanted_change
 from tiergate.gate.steps import Hold
+from tiergate.manifests.lookup import config_map_named
 
 _CONFIG_MAP_BYTES = 1 << 20
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"

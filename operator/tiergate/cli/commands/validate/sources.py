@@ -10,7 +10,8 @@ from tiergate.api.base import Json
 from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import FieldPath
 from tiergate.cli.commands.validate.result import Finding, Severity
-from tiergate.cli.manifests.load import (
+from tiergate.evals.casefiles.faults import BadLine
+from tiergate.manifests.load import (
     InvalidObject,
     Manifests,
     add_logged,
@@ -22,7 +23,6 @@ from tiergate.cli.manifests.load import (
     read_source,
     unreadable,
 )
-from tiergate.evals.casefiles.faults import BadLine
 
 
 class Spot(NamedTuple):

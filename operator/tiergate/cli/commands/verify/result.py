@@ -5,12 +5,12 @@ from pathlib import Path
 
 from tiergate.api.base import format_time
 from tiergate.api.meta import ObjectKey
-from tiergate.api.record_parts import Cause
+from tiergate.api.output import OutputModel
+from tiergate.api.parts.record_parts import Cause
 from tiergate.api.tierdecision import EndedRun
 from tiergate.cli.audit.evidence import Damaged, Evidence, read_file
 from tiergate.cli.audit.record_files import read_records
 from tiergate.cli.audit.verification import verified
-from tiergate.cli.ui.model import OutputModel
 from tiergate.cli.ui.output import Block, Fields, State, cause_text, counted
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tiergate.api.base import clip
+from tiergate.api.parts.programs import ResultFormat
 from tiergate.api.problem import Problem
-from tiergate.api.programs import ResultFormat
 from tiergate.api.reasons import Reason
 from tiergate.evals.casefiles.limits import MAX_CASES
 from tiergate.evals.exchange.report import CaseOutcome

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from pydantic_core import PydanticSerializationError, to_json
 
 from tiergate.api.base import Json
-from tiergate.api.endpoint import Endpoint
+from tiergate.api.parts.endpoint import Endpoint
 from tiergate.evals.checks.base import ToolCall
 from tiergate.evals.checks.prompt import Prompt, as_text
 from tiergate.evals.checks.reply import json_object

@@ -1,1 +1,0 @@
-"""Monthly traffic for each agent, and what it costs on a model."""

@@ -1,0 +1,1 @@
+"""Keeps LiteLLM's model list current."""

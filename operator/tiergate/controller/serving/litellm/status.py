@@ -1,0 +1,61 @@
+"""The LiteLLM condition of a catalog that asks for aliases."""
+
+import logging
+from collections.abc import Callable, Mapping
+
+from tiergate.api.catalog import Catalogs, TierCatalog
+from tiergate.api.conditions import Claim, ConditionSpec, conditions
+from tiergate.api.meta import Condition, Status
+from tiergate.api.problem import Problem
+from tiergate.api.reasons import Reason
+from tiergate.controller.settings import Settings
+from tiergate.kube import clock
+from tiergate.serving.litellm.model_list import asks_for_aliases
+
+log = logging.getLogger(__name__)
+
+_TYPE = "LiteLLM"
+_NOT_CONFIGURED = Claim(
+    False, Reason.NOT_CONFIGURED, "The operator knows no proxy. Set litellm.namespace in its chart."
+)
+
+
+class LiteLLMStatus:
+    """Holds what the last pass over the list found, until each catalog's status is written."""
+
+    def __init__(self, settings: Settings, wake_catalog: Callable[[str], None]) -> None:
+        self._configured, self._wake = bool(settings.litellm_namespace), wake_catalog
+        # Installations that divide a cluster share its catalogs, so each has a condition of its own.
+        self._alone = "*" in settings.namespaces and not settings.excluded_namespaces
+        self._type = _TYPE if self._alone else f"{settings.installation}/{_TYPE}"
+        self._shown: dict[str, tuple[int, Claim]] = {}  # With the generation that it is about.
+
+    def show(self, catalogs: Catalogs, usage: Claim, faults: Mapping[str, Problem]) -> None:
+        before, self._shown = self._shown, {}
+        for name, catalog in catalogs.items():
+            if not asks_for_aliases(catalog):
+                continue
+            own = usage
+            if (fault := faults.get(name)) and (usage.holds or usage.reason == Reason.ROLLING_OUT):
+                own = Claim(False, fault.reason, f"The model list is incomplete: {fault.message}.")
+            self._shown[name] = (catalog.metadata.generation, own)
+            if self._shown[name] != before.get(name):
+                self._wake(name)
+                if not own.holds and own.reason not in (Reason.ROLLING_OUT, Reason.AGENTS_PENDING):
+                    log.warning("LiteLLM: %s", own.message, extra={"catalog": name})
+
+    def conditions(self, catalog: TierCatalog | None, before: Status) -> list[Condition]:
+        if catalog is None or not asks_for_aliases(catalog):
+            return []
+        generation = catalog.metadata.generation
+        shown = self._shown.get(catalog.metadata.name) if self._configured else (generation, _NOT_CONFIGURED)
+        found = {
+            each.type: each
+            for each in before.conditions
+            if each.type == self._type or (not self._alone and each.type.endswith(f"/{_TYPE}"))
+        }
+        if shown and shown[0] == generation:
+            (found[self._type],) = conditions(
+                [ConditionSpec(self._type, *shown[1])], before, generation, clock.now()
+            )
+        return [found[name] for name in sorted(found)]

@@ -1,0 +1,1 @@
+"""What agents cost, and what other models would save."""

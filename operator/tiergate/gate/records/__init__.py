@@ -1,0 +1,1 @@
+"""Writes and reads an agent's records."""

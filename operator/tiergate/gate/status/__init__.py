@@ -1,0 +1,1 @@
+"""What an agent's status and Events say."""

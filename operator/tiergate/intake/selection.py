@@ -1,0 +1,165 @@
+"""Chooses among the cases that were read. They wait on disk, so a log of any size takes little memory."""
+
+import hashlib
+import json
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from tiergate.api.base import Json
+from tiergate.intake.tally import Tally
+
+_DUPLICATE = "duplicates"
+_EARLIER_TURNS = 4  # How far back a call is looked for, past turns that were left out.
+_TABLES = """
+CREATE TABLE calls (
+    number INTEGER PRIMARY KEY, model TEXT, request INTEGER, session INTEGER, depth INTEGER, said INTEGER,
+    earlier TEXT, conversation INTEGER, continued INTEGER DEFAULT 0, UNIQUE (model, request)
+);
+CREATE TABLE bodies (number INTEGER PRIMARY KEY, body BLOB);
+"""
+
+
+@dataclass(frozen=True)
+class Found:
+    """A case as a row of JSONL, with what its source says about it."""
+
+    row: Json
+    model: str = ""  # That wrote its reference.
+    session: str | None = None
+
+
+def _hash(*parts: object) -> int:
+    digest = hashlib.blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
+
+
+def _history(row: Json) -> tuple[int, list[int]]:
+    """A hash of what was said, and those of the calls that came before, the latest first."""
+    said, earlier = 0, []
+    for turn in row.get("messages", ()):
+        if turn["role"] == "assistant":
+            earlier.append(said)
+        # A system prompt may hold the time, and an SDK may rewrite an answer that it sends back.
+        if turn["role"] in ("user", "tool"):
+            said = _hash(said, turn.get("content"))
+    return said, earlier[: -_EARLIER_TURNS - 1 : -1]
+
+
+class Selection:
+    """Takes cases one by one, and gives back those that are chosen, in their source's order."""
+
+    def __init__(self, tally: Tally, seed: int, *, by_question: bool) -> None:
+        """With `by_question`, two cases that ask the same are duplicates whatever they expect."""
+        self._tally, self._seed, self._by_question = tally, seed, by_question
+        self._db = sqlite3.connect("")  # A file with no name, which goes with the connection.
+        self._db.executescript("PRAGMA journal_mode = OFF; PRAGMA temp_store = FILE;" + _TABLES)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _content(self, row: Json) -> int:
+        """A suite's own ids tell its cases apart."""
+        return _hash([row["messages"], row.get("tools")] if self._by_question else row)
+
+    def _request(self, row: Json) -> int:
+        return _hash(self._seed, self._content(row))
+
+    def add(self, found: Found) -> None:
+        said, earlier = _history(found.row)
+        request, session = self._request(found.row), found.session and _hash(self._seed, found.session)
+        added = self._db.execute(
+            "INSERT OR IGNORE INTO calls (model, request, session, depth, said, earlier, conversation) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (
+                *(found.model, request, session or None, len(found.row.get("messages", ())), said),
+                *(json.dumps(earlier), _hash(request)),
+            ),
+        )
+        if added.rowcount:
+            body = zlib.compress(json.dumps(found.row).encode(), 1)
+            self._db.execute("INSERT INTO bodies VALUES (?, ?)", (added.lastrowid, body))
+        else:
+            self._tally.leave_out(_DUPLICATE)
+
+    def _count(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM calls").fetchone()[0])
+
+    def keep_one_model(self) -> None:
+        """The one that answered most. Agreement with a mixture of models would mean nothing."""
+        counts = self._db.execute(
+            "SELECT model, count(*) FROM calls GROUP BY 1 ORDER BY 2 DESC, 1"
+        ).fetchall()
+        for model, count in counts[1:]:
+            cause = (
+                f"answered by {model or 'a model that is not named'}; --model chooses whose answers are kept"
+            )
+            self._tally.leave_out(cause, count=count)
+        for model, _ in counts[:1]:
+            self._db.execute("DELETE FROM calls WHERE model != ?", (model,))
+            self._tally.note(
+                f"The references are the answers of {model}."
+                if model
+                else "The file does not say whose answers these are. With --model, that model is refused "
+                "as a candidate."
+            )
+
+    def _join_conversations(self) -> None:
+        """A call continues the one whose messages it repeats. Of several that do, only the first does."""
+        self._db.executescript(
+            "UPDATE calls SET conversation = session, earlier = '[]' WHERE session IN "
+            "(SELECT session FROM calls GROUP BY session HAVING count(*) > 1);"
+            "CREATE INDEX by_history ON calls (said, continued);"
+            "CREATE TABLE later AS SELECT number, depth, earlier FROM calls WHERE earlier != '[]';"
+        )
+        for number, depth, earlier in self._db.execute("SELECT * FROM later ORDER BY depth, number"):
+            for said in json.loads(earlier):
+                query = (
+                    "SELECT number, conversation FROM calls WHERE said = ? AND continued = 0 AND depth < ?"
+                )
+                if before := self._db.execute(query, (said, depth)).fetchone():
+                    self._db.execute("UPDATE calls SET continued = 1 WHERE number = ?", before[:1])
+                    self._db.execute(
+                        "UPDATE calls SET conversation = ? WHERE number = ?", (before[1], number)
+                    )
+                    break
+
+    def keep_one_turn_of_each_conversation(self) -> None:
+        before = self._count()
+        self._join_conversations()
+        self._db.execute(
+            "DELETE FROM calls WHERE request NOT IN (SELECT min(request) FROM calls GROUP BY conversation)"
+        )
+        cause = "other turns of a conversation; --turns all takes each"
+        self._tally.leave_out(cause, count=before - self._count())
+
+    def _row(self, number: int) -> Json:
+        (body,) = self._db.execute("SELECT body FROM bodies WHERE number = ?", (number,)).fetchone()
+        row: Json = json.loads(zlib.decompress(body))
+        return row
+
+    def chosen(self, sample: int | None, finish: Callable[[Json], Json]) -> Iterator[Json]:
+        """`finish` may make two cases alike, as masking does, so duplicates are looked for again after it."""
+        self._db.execute("CREATE TABLE chosen (request INTEGER PRIMARY KEY, number INTEGER, body BLOB)")
+        # The least of a long conversation's hashes is small, so it must not decide which ones are drawn.
+        order = "number" if sample is None else "conversation"
+        left, kept = self._count(), 0
+        for (number,) in self._db.execute(f"SELECT number FROM calls ORDER BY {order}"):
+            if kept == sample:
+                break
+            row, left = finish(self._row(number)), left - 1
+            values = (self._request(row), number, json.dumps(row))
+            if self._db.execute("INSERT OR IGNORE INTO chosen VALUES (?, ?, ?)", values).rowcount:
+                kept += 1
+            else:
+                self._tally.leave_out(_DUPLICATE)
+        self._tally.leave_out("not in the sample", count=left)
+        self._tally.kept = kept
+        ids: set[str] = set()
+        for (body,) in self._db.execute("SELECT body FROM chosen ORDER BY number"):
+            row = json.loads(body)
+            own = f"{self._content(row) % (1 << 48):012x}"
+            name = row.pop("id", None) or f"case-{own}"
+            ids.add(name := f"{name[:240]}-{own}" if name in ids else name)
+            yield {"id": name, **row}

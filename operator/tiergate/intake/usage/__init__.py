@@ -1,0 +1,1 @@
+"""Reads how much traffic each agent has."""

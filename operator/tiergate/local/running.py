@@ -1,0 +1,141 @@
+"""Carries out local runs, and judges them."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
+
+from tiergate.api.catalog import Policy
+from tiergate.api.names import key_variable
+from tiergate.api.parts.verdict import Verdict
+from tiergate.api.problem import Problem
+from tiergate.api.reasons import Reason
+from tiergate.evals.exchange.report import Report
+from tiergate.evals.exchange.run_input import RunInput
+from tiergate.evals.verdict.baseline import NotReusable, with_stored_baseline
+from tiergate.evals.verdict.compute import compute_verdict
+from tiergate.evals.verdict.samples import with_samples
+from tiergate.local.local_input import LocalPlan
+from tiergate.local.options import Note, Options, Progress
+from tiergate.local.selection import as_partial, selected
+
+if TYPE_CHECKING:
+    from tiergate.local.replies import KeptReplies
+
+
+@dataclass(frozen=True)
+class Judged:
+    """One local run, from its input to its verdict."""
+
+    plan: RunInput
+    report: Report
+    verdict: Verdict
+    partial: bool = False
+    replayed: int = 0  # Replies that came from --replies.
+
+
+class Session:
+    """Runs inputs as the options say. Its methods raise Problem."""
+
+    def __init__(self, options: Options, note: Note, progress: Progress) -> None:
+        self.note, self._progress = note, progress
+        self._options = options
+        self._kept: KeptReplies | None = None
+
+    def run(self, local: LocalPlan) -> Judged:
+        return self.run_prepared(self.prepared(local), len(local.input.suite.cases))
+
+    def prepared(self, local: LocalPlan, *, reuse_baseline: bool = True) -> RunInput:
+        """The input with the saved baseline, if that can serve, and with only the chosen cases."""
+        plan, path = local.input, self._options.baseline_report
+        if path and reuse_baseline:
+            plan = _with_saved_baseline(plan, path, local.catalog.policy, self.note)
+        return selected(plan, self._options)
+
+    def run_prepared(self, plan: RunInput, set_size: int) -> Judged:
+        options, replayed = self._options, 0
+        if options.replies and plan.harness:
+            raise Problem(
+                Reason.USAGE_ERROR, "a harness makes its own requests, so --replies cannot keep them"
+            )
+        if options.results:
+            from tiergate.local.result_files import report_of_files
+
+            plan = plan.model_copy(update={"counts_calls": False})
+            report = report_of_files(plan, options.results, options.baseline_results, self.note)
+        else:
+            report, replayed = self._ask(plan)
+        chosen = len(plan.suite.cases)
+        plan = with_samples(plan, report)
+        verdict = compute_verdict(plan, report)
+        if partial := chosen < set_size:
+            verdict = as_partial(verdict, chosen, set_size)
+        return Judged(plan, report, verdict, partial, replayed)
+
+    def _ask(self, plan: RunInput) -> tuple[Report, int]:
+        # These take as long to import as all the rest, which --help and a bad manifest need not wait for.
+        import asyncio
+
+        from tiergate.runner.run import run_plan
+        from tiergate.runner.sidecars.local import LocalExecutor
+
+        options = self._options
+        service_url = _service_address(plan, options.service_url)
+        if plan.boxes and not options.run_code:
+            what = "a harness; give its results with --results, or" if plan.harness else "generated code;"
+            raise Problem(
+                Reason.USAGE_ERROR, f"the EvalSet runs {what} add --run-code to run it here, with no sandbox"
+            )
+        replay = None
+        if options.replies:
+            from tiergate.local.replies import KeptReplies, Replay
+
+            self._kept = self._kept or KeptReplies(options.replies)
+            replay = Replay(self._kept, plan, service_url)
+        keys = {endpoint.name: os.environ.get(key_variable(endpoint.name), "") for endpoint in plan.endpoints}
+        label = f"Evaluating {plan.agent} on {plan.candidate.placement.tier}"
+        with self._progress(label) as draw, tempfile.TemporaryDirectory(prefix="tiergate-") as scratch:
+            run = run_plan(
+                plan,
+                keys=keys,
+                on_progress=draw,
+                service_url=service_url,
+                boxes=lambda _: LocalExecutor(Path(scratch)),
+                around_ask=replay.around if replay else None,
+            )
+            return asyncio.run(run), replay.replayed if replay else 0
+
+
+def _with_saved_baseline(plan: RunInput, path: Path, policy: Policy, note: Note) -> RunInput:
+    try:
+        report = Report.model_validate_json(path.read_bytes())
+        return with_stored_baseline(plan, report, now=datetime.now(UTC), max_age=policy.baseline_max_age)
+    except FileNotFoundError:
+        note(f"{path} is not reused: it does not exist.")
+    except NotReusable as why:
+        note(f"{path} is not reused: {why}.")
+    except ValidationError:
+        raise Problem(Reason.REPORT_INVALID, f"{path} is not a report that --save-report wrote") from None
+    return plan
+
+
+def _service_address(plan: RunInput, url: str | None) -> str | None:
+    target = plan.suite.target
+    if target is None and url is None:
+        return None
+    if target is None:
+        raise Problem(
+            Reason.USAGE_ERROR, "--service-url is for an EvalSet with target.service, and this one has none"
+        )
+    if url is None or not url.startswith(("http://", "https://")):
+        raise Problem(
+            Reason.USAGE_ERROR,
+            f"the EvalSet evaluates the Service {target.service.name}; say where that runs, "
+            "as in --service-url http://127.0.0.1:8080",
+        )
+    has_path = "/" in url.rstrip("/").partition("://")[2]
+    return url if has_path else url.rstrip("/") + target.service.path
