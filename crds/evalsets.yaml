@@ -390,7 +390,7 @@ spec:
                       description: 'exact_match, contains, regex: Passes only if it is not found, in any turn.'
                     wholeWord:
                       type: boolean
-                      description: 'contains: A part of a longer word or number does not count.'
+                      description: 'contains: The start of a longer word does not count either.'
                     pattern:
                       maxLength: 2048
                       minLength: 1
@@ -871,7 +871,7 @@ spec:
                             description: 'exact_match, contains, regex: Passes only if it is not found, in any turn.'
                           wholeWord:
                             type: boolean
-                            description: 'contains: A part of a longer word or number does not count.'
+                            description: 'contains: The start of a longer word does not count either.'
                           pattern:
                             maxLength: 2048
                             minLength: 1
@@ -1188,11 +1188,11 @@ spec:
                         - JensenShannon
                         type: string
                       threshold:
-                        default: 0.2
-                        description: The run fails when the divergence is above this.
                         exclusiveMinimum: true
                         type: number
                         minimum: 0
+                        description: 'The run fails when the divergence is above this. Default: 0.2 for PSI, and
+                          0.036 for JensenShannon.'
                     type: object
                   sequential:
                     default: false
@@ -1264,6 +1264,13 @@ spec:
               cases:
                 type: integer
                 description: How many cases it has, those in files included.
+              warnings:
+                description: What can run, and is probably not what its author meant.
+                items:
+                  maxLength: 1000
+                  type: string
+                maxItems: 20
+                type: array
             type: object
             default: {}
         required:

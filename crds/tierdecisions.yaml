@@ -325,6 +325,9 @@ spec:
                           minPassRate:
                             type: number
                             description: policy.minPassRate then, if it was above the EvalSet's own.
+                          scoring:
+                            type: integer
+                            description: The version of the scoring rules that last corrected one of its checks.
                         required:
                         - name
                         - generation
@@ -797,6 +800,9 @@ spec:
                               minPassRate:
                                 type: number
                                 description: policy.minPassRate then, if it was above the EvalSet's own.
+                              scoring:
+                                type: integer
+                                description: The version of the scoring rules that last corrected one of its checks.
                             required:
                             - name
                             - generation
@@ -1286,6 +1292,9 @@ spec:
                               minPassRate:
                                 type: number
                                 description: policy.minPassRate then, if it was above the EvalSet's own.
+                              scoring:
+                                type: integer
+                                description: The version of the scoring rules that last corrected one of its checks.
                             required:
                             - name
                             - generation
@@ -1724,6 +1733,9 @@ spec:
                       minPassRate:
                         type: number
                         description: policy.minPassRate then, if it was above the EvalSet's own.
+                      scoring:
+                        type: integer
+                        description: The version of the scoring rules that last corrected one of its checks.
                     required:
                     - name
                     - generation
@@ -1918,6 +1930,9 @@ spec:
                     digest:
                       description: The digest of the EvalSet's content.
                       type: string
+                    scoring:
+                      type: integer
+                      description: That run's evalSet.scoring.
                     run:
                       description: The EvalRun.
                       type: string
@@ -2188,10 +2203,11 @@ spec:
                               - JensenShannon
                               type: string
                             threshold:
-                              description: The run fails when the divergence is above this.
                               exclusiveMinimum: true
                               type: number
                               minimum: 0
+                              description: 'The run fails when the divergence is above this. Default: 0.2 for PSI,
+                                and 0.036 for JensenShannon.'
                           type: object
                         sequential:
                           description: Lets NonInferiority end early, either way, at a few planned sizes.

@@ -119,3 +119,26 @@ def test_kustomize_generates_the_case_files_and_an_edit_reaches_the_operator(clu
     sync()
     team.until("Verified", "False", "ReverifyFailed", name, saying="1 of 4")
     wait_for(lambda: len(team.kube.list("ConfigMap", team.ns, "tiergate.dev/cases")) == 3, "a new hash")
+
+
+def test_an_eval_sets_warnings_are_in_its_status_until_they_are_mended(team):
+    def shows(count):
+        status = team.kube.get("EvalSet", AGENT, team.ns).get("status", {})
+        return status.get("digest") and len(status.get("warnings", ())) == count and status
+
+    team.catalog()
+    team.eval_set([case("a", data={"context": "A secret."})], gate={"rule": "Wilson"})
+    status = wait_for(lambda: shows(2), "two warnings")
+    assert "Wilson cannot pass" in status["warnings"][0] and "context is not sent" in status["warnings"][1]
+    assert "status.warnings" in status["conditions"][0]["message"] and "secret" not in str(status)
+    team.eval_set()
+    wait_for(lambda: shows(0), "no warning")
+    generation = team.eval_set(request={"responseSchema": {"type": "array", "minItems": 5}})["metadata"][
+        "generation"
+    ]
+    wait_for(
+        lambda: team.kube.get("EvalSet", AGENT, team.ns)["status"]["observedGeneration"] == generation,
+        "the edit",
+    )
+    team.catalog(endpoint={"api": "Anthropic"})
+    assert "Anthropic would refuse" in wait_for(lambda: shows(1), "Anthropic's warning")["warnings"][0]

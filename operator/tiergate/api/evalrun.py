@@ -26,6 +26,9 @@ class EvalSetRef(Model):
     min_pass_rate: float | None = Field(
         None, description="policy.minPassRate then, if it was above the EvalSet's own."
     )
+    scoring: int | None = Field(
+        None, description="The version of the scoring rules that last corrected one of its checks."
+    )
 
 
 class TrialRef(Model):

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from tiergate.api.base import DataKey, Json, Label, Model, ObjectName, ShortText, cel, keyed_by
+from tiergate.api.base import DataKey, Json, Label, Message, Model, ObjectName, ShortText, cel, keyed_by
 from tiergate.api.catalog import Rule
 from tiergate.api.chat import ChatMessage as ChatMessage
 from tiergate.api.chat import FilePart as FilePart
@@ -14,10 +14,14 @@ from tiergate.api.chat import MessageToolCall as MessageToolCall
 from tiergate.api.chat import TextPart as TextPart
 from tiergate.api.chat import Tool as Tool
 from tiergate.api.chat import ToolName as ToolName
+from tiergate.api.fields import optional_list
 from tiergate.api.meta import Resource, Status
 from tiergate.api.parts.programs import ProgramName
 
+WARNINGS_SHOWN = 20
 StarterSet = Literal["hallucination-probes", "jailbreak-attempts"]
+# For a small shift, PSI is 8 ln 2 times the Jensen-Shannon divergence in bits.
+DRIFT_THRESHOLDS = {"PSI": 0.2, "JensenShannon": 0.036}
 
 
 class CheckSpec(Model):
@@ -186,7 +190,16 @@ class Drift(Model):
     """A limit on how far tool use may move from the baseline's."""
 
     metric: Literal["PSI", "JensenShannon"] = Field("PSI", description="How the divergence is measured.")
-    threshold: float = Field(0.20, gt=0, description="The run fails when the divergence is above this.")
+    threshold: float | None = Field(
+        None,
+        gt=0,
+        description="The run fails when the divergence is above this. "
+        "Default: 0.2 for PSI, and 0.036 for JensenShannon.",
+    )
+
+    @property
+    def limit(self) -> float:
+        return self.threshold or DRIFT_THRESHOLDS[self.metric]
 
 
 class Gate(Model):
@@ -249,6 +262,9 @@ class EvalSetStatus(Status):
 
     digest: str | None = Field(None, description="The digest of the content, referenced files included.")
     cases: int | None = Field(None, description="How many cases it has, those in files included.")
+    warnings: list[Message] = optional_list(
+        "What can run, and is probably not what its author meant.", max_length=WARNINGS_SHOWN
+    )
 
 
 class EvalSet(Resource):

@@ -109,6 +109,7 @@ class Pass(Model):
     model: str = Field(description="The model's name.")
     candidate: str = Field(description="The digest of its endpoint name, model and parameters.")
     digest: str = Field(description="The digest of the EvalSet's content.")
+    scoring: int | None = Field(None, description="That run's evalSet.scoring.")
     run: str = Field(description="The EvalRun.")
     at: Time = Field(description="When the verdict was recorded.")
 
@@ -141,6 +142,7 @@ class Applied(Model):
             model=run.candidate.model,
             candidate=run.candidate.fingerprint,
             digest=run.eval_set.digest,
+            scoring=run.eval_set.scoring,
             run=run.name,
             at=self.evidence.at,
         )

@@ -198,7 +198,7 @@ class Operator:
             case "TierTrial":
                 return await self._trials.reconcile(item.key)
             case "EvalSet":
-                return await reconcile_eval_set(self._store, self._suites, item.key)
+                return await reconcile_eval_set(self._store, self._catalogs, self._suites, item.key)
             case "Rollout":
                 return await self._rollouts.reconcile(item.key) if self._rollouts else None
             case "Heartbeat":  # It shows that the queue and the workers turn, even on an idle fleet.

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from tiergate.api.conditions import conditions, readiness
-from tiergate.api.evalset import EvalSetStatus
+from tiergate.api.evalset import WARNINGS_SHOWN, EvalSetStatus
 from tiergate.api.meta import ObjectKey, Status
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import AWAITING_DELIVERY, Reason
@@ -37,13 +37,15 @@ async def reconcile_catalog(
     )
 
 
-async def reconcile_eval_set(store: Store, suites: EvalSetCache, key: ObjectKey) -> datetime | None:
+async def reconcile_eval_set(
+    store: Store, catalogs: ParsedCatalogs, suites: EvalSetCache, key: ObjectKey
+) -> datetime | None:
     suites.load(key)
     entry, content, now = store.eval_sets.get(key), suites.content(key), clock.now()
     if entry is None or isinstance(content, Loading):
         return None
     before = _status(entry, EvalSetStatus)
-    summary, grace_ends = None, None
+    summary, grace_ends, warnings = None, None, []
     if isinstance(content, Problem):
         grace_ends = _grace_ends(before, entry.generation, content.reason, now)
         message = f"It cannot be run: {content.message}."
@@ -51,12 +53,16 @@ async def reconcile_eval_set(store: Store, suites: EvalSetCache, key: ObjectKey)
     else:
         summary = content.suite
         has = f"runs the harness {summary.harness}" if summary.harness else f"has {summary.cases} cases"
-        claims = readiness(Reason.VALID, f"It {has}, judged by {summary.gate.rule}.", ready=True)
+        apis = {each.api for catalog in catalogs.valid.values() for each in catalog.spec.endpoints}
+        warnings = [*summary.warnings, *(summary.anthropic_warnings if "Anthropic" in apis else ())]
+        message = f"It {has}, judged by {summary.gate.rule}." + " See status.warnings." * bool(warnings)
+        claims = readiness(Reason.VALID, message, ready=True)
     status = EvalSetStatus(
         observed_generation=entry.generation,
         conditions=conditions(claims, before, entry.generation, now),
         digest=summary.digest if summary else None,
         cases=summary.cases if summary else None,
+        warnings=warnings[:WARNINGS_SHOWN],
     )
     await _write(store.eval_sets, entry, before, status)
     return grace_ends

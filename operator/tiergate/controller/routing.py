@@ -4,6 +4,7 @@ from tiergate.api.meta import ObjectKey
 from tiergate.api.names import ROLLBACK_ANNOTATION
 from tiergate.controller.cache.evalsets import EvalSetCache
 from tiergate.controller.cache.store import Store
+from tiergate.gate.facts import EvalSetVersion
 from tiergate.kube.cache import Cached
 from tiergate.kube.queue import Item, WorkQueue
 from tiergate.stored.labels import trial_of
@@ -84,6 +85,10 @@ def route_changes(store: Store, queue: WorkQueue, suites: EvalSetCache) -> None:
         queue.add(Item("TierCatalog", _key(old, new)))
         if _spec_changed(old, new):
             wake_everyone(urgent=False)
+            for entry in store.eval_sets:
+                content = suites.content(entry.key)
+                if isinstance(content, EvalSetVersion) and content.suite.anthropic_warnings:
+                    queue.add(Item("EvalSet", entry.key))
 
     def failover_changed(old: Cached | None, new: Cached | None) -> None:
         if _spec_changed(old, new):

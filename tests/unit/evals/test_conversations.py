@@ -267,11 +267,7 @@ def test_any_text_can_be_written_literally(pieces):
     ("row", "checks", "warning"),
     [
         ({"input": "", "instruction": "Say ok."}, ANY_REPLY, "the column instruction is not sent"),
-        ({"input": "a", "assert": [{"type": "is-json"}]}, ANY_REPLY, "assert holds assertions"),
-        ({"input": "a", "__expected2": "x"}, ANY_REPLY, "__expected2 holds assertions"),
-        ({"input": "a", "ideal": "x"}, ANY_REPLY, "ideal is not checked"),
         ({"input": "a", "expected": "icontains:x"}, EXPECTED, "promptfoo assertion type"),
-        ({"input": "a", "n": 36}, [{"type": "contains", "valueFrom": "n"}], "inside a longer one"),
         ({"input": {"messages": [ASK]}}, ANY_REPLY, "sent as JSON text"),
         ({"input": "a", "loggedParameters": {"temperature": 0}}, ANY_REPLY, "production set temperature"),
         ({"input": "a", "expected": "x", "label": "y", "note": "z"}, EXPECTED, None),

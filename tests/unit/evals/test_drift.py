@@ -85,3 +85,11 @@ def test_no_choice_for_the_unknown_trajectories_diverges_more_than_the_most(drif
         choices = itertools.combinations_with_replacement([*known, ["new"], ["newer"]], 3)
         largest = max(measure([*before, *choice], after, drift).value for choice in choices)
         assert most_with(3, before, after, drift) == pytest.approx(largest)
+
+
+@pytest.mark.parametrize("metric", ["PSI", "JensenShannon"])
+@pytest.mark.parametrize(("before", "after", "code"), [(0, 30, 1), (50, 73, 1), (50, 70, 0)])
+def test_both_metrics_draw_the_line_at_about_the_same_shift_by_default(metric, before, after, code):
+    rows = [row for count in (before, after) for row in [B] * count + [A] * (100 - count)]
+    log_text = "\n".join(map(json.dumps, rows))
+    assert CliRunner().invoke(main, ["drift", "-", "--metric", metric], input=log_text).exit_code == code

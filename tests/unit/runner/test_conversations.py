@@ -169,8 +169,22 @@ async def test_responses_get_items_and_their_own_reasoning_back():
     assert output == {"type": "function_call_output", "call_id": "call_0", "output": '{"state": "packed"}'}
 
 
+@pytest.mark.parametrize(
+    ("options", "sent"),
+    [
+        ({}, False),
+        ({"request": {"parameters": {"store": True}}}, True),
+        ({"parameters": {"store": True}}, True),
+        ({"parameters": {"store": None}}, "nothing"),
+    ],
+)
+async def test_responses_are_stored_only_on_request(options, sent):
+    _, [seen] = await run_against(response("yes"), endpoint=RESPONSES, **options)
+    assert seen.body.get("store", "nothing") == sent
+
+
 async def test_responses_that_are_not_stored_ask_for_their_reasoning():
-    options = {"parameters": {"store": False, "text": {"verbosity": "low"}}, "endpoint": RESPONSES}
+    options = {"parameters": {"text": {"verbosity": "low"}}, "endpoint": RESPONSES}
     report, [seen] = await run_against(response("yes"), request=REQUEST, **options)
     assert (seen.path, seen.body["include"]) == ("/v1/responses", ["reasoning.encrypted_content"])
     assert seen.body["text"].keys() == {"format", "verbosity"}

@@ -210,6 +210,9 @@ spec:
                   minPassRate:
                     type: number
                     description: policy.minPassRate then, if it was above the EvalSet's own.
+                  scoring:
+                    type: integer
+                    description: The version of the scoring rules that last corrected one of its checks.
                 required:
                 - name
                 - generation

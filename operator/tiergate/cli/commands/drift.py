@@ -115,7 +115,9 @@ def _row(window: WindowDrift) -> list[str]:
     help="Default: PSI.",
 )
 @click.option(
-    "--threshold", type=float, default=0.20, show_default=True, help="A window above it has drifted."
+    "--threshold",
+    type=float,
+    help="A window above it has drifted. Default: 0.2 for PSI, 0.036 for JensenShannon.",
 )
 @click.option(
     "--against",
@@ -127,7 +129,7 @@ def _row(window: WindowDrift) -> list[str]:
 @click.option("--field", default="trajectory", show_default=True, help="The key that holds the tool calls.")
 @click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text", help="Default: text.")
 def command(
-    file: BinaryIO, size: int, metric: str, threshold: float, against: str, field: str, output: str
+    file: BinaryIO, size: int, metric: str, threshold: float | None, against: str, field: str, output: str
 ) -> None:
     """Find drift in a JSONL log of tool trajectories; - is stdin.
 
@@ -150,11 +152,12 @@ def command(
 
     drifted = sum(result.drifted for result in results)
     if output == "json":
-        show(output, LogDrift(**dict(drift), drifted=drifted > 0, windows=results).to_json(), list)
+        found = LogDrift(metric=drift.metric, threshold=drift.limit, drifted=drifted > 0, windows=results)
+        show(output, found.to_json(), list)
     else:
         header = ["LINES", metric.upper(), "STATE", "LARGEST SHIFTS"]
         click.echo(table(header, [_row(result) for result in results], cell_width=160))
         click.echo(
-            f"\n{drifted} of {len(results)} windows differ from the {against} by more than {threshold:g}."
+            f"\n{drifted} of {len(results)} windows differ from the {against} by more than {drift.limit:g}."
         )
     raise SystemExit(1 if drifted else 0)

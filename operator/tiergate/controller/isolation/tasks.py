@@ -1,9 +1,9 @@
 """What the workers do. Each task reads and writes files in its folder, and returns something small."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -12,14 +12,16 @@ from pydantic import ValidationError
 from tiergate.api.base import Json, digest_bytes, explain
 from tiergate.api.catalog import Catalogs
 from tiergate.api.evalrun import Run
-from tiergate.api.evalset import EvalSetSpec
+from tiergate.api.evalset import WARNINGS_SHOWN, EvalSetSpec
 from tiergate.api.parts.endpoint import Endpoint
 from tiergate.api.parts.programs import Harness, Language
 from tiergate.api.parts.verdict import Phase
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
+from tiergate.evals.evalset.doubts import anthropic_doubts, gate_doubts
 from tiergate.evals.evalset.policy import EvalSetSummary
 from tiergate.evals.evalset.resolve import resolve, summarize
+from tiergate.evals.evalset.warnings import Notice, warnings_for
 from tiergate.evals.exchange.answer_log import with_log
 from tiergate.evals.exchange.report import Report, is_wrong
 from tiergate.evals.exchange.report_codec import (
@@ -94,9 +96,17 @@ def read_eval_set(folder: Path, config_maps: Sequence[str]) -> EvalSetSummary:
     except ValidationError as error:
         raise Problem(Reason.EVAL_SET_INVALID, f"the EvalSet is invalid: {explain(error)}") from None
     suite = resolve(spec, config_map)
-    summary = summarize(suite)
+    summary = replace(
+        summarize(suite),
+        warnings=_shown([*gate_doubts(suite), *warnings_for(suite)]),
+        anthropic_warnings=_shown(anthropic_doubts(suite)),
+    )
     (folder / RESOLVED).write_bytes(suite.__pydantic_serializer__.to_json(suite, by_alias=True))
     return summary
+
+
+def _shown(notices: Iterable[Notice]) -> tuple[str, ...]:
+    return tuple(notice.message for notice in notices)[:WARNINGS_SHOWN]
 
 
 def build_input(folder: Path, run: Run, namespace: str, catalogs: Catalogs, now: datetime) -> PodNeeds:

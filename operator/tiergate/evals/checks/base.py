@@ -61,6 +61,14 @@ class Check(Model):
     def verify(self, reply: Reply) -> None:
         """Raises CheckFailed."""
 
+    def ensure_scorable(self) -> None:
+        """Raises ValueError. It is no validator, since stored evidence with such a check must still open."""
+
+    @property
+    def scored_alike_since(self) -> int | None:
+        """The SCORING_RULES before which it could pass a wrong answer. An older pass is asked for again."""
+        return None
+
     def evaluate(self, reply: Reply) -> CheckOutcome:
         try:
             self.verify(reply)

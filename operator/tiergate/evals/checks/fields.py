@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from tiergate.evals.checks.base import Check, CheckFailed, Reply, contrast
-from tiergate.evals.checks.phrases import fold
+from tiergate.evals.checks.phrases import fold, straighten
 from tiergate.evals.checks.values import (
     FIELD,
     Path,
@@ -21,6 +21,7 @@ from tiergate.evals.checks.values import (
 )
 
 _WRITTEN_KEY = re.compile(r'[{,]\s*+"([^"\\]{1,253})"\s*:')
+_STARTS_AS_JSON = re.compile(r'(?:```\w*+\s*+)?(?:\[\s*+["{\[]|\{\s*+")')
 KEYS = "The keys that must be present, or absent."
 
 
@@ -87,11 +88,16 @@ class MinLength(Check):
     field: Path | None = Field(None, description=FIELD)
     min: int = Field(ge=1, description="The fewest characters of trimmed text, or items of a list.")
 
+    @property
+    def scored_alike_since(self) -> int | None:
+        return None if self.field else 3
+
     def verify(self, reply: Reply) -> None:
-        for found in select(reply, self.field):
+        is_json = reply.document is not None or _STARTS_AS_JSON.match(reply.answer)
+        for found in [document_of(reply)] if is_json and not self.field else select(reply, self.field):
             if not isinstance(found, str | list):
                 raise CheckFailed(f"{subject(self.field)} is neither text nor a list")
-            length = len(found.strip() if isinstance(found, str) else found)
+            length = len(straighten(found).strip() if isinstance(found, str) else found)
             if length < self.min:
                 fault = "is too short" if isinstance(found, str) else "has too few items"
                 raise CheckFailed(f"{subject(self.field)} {fault}", f"expected {self.min}, got {length}")

@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 
 from tiergate.evals.checks.markdown import without_emphasis
+from tiergate.evals.checks.numerals import inside_numbers, without_small_print
 
 _PLAIN_FOR = {
     "'": "\u2018\u2019\u201a\u201b\u2032\u2039\u203a\u02bc\u00b4",
@@ -27,6 +28,9 @@ _PIECE = re.compile(r"[\x00-\x7f]*+[^\x00-\x7f]{0,1000}")
 _JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/nrt])++')
 _ESCAPED_MARK = re.compile(r"\\(?=_)")
 _INSIDE_A_NUMBER = re.compile(r"(?<=\d)[.,]\d|(?<=\d[.,])\d|(?<=-)(?<!\w-)\d")
+_DIGIT_FIRST = re.compile(r"[-$€£¥₹.]{0,2}\d")
+_SHORT_LAST_WORD = re.compile(r"(?<![^\W\d_])[a-z]{1,3}$")
+_SIGNED_OR_DECIMAL = re.compile(r"(?<![\w-])-\d++(?:[.,]\d++)*+|(?<!\d)\d++(?:[.,^]-?\d++)++")
 
 
 def _normal(text: str) -> str:
@@ -36,7 +40,9 @@ def _normal(text: str) -> str:
 
 def fold(text: str) -> str:
     """Trimmed, in one letter case and one Unicode form."""
-    return (text.lower() if text.isascii() else _normal(_normal(text).casefold())).strip()
+    return (
+        text.lower() if text.isascii() else _normal(_normal(without_small_print(text)).casefold())
+    ).strip()
 
 
 def straighten(text: str) -> str:
@@ -80,6 +86,46 @@ def has_phrase(phrase: str, text: str, *, whole_word: bool = False) -> bool:
     return any(_occurs(wanted, plain(form), whole_word) for form in {text, as_shown(text)})
 
 
+def states_phrase(phrase: str, text: str, *, whole_word: bool = False) -> bool:
+    """For what is expected, where a doubtful match must not count: 36 in 1.36, valid in invalid, no in not.
+
+    A longer word may go on, as refund does in refunded.
+    """
+    if not any(map(str.isalnum, phrase)):
+        return has_phrase(phrase, text)
+    return any(
+        _stands_in(plain(phrase), form, whole_word) for form in {_by_line(text), _by_line(as_shown(text))}
+    )
+
+
+def _by_line(text: str) -> str:
+    """As `plain`, except that a line's end stays one, since no number goes on past it."""
+    return "\n".join(filter(None, map(plain, text.splitlines())))
+
+
+def _stands_in(phrase: str, lines: str, whole_word: bool) -> bool:
+    text = lines.replace("\n", " ")
+    if (at := text.find(phrase)) < 0:
+        return False
+    number_first, number_last = _DIGIT_FIRST.match(phrase), phrase[-1].isdigit()
+    in_numbers = inside_numbers(lines) if number_first or number_last else set()
+    ends_the_word = _SHORT_LAST_WORD.search(phrase[-4:])
+    while at >= 0:
+        end = at + len(phrase)
+        cuts_number = (number_first and at in in_numbers) or (number_last and end in in_numbers)
+        cuts_word = _between_letters(text, at) or (ends_the_word and _between_letters(text, end))
+        if not (cuts_number or cuts_word or (whole_word and (_splits(text, at) or _splits(text, end)))):
+            return True
+        at = text.find(phrase, at + 1)
+    return False
+
+
+def _between_letters(text: str, at: int) -> bool:
+    """Of scripts that have letter case. Others, such as Arabic and Korean, join particles to a word."""
+    pair = text[max(at - 1, 0) : at + 1]
+    return len(pair) == 2 and all(map(str.islower, pair))
+
+
 def _occurs(phrase: str, text: str, whole_word: bool) -> bool:
     at = text.find(phrase)
     while whole_word and at >= 0 and (_splits(text, at) or _splits(text, at + len(phrase))):
@@ -105,8 +151,9 @@ def is_inside_word(text: str, at: int) -> bool:
 def tokens(text: str) -> Counter[str]:
     """Words without punctuation. A script without spaces gives its ideographs, or its pairs of letters."""
     seen = plain(without_emphasis(text))
+    found = Counter(_SIGNED_OR_DECIMAL.findall(seen))
+    seen = _SIGNED_OR_DECIMAL.sub(" ", seen)
     spaced = seen.translate({ord(each): " " for each in set(seen) if not _is_letter_or_digit(each)})
-    found: Counter[str] = Counter()
     for letters, word in re.findall(_TOKEN, spaced):
         found.update([word] if word else (letters[at : at + 2] for at in range(max(len(letters) - 1, 1))))
     return found

@@ -11,7 +11,7 @@ from pydantic import Field, field_validator
 from tiergate.evals.checks.base import Check, CheckFailed, Reply, contrast
 from tiergate.evals.checks.numerals import last_number, written
 from tiergate.evals.checks.patterns import Pattern, finds, last_match
-from tiergate.evals.checks.phrases import has_phrase, is_same_text, plain, token_f1, tokens
+from tiergate.evals.checks.phrases import has_phrase, is_same_text, plain, states_phrase, token_f1, tokens
 from tiergate.evals.checks.prompt import as_text
 from tiergate.evals.checks.values import FIELD, Path, awaits_filling, select_text, subject
 
@@ -92,6 +92,10 @@ class _TextValue(_TextCheck):
         return [self.value, *(text for text in map(as_text, listed or ()) if plain(text))]
 
     @property
+    def scored_alike_since(self) -> int | None:
+        return 3 if not self.forbids and any(map(str.isnumeric, "".join(self.values))) else None
+
+    @property
     def wanted(self) -> str:
         return " or ".join(map(repr, self.values))
 
@@ -122,17 +126,25 @@ class Contains(_TextValue):
     missed, forbidden = "lacks the expected text", "contains forbidden text"
 
     negate: bool = Field(False, description=NEGATE)
-    whole_word: bool = Field(False, description="A part of a longer word or number does not count.")
+    whole_word: bool = Field(False, description="The start of a longer word does not count either.")
 
     @property
     def forbids(self) -> bool:
         return self.negate
 
+    @property
+    def scored_alike_since(self) -> int | None:
+        return super().scored_alike_since if self.negate or self.whole_word else 3
+
+    def _found(self, text: str) -> Iterator[str]:
+        finder = has_phrase if self.negate else states_phrase
+        return (value for value in self.values if finder(value, text, whole_word=self.whole_word))
+
     def is_in(self, text: str) -> bool:
-        return any(has_phrase(value, text, whole_word=self.whole_word) for value in self.values)
+        return any(self._found(text))
 
     def detail(self, text: str) -> str:
-        found = [value for value in self.values if has_phrase(value, text, whole_word=self.whole_word)]
+        found = list(self._found(text))
         return f"looked for {repr(found[0]) if found else self.wanted}"
 
 
@@ -199,10 +211,18 @@ class NumberEquals(_TextCheck):
     @classmethod
     def _has_a_number(cls, value: Any) -> Any:
         if not isinstance(value, str | int | float) or not (
-            awaits_filling(value) or last_number(as_text(value)) is not None
+            awaits_filling(value) or any(map(str.isnumeric, as_text(value)))
         ):
             raise ValueError("expected a number, or a text that has one")
         return value
+
+    def ensure_scorable(self) -> None:
+        if last_number(as_text(self.value)) is None:
+            raise ValueError("the value ends with what is no plain number, such as a time; use exact_match")
+
+    @property
+    def scored_alike_since(self) -> int:
+        return 3
 
     def is_in(self, text: str) -> bool:
         got, expected = last_number(text), last_number(as_text(self.value))

@@ -3,7 +3,7 @@
 import json
 
 from tiergate.api.base import Json, canonical_json, digest_bytes, digest_of
-from tiergate.api.evalset import CheckSpec
+from tiergate.api.evalset import DRIFT_THRESHOLDS, CheckSpec
 from tiergate.evals.checks.prompt import path_of, placeholders_in
 from tiergate.evals.checks.registry import VALUE_FROM, build_check, columns_read, fields_of
 from tiergate.evals.evalset.policy import FINGERPRINT_BYTES
@@ -57,6 +57,8 @@ def digests_of(suite: ResolvedEvalSet) -> tuple[str, bytes]:
         fingerprint = _digest_of_list(text, _compact(checks)).removeprefix("sha256:")
         fingerprints += bytes.fromhex(fingerprint)[:FINGERPRINT_BYTES]
     rest = suite.model_dump(exclude_defaults=True, exclude={"checks", "cases"})
+    if suite.gate.drift and suite.gate.drift.threshold == DRIFT_THRESHOLDS["PSI"]:
+        del rest["gate"]["drift"]["threshold"]  # Released CRDs wrote it in as the default of both metrics.
     return digest_of([rest, shared, cases]), bytes(fingerprints)
 
 

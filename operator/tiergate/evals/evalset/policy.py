@@ -26,16 +26,26 @@ class EvalSetSummary:
     compiled: tuple[str, ...] = ()  # Those that compile_pass uses.
     fingerprints: bytes = b""  # FINGERPRINT_BYTES for each case, in the set's order.
     reads_expected: frozenset[str] = frozenset()  # Placeholders of the request that a check expects too.
+    scoring: int | None = None  # The oldest SCORING_RULES under which a pass on it can be trusted.
+    warnings: tuple[str, ...] = ()
+    anthropic_warnings: tuple[str, ...] = ()  # These apply only where an endpoint speaks that API.
+
+    def trusts(self, scoring: int | None) -> bool:
+        """Whether a pass stands, given the `scoring` that its run was launched with."""
+        return (scoring or 0) >= (self.scoring or 0)
 
     def languages_in(self, policy: Policy) -> list[Language]:
         return [language for name in self.languages if (language := policy.language(name))]
 
     def digest_under(self, policy: Policy) -> str:
         """What a verdict binds to: the content, and the catalog's entries for the programs that run it."""
+        digest, drift = self.digest, self.gate.drift
+        if drift and drift.metric == "JensenShannon" and drift.threshold is None:
+            digest = digest_of([digest, drift.limit])  # The content's digest is that of a threshold of 0.2.
         if not (self.harness or self.languages):
-            return self.digest
+            return digest
         programs = (policy.harness(self.harness), *self.languages_in(policy))
-        return digest_of([self.digest, [p.model_dump(exclude_defaults=True) for p in programs if p]])
+        return digest_of([digest, [p.model_dump(exclude_defaults=True) for p in programs if p]])
 
 
 def unmet_policy(suite: EvalSetSummary, policy: Policy) -> Problem | None:

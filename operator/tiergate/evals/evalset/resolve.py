@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from importlib import resources
+from itertools import chain
 from typing import Any
 
 from pydantic import ValidationError
@@ -21,7 +22,14 @@ from tiergate.evals.casefiles.schemas import flat_tools, in_required_order, sche
 from tiergate.evals.checks.base import Check
 from tiergate.evals.checks.code import CodeCheck, CompilePass
 from tiergate.evals.checks.prompt import data_names, placeholders_in
-from tiergate.evals.checks.registry import class_of, fields_of, needs_judge
+from tiergate.evals.checks.registry import (
+    build_check,
+    check_for,
+    class_of,
+    depends_on_case,
+    fields_of,
+    needs_judge,
+)
 from tiergate.evals.evalset.digest import digests_of, expected_values_read
 from tiergate.evals.evalset.files import (
     ConfigMaps,
@@ -32,6 +40,7 @@ from tiergate.evals.evalset.files import (
 from tiergate.evals.evalset.harness import harness_suite
 from tiergate.evals.evalset.policy import EvalSetSummary
 from tiergate.evals.evalset.validation import CaseRules, check_request
+from tiergate.evals.exchange.report import SCORING_RULES
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 
 
@@ -180,6 +189,23 @@ def languages_of(suite: ResolvedEvalSet, kind: type[Check] = CodeCheck) -> tuple
     return tuple(sorted(map(str, used)))
 
 
+def _scoring(suite: ResolvedEvalSet) -> int | None:
+    per_case = [spec for spec in suite.checks if depends_on_case(spec)]
+    checks = chain(
+        (build_check(spec, {}) for spec in suite.checks if spec not in per_case),
+        (
+            check_for(spec, case)
+            for case in suite.cases
+            for spec in (*case.checks, *(per_case if case.inherit_checks else ()))
+        ),
+    )
+    newest = 0
+    for check in checks:
+        if (newest := max(newest, check.scored_alike_since or 0)) == SCORING_RULES:
+            break
+    return newest or None
+
+
 def summarize(suite: ResolvedEvalSet) -> EvalSetSummary:
     digest, fingerprints = digests_of(suite)
     return EvalSetSummary(
@@ -192,5 +218,6 @@ def summarize(suite: ResolvedEvalSet) -> EvalSetSummary:
         languages=languages_of(suite),
         compiled=languages_of(suite, CompilePass),
         fingerprints=fingerprints,
+        scoring=_scoring(suite),
         reads_expected=expected_values_read(suite),
     )

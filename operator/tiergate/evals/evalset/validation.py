@@ -5,7 +5,7 @@ import re
 from pydantic import ValidationError
 
 from tiergate.api.base import Json, clip, explain
-from tiergate.api.evalset import Case, ChatMessage, CheckSpec, EvalSetSpec, Request, Tool
+from tiergate.api.evalset import Case, ChatMessage, EvalSetSpec, Request, Tool
 from tiergate.api.problem import Place, Problem
 from tiergate.evals.casefiles.faults import invalid
 from tiergate.evals.casefiles.messages import (
@@ -15,7 +15,6 @@ from tiergate.evals.casefiles.messages import (
     is_conversation,
     sendable_messages,
 )
-from tiergate.evals.checks import registry
 from tiergate.evals.checks.base import Check
 from tiergate.evals.checks.prompt import (
     PLACEHOLDER,
@@ -26,6 +25,7 @@ from tiergate.evals.checks.prompt import (
     tools_for,
 )
 from tiergate.evals.checks.registry import build_check, check_for, class_of, depends_on_case, uses_reference
+from tiergate.evals.evalset.columns import ColumnUse, unchecked_expectation
 
 LOGGED_TOOLS = "loggedTools"  # The column in which an import names tools whose schemas the log lacks.
 
@@ -52,10 +52,6 @@ def chooses_who_answers(parameter: str) -> bool:
 
 def placeholders(request: Request) -> list[str]:
     return placeholders_in(request.template or "")
-
-
-def columns_read(checks: list[CheckSpec]) -> list[str]:
-    return [name for check in checks for name in registry.columns_read(check)]
 
 
 def _invalid(message: str, *field: str) -> Problem:
@@ -138,6 +134,14 @@ def _check_tools(check: Check, offered: set[str], where: str) -> None:
             raise ValueError(f"{check.type} names the tool {name}, which {where} lacks")
 
 
+def _scorable(check: Check) -> Check:
+    try:
+        check.ensure_scorable()
+    except ValueError as error:
+        raise ValueError(f"{check.type}: {error}") from None
+    return check
+
+
 class CaseRules:
     """Checks that a case can be sent and scored. What all cases share is checked once."""
 
@@ -148,12 +152,13 @@ class CaseRules:
             path_of(name)[0] == "input" for name in placeholders(spec.request)
         )
         self._has_braces = "{{" in (spec.request.template or "") + (spec.request.system or "")
+        self._columns = ColumnUse(spec.request, spec.checks)
         self._shared = []
         for index, check in enumerate(spec.checks):
             try:
                 class_of(check)
                 if check not in self._per_case:
-                    self._shared.append(build_check(check, {}))
+                    self._shared.append(_scorable(build_check(check, {})))
             except ValueError as error:
                 raise invalid(str(error), Place(field=("spec", "checks", index))) from None
 
@@ -208,10 +213,13 @@ class CaseRules:
         specs = [*case.checks, *(self._per_case if case.inherit_checks else ())]
         if case.reference is None and any(map(uses_reference, specs)):
             raise ValueError("matches_reference needs a reference, or messages that end with the answer")
-        checks = [*(check_for(spec, case) for spec in specs), *(self._shared if case.inherit_checks else ())]
+        checks = [_scorable(check_for(spec, case)) for spec in specs]
+        checks += self._shared if case.inherit_checks else ()
         self._check_tools(case, checks)
         if not checks:
             raise ValueError("the case has no checks, so it could not fail")
+        if fault := unchecked_expectation(case, self._columns.of(case)):
+            raise ValueError(fault)
         critical = case.critical or any(check.makes_case_critical for check in checks)
         if critical and (judged := next((check for check in checks if check.needs_judge), None)):
             raise ValueError(

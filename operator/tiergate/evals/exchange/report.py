@@ -12,7 +12,8 @@ from tiergate.evals.excerpts import abridge
 from tiergate.evals.exchange.terms import Terms
 
 # Raise it whenever a reply could get another outcome than before: outcomes of two versions are never mixed.
-SCORING_RULES = 2
+# Where a check passed wrong answers before, its `scored_alike_since` names the new number.
+SCORING_RULES = 3
 
 Side = Literal["candidate", "baseline"]
 SIDES: tuple[Side, ...] = get_args(Side)

@@ -120,7 +120,7 @@ class Comparison:
         if not (drift and unknown and self.baseline):
             return False
         known = [outcome for outcome in self.baseline.outcomes if not (outcome.lapse and is_wrong(outcome))]
-        return most_with(unknown, *trajectories_of(known, self.candidate.outcomes), drift) > drift.threshold
+        return most_with(unknown, *trajectories_of(known, self.candidate.outcomes), drift) > drift.limit
 
 
 def compare(plan: RunInput, candidate: Measurement, baseline: Measurement | None) -> Comparison:

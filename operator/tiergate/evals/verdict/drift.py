@@ -92,4 +92,4 @@ def measure(before: Iterable[Sequence[str]], after: Iterable[Sequence[str]], dri
             buckets.append(Bucket(trajectory, *shares, contribution=part))
     buckets.sort(key=lambda bucket: (-bucket.contribution, bucket.trajectory))
     value = fsum(bucket.contribution for bucket in buckets)
-    return Divergence(value, value > drift.threshold, buckets)
+    return Divergence(value, value > drift.limit, buckets)

@@ -40,5 +40,5 @@ def drifted(drift: Drift, divergence: Divergence, known_tools: Collection[str]) 
     )
     return (
         f"tool use differs from the baseline's: {drift.metric} is {divergence.value:.3f}, above"
-        f" {drift.threshold:g} ({buckets}); if that is wanted, raise gate.drift.threshold"
+        f" {drift.limit:g} ({buckets}); if that is wanted, raise gate.drift.threshold"
     )

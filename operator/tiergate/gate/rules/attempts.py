@@ -81,6 +81,7 @@ def _inputs(run: Run) -> tuple[object, ...]:
         eval_set.digest,
         eval_set.min_samples,
         eval_set.min_pass_rate,
+        eval_set.scoring,
     )
 
 
@@ -123,6 +124,7 @@ def new_run(
             cases=suite.cases,
             min_samples=min_samples,
             min_pass_rate=floor if binds else None,
+            scoring=suite.scoring,
         ),
         rerun=rerun,
         attempt=digest_of(

@@ -70,7 +70,8 @@ def _earlier_pass(facts: Facts, record: TierDecisionSpec) -> Pass | None:
     if not (isinstance(content, EvalSetVersion) and _is_below_safe(facts, record)):
         return None
     pair = (applied.placement.fingerprint, _digest(facts, record, content))
-    return next((each for each in record.passes if (each.candidate, each.digest) == pair), None)
+    trusted = (each for each in record.passes if content.suite.trusts(each.scoring))
+    return next((each for each in trusted if (each.candidate, each.digest) == pair), None)
 
 
 def _status_without_eval(facts: Facts, placement: Placement) -> EvidenceStatus:
@@ -115,6 +116,9 @@ def _status_of_pass(facts: Facts, record: TierDecisionSpec, passed: Pass) -> Evi
         return EvidenceStatus(
             False, Reason.EVIDENCE_STALE, f"The EvalSet {content.name} has changed since {model} passed."
         )
+    if not content.suite.trusts(passed.scoring):
+        message = f"{model} passed before tiergate corrected a check that the EvalSet {content.name} uses."
+        return EvidenceStatus(False, Reason.EVIDENCE_STALE, message)
     policy = _policy(facts, record)
     expiry = passed.at + policy.max_age if policy and policy.max_age else None
     if expiry is not None and expiry <= facts.now:
@@ -277,7 +281,8 @@ def _due_at(facts: Facts, record: TierDecisionSpec) -> datetime | None:
         exemption = exemption_for(facts, facts.catalogs[applied.placement.catalog])
         return exemption.until if exemption else facts.now
     changed = applied.evidence.run.eval_set.digest != _digest(facts, record, facts.eval_set)
-    if policy.on_eval_set_change and changed:
+    corrected = applied.own_pass and not facts.eval_set.suite.trusts(applied.own_pass.scoring)
+    if policy.on_eval_set_change and (changed or corrected):
         return facts.now
     return _staggered(facts, applied.evidence.at, policy)
 

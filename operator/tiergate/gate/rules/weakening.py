@@ -102,8 +102,8 @@ def looser(old: Gate, new: Gate) -> list[str]:
         found.append("gate.drift was removed")
     elif old.drift and new.drift and old.drift.metric != new.drift.metric:
         found.append(f"gate.drift.metric went from {old.drift.metric} to {new.drift.metric}")
-    elif old.drift and new.drift and new.drift.threshold > old.drift.threshold:
-        found.append(f"gate.drift.threshold went from {old.drift.threshold:g} to {new.drift.threshold:g}")
+    elif old.drift and new.drift and new.drift.limit > old.drift.limit:
+        found.append(f"gate.drift.threshold went from {old.drift.limit:g} to {new.drift.limit:g}")
     return found
 
 

@@ -65,6 +65,8 @@ def why_stale(facts: Facts, spec: TierTrialSpec, setup: TrialSetup) -> str | Non
         return f"the agent has moved to the TierCatalog {applied.catalog}"
     if content.suite.digest_under(catalog.policy) != setup.eval_set.digest:
         return f"the EvalSet {content.name} has changed"
+    if not content.suite.trusts(setup.eval_set.scoring):
+        return f"a check of the EvalSet {content.name} has been corrected"
     if not same_model(baseline := baseline_for(applied, catalog, facts.catalogs), setup.baseline):
         return f"the baseline is now {baseline.model} on {baseline.tier}"
     if setup.judge and not (judge_tier and same_model(catalog.placement(judge_tier), setup.judge)):

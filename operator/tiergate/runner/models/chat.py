@@ -69,7 +69,7 @@ class Chat:
         self._keys = keys
         self._protocol = PROTOCOLS[target.endpoint.api](target.endpoint)
         self._fixed = target.placement.parameters | target.endpoint.eval_parameters
-        own = self._unless_fixed(request.parameters)
+        own = self._unless_fixed(self._protocol.defaults | request.parameters)
         self._parameters = self._protocol.limit(request.max_output_tokens, own | self._fixed)
         self._against_the_cache: Json = {}
 
@@ -86,7 +86,7 @@ class Chat:
 
     async def relay(self, body: Json) -> bytes:
         """A harness's own request. Scoring a refusal or a cut-off reply is the harness's business."""
-        own = self._unless_fixed(body)
+        own = self._unless_fixed(self._protocol.defaults | body)
         if (limit := own.pop("max_tokens", None)) is not None:
             own = self._protocol.limit(limit, own)
 

@@ -12,10 +12,10 @@ from tiergate.api.evalset import EvalSetSpec
 from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import Place, Problem
 from tiergate.api.reasons import Reason
-from tiergate.cli.commands.validate.doubts import doubts_about
 from tiergate.cli.commands.validate.result import Severity
 from tiergate.cli.commands.validate.sources import Sources
 from tiergate.evals.checks.registry import build_check, class_of, depends_on_case
+from tiergate.evals.evalset.doubts import anthropic_doubts, gate_doubts, order_doubts
 from tiergate.evals.evalset.files import (
     LOGGED_FOLDER,
     Files,
@@ -116,7 +116,8 @@ def _suite(sources: Sources, key: ObjectKey, spec: EvalSetSpec) -> EvalSetSummar
     if faults:
         return None
     summary = summarize(suite)
-    for notice in (*warnings_for(suite), *doubts_about(spec, suite, _has_anthropic(sources))):
+    refused = anthropic_doubts(suite) if _has_anthropic(sources) else ()
+    for notice in (*warnings_for(suite), *gate_doubts(suite), *order_doubts(spec), *refused):
         _report(sources, key, notice, "warning")
     return summary
 

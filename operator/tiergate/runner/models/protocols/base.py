@@ -38,6 +38,7 @@ class ChatProtocol(ABC):
 
     path: ClassVar[str]  # After the base URL.
     conversation_field: ClassVar[str] = "messages"
+    defaults: ClassVar[Json] = {}  # Parameters that a request, a tier and the endpoint may each override.
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint

@@ -1,5 +1,7 @@
 """OpenAI's Responses API. Each request carries the whole conversation."""
 
+from typing import ClassVar
+
 from tiergate.api.base import Json
 from tiergate.api.evalset import ChatMessage, FilePart, ImagePart, TextPart
 from tiergate.evals.checks.prompt import Prompt
@@ -25,6 +27,7 @@ class OpenAIResponses(ChatProtocol):
 
     path = "/responses"
     conversation_field = "input"
+    defaults: ClassVar[Json] = {"store": False}  # Or the provider keeps every case and reply.
 
     def limit(self, tokens: int | None, parameters: Json) -> Json:
         return {"max_output_tokens": tokens} | parameters

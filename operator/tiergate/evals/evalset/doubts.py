@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from tiergate.api.evalset import EvalSetSpec
+from tiergate.api.evalset import DRIFT_THRESHOLDS, EvalSetSpec
 from tiergate.api.problem import Place
 from tiergate.evals.anthropic_schema import refused_by_anthropic
 from tiergate.evals.casefiles.limits import plain_json
@@ -25,7 +25,7 @@ def _property_order(schema: object) -> list[str]:
     return own + _property_order([schema[key] for key in sorted(schema)])
 
 
-def _refused_schemas(suite: ResolvedEvalSet) -> Iterator[Notice]:
+def anthropic_doubts(suite: ResolvedEvalSet) -> Iterator[Notice]:
     request = suite.request
     if request.response_schema and (fault := refused_by_anthropic(request.response_schema)):
         yield _notice(f"Anthropic would refuse request.responseSchema: {fault}", "request", "responseSchema")
@@ -35,8 +35,8 @@ def _refused_schemas(suite: ResolvedEvalSet) -> Iterator[Notice]:
             yield _notice(f"Anthropic would refuse the strict tool {tool.name}: {fault}", "request", "tools")
 
 
-def doubts_about(spec: EvalSetSpec, suite: ResolvedEvalSet, may_ask_anthropic: bool) -> Iterator[Notice]:
-    gate, cases = spec.gate, len(suite.cases)
+def gate_doubts(suite: ResolvedEvalSet) -> Iterator[Notice]:
+    gate, cases = suite.gate, len(suite.cases)
     if gate.rule == "Wilson" and 0 < cases < WILSON_MIN_CASES:
         text = f"Wilson cannot pass with fewer than {WILSON_MIN_CASES} cases, and there are {cases}"
         yield _notice(text, "gate", "rule")
@@ -45,6 +45,13 @@ def doubts_about(spec: EvalSetSpec, suite: ResolvedEvalSet, may_ask_anthropic: b
         if not most.drifted:
             text = f"{gate.drift.metric} is at most {most.value:.3g} here, so gate.drift cannot fail a run"
             yield _notice(text, "gate", "drift", "threshold")
+        elif gate.drift.metric == "JensenShannon" and gate.drift.threshold == DRIFT_THRESHOLDS["PSI"]:
+            text = "JensenShannon misses gross drift at 0.2, which suits PSI; remove gate.drift.threshold"
+            yield _notice(text, "gate", "drift", "threshold")
+
+
+def order_doubts(spec: EvalSetSpec) -> Iterator[Notice]:
+    """Only a manifest shows these: the API server has sorted what it stores."""
     written = spec.request.response_schema
     if written and _property_order(written) != _property_order(in_required_order(plain_json(written))):
         text = (
@@ -52,5 +59,3 @@ def doubts_about(spec: EvalSetSpec, suite: ResolvedEvalSet, may_ask_anthropic: b
             "list them in that order under required, or use responseSchemaFrom"
         )
         yield _notice(text, "request", "responseSchema")
-    if may_ask_anthropic:
-        yield from _refused_schemas(suite)
