@@ -19,9 +19,12 @@ from tests.unit.gate.model.oracle import (
     BadRollback,
     Blocked,
     Diverted,
+    KeptFailing,
     PaidTwice,
+    Retired,
     Undone,
     Unearned,
+    Unproven,
     Unsettled,
 )
 from tiergate.api import catalog, failover
@@ -30,7 +33,7 @@ from tiergate.evals.verdict import hand_over
 from tiergate.gate import decide
 from tiergate.gate.records import drafts, results, retention
 from tiergate.gate.records import recording as records
-from tiergate.gate.rules import attempts, changes, eligibility, next_steps, rollback, watch
+from tiergate.gate.rules import attempts, changes, eligibility, evidence, next_steps, rollback, watch
 from tiergate.gate.rules import failover as diversions
 
 STORIES = int(os.environ.get("STORIES", "100"))
@@ -44,6 +47,7 @@ class Guard(NamedTuple):
     replacement: str
     broken: object  # The promise that breaks without it.
     story: str  # Steps of the machine, with their arguments, that show it. They follow an agent's start.
+    has_policy: bool = True
 
 
 GUARDS = {
@@ -225,17 +229,73 @@ GUARDS = {
         UNSAFE,
         "change_policy True True True reconcile; drop_a_failed_case pass",
     ),
+    "by default a blocked model stays out": Guard(
+        eligibility.Eligibility.ban,
+        " or self._block(placement, last_resort=last_resort)",
+        "",
+        Blocked,
+        "roll_back x True pass",
+        has_policy=False,
+    ),
+    "by default a move up avoids a retired model": Guard(
+        eligibility.Eligibility.ban,
+        "self.retirement(placement) or ",
+        "",
+        Retired,
+        "want value pass; retire mid 0 reconcile; want mid reconcile",
+        has_policy=False,
+    ),
+    "by default a revert avoids a retired model": Guard(
+        evidence._places_to_revert_to,
+        " if not eligibility.retirement(each)",
+        "",
+        Retired,
+        "want value pass; retire premium 0 reconcile; fail_in_service fail reconcile",
+        has_policy=False,
+    ),
+    "by default a step up is not called verified": Guard(
+        evidence._status_without_eval,
+        "not is_below_safe(catalog, placement.tier)",
+        "True",
+        Unproven,
+        "want value pass; want mid reconcile",
+        has_policy=False,
+    ),
+    "by default a pass is of one content": Guard(
+        evidence._status_of_pass,
+        "_digest(facts, record, content) != passed.digest",
+        "False",
+        Unproven,
+        "want value pass; edit_eval_set inline reconcile",
+        has_policy=False,
+    ),
+    "by default a failing model leaves": Guard(
+        evidence._policy,
+        "Reverify() if",
+        'Reverify(on_failure="Report") if',
+        KeptFailing,
+        "fail_in_service fail reconcile; rerun a fail",
+        has_policy=False,
+    ),
+    "by default a failure that nobody clears stands": Guard(
+        evidence._why_it_stands,
+        "chance.until <= facts.now",
+        "False",
+        KeptFailing,
+        "fail_in_service wait reconcile",
+        has_policy=False,
+    ),
 }
 
 
-def tell(story):
+def tell(story, has_policy=True):
     def value(word):
         with suppress(ValueError, SyntaxError):
             return ast.literal_eval(word)
         return word
 
     seen = Counter()
-    machine = GateMachine(seen)
+    machine = GateMachine(seen, has_policy)
     try:
         machine.install("premium", 0, None, False)
         for step, *words in map(str.split, story.split(";")):
@@ -245,7 +305,8 @@ def tell(story):
     return seen
 
 
-def test_the_gate_keeps_its_promises():
+@pytest.mark.parametrize("has_policy", [True, False], ids=["policy", "defaults"])
+def test_the_gate_keeps_its_promises(has_policy):
     limits = settings(
         max_examples=STORIES,
         stateful_step_count=30,
@@ -256,12 +317,11 @@ def test_the_gate_keeps_its_promises():
         suppress_health_check=list(HealthCheck),
     )
     seen = Counter()
-    run_state_machine_as_test(seed(SEED)(lambda: GateMachine(seen)), settings=limits)
+    run_state_machine_as_test(seed(SEED)(lambda: GateMachine(seen, has_policy)), settings=limits)
     print(dict(seen))
     # The stories also depend on which modules are loaded, so only what comes up often is required.
-    assert {"pass", "up", "exempt", "safeTier", "held", "rolled back", "failed over", "inherited"} <= set(
-        +seen
-    )
+    common = {"pass", "up", "safeTier", "held", "rolled back", "failed over", "inherited"}
+    assert {*common, "exempt" if has_policy else "verified below safeTier"} <= set(+seen)
 
 
 def test_the_rarer_turns_are_reached_and_keep_the_promises():
@@ -274,12 +334,12 @@ def test_the_rarer_turns_are_reached_and_keep_the_promises():
 
 @pytest.mark.parametrize("name", GUARDS)
 def test_a_promise_breaks_without_the_guard_that(name, monkeypatch):
-    function, text, replacement, broken, story = GUARDS[name]
-    tell(story)
+    function, text, replacement, broken, story, has_policy = GUARDS[name]
+    tell(story, has_policy)
     source = inspect.cleandoc("\n" + inspect.getsource(function))
     assert source.count(text) == 1, f"{function.__name__} has changed; name its guard anew"
     scope = dict(function.__globals__)
     exec(source.replace(text, replacement), scope)
     monkeypatch.setattr(function, "__code__", scope[function.__name__].__code__)
     with pytest.raises(broken):
-        tell(story)
+        tell(story, has_policy)

@@ -12,7 +12,15 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from tests.unit.gate.model.cluster import SimulatedCluster
-from tests.unit.gate.model.objects import MAX_ATTEMPTS, TIERS, Agent, Catalog, EvalSet, summary_of
+from tests.unit.gate.model.objects import (
+    DEFAULT_MAX_ATTEMPTS,
+    MAX_ATTEMPTS,
+    TIERS,
+    Agent,
+    Catalog,
+    EvalSet,
+    summary_of,
+)
 from tests.unit.gate.model.operator import SETTLE, TABLES, SimulatedOperator
 from tests.unit.gate.model.oracle import Oracle, Unearned, Unsettled
 from tiergate.api.agenttier import unblock_value
@@ -34,10 +42,11 @@ sequels = st.sampled_from(["reconcile", "reconcile", "pass", "pass", "fail", "no
 
 
 class GateMachine(RuleBasedStateMachine):
-    def __init__(self, seen):
+    def __init__(self, seen, has_policy=True):
         super().__init__()
         self.seen = seen  # A Counter of what all the stories came to.
-        self.oracle = Oracle(MAX_ATTEMPTS)
+        self.has_policy = has_policy
+        self.oracle = Oracle(MAX_ATTEMPTS if has_policy else DEFAULT_MAX_ATTEMPTS)
         self.world = SimulatedCluster(self.oracle)
         self.operators = {}  # By name. "steady" is never late or interrupted; A and B may be.
         self.ids = (f"{number:05d}" for number in itertools.count())
@@ -56,7 +65,7 @@ class GateMachine(RuleBasedStateMachine):
         hold=st.booleans(),
     )
     def install(self, tier, safe, on_failure, hold):
-        self.world.set(catalog=Catalog(safe=safe, on_failure=on_failure, hold=hold), eval_set=EvalSet())
+        self.world.set(catalog=self._catalog(safe=safe, on_failure=on_failure, hold=hold), eval_set=EvalSet())
         self.want(tier, "reconcile")
 
     @rule(tier=tiers, then=sequels)
@@ -132,6 +141,28 @@ class GateMachine(RuleBasedStateMachine):
         else:
             self._edit(then, catalog=None)
 
+    @rule(tier=tiers, seconds=st.sampled_from([0, 0, 600, None]), then=sequels)
+    def retire(self, tier, seconds, then):
+        """None takes the retirement back."""
+        catalog = self._catalog()
+        model, dates = dict(catalog.tiers).get(tier, "value-2"), dict(catalog.retirements)
+        dates.pop(model, None)
+        if seconds is not None:
+            dates[model] = self.state.now + timedelta(seconds=seconds)
+        self._edit_catalog(then, retirements=tuple(dates.items()))
+
+    @rule(second=st.sampled_from(["fail", "fail", "pass", "wait", "edit", "delete"]), then=sequels)
+    def fail_in_service(self, second, then):
+        self._reach_the_last_tier()
+        self.edit_eval_set("inline", "fail")
+        if second == "wait":
+            self.wait(7 * 3600, "reconcile")
+        elif second in ("edit", "delete"):
+            self.edit_eval_set("inline" if second == "edit" else "delete", "fail")
+        else:
+            self._follow(second)
+        self._follow(then)
+
     @rule(seconds=st.sampled_from([0, 20, 3000]), then=sequels)
     def exempt(self, seconds, then):
         self._edit_catalog(then, exempt_until=self.state.now + timedelta(seconds=seconds))
@@ -184,7 +215,7 @@ class GateMachine(RuleBasedStateMachine):
     def roll_back_after(self, first, then):
         best, value = self._head_for_the_last_tier(), next(self.ids)
         if first == "failure":
-            self.want(self.state.catalog.tiers[-2][0], "reconcile")
+            self.want(best, "reconcile")
             self.rerun(value, "fail")
             self.want(self.state.catalog.tiers[-1][0], "reconcile")
         self._follow("pass")
@@ -414,7 +445,9 @@ class GateMachine(RuleBasedStateMachine):
 
     def _head_for_the_last_tier(self):
         """From the one above it. Returns the best tier."""
-        self.world.set(catalog=self.state.catalog or Catalog(), eval_set=self.state.eval_set or EvalSet())
+        self.world.set(
+            catalog=self.state.catalog or self._catalog(), eval_set=self.state.eval_set or EvalSet()
+        )
         order = [tier for tier, _ in self.state.catalog.tiers]
         self.want(order[-2], "pass")
         self.want(order[-1], "reconcile")
@@ -424,8 +457,12 @@ class GateMachine(RuleBasedStateMachine):
         self._head_for_the_last_tier()
         self._follow("pass")
 
+    def _catalog(self, **changes):
+        catalog = replace(self.state.catalog or Catalog(), **changes)
+        return catalog if self.has_policy else catalog.without_policy()
+
     def _edit_catalog(self, then, **changes):
-        self._edit(then, catalog=replace(self.state.catalog or Catalog(), **changes))
+        self._edit(then, catalog=self._catalog(**changes))
 
     def _edit(self, then, **changes):
         self.world.set(**changes)
@@ -446,6 +483,8 @@ class GateMachine(RuleBasedStateMachine):
             operator = self._operator("steady")
             operator.work({})
             if self.state is before and operator.wake_at != before.now:
+                if not (self.world.slow_reader or self.world.refuses_records or operator.frozen):
+                    self.oracle.at_rest(self.state)
                 return
         raise Unsettled("the operator writes for ever")
 

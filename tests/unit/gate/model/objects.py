@@ -16,6 +16,7 @@ from tiergate.kube import client
 KEY = ObjectKey("team", "agent")
 TIERS = ("premium", "mid", "value")
 MAX_ATTEMPTS = 2
+DEFAULT_MAX_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,13 @@ class Catalog:
     fallbacks: bool = True
     watch: bool = True
     hold: bool = False  # Weakened EvalSets.
+    has_policy: bool = True
+    retirements: tuple[tuple[str, datetime], ...] = ()  # (model, when)
+
+    def without_policy(self):
+        """The other fields then say what the documented defaults are."""
+        defaults = {"safe": 0, "exempt_until": None, "on_failure": None, "watch": False, "hold": True}
+        return replace(self, has_policy=False, **defaults)
 
     def body(self):
         policy = {"safeTier": self.tiers[self.safe][0], "maxAttempts": MAX_ATTEMPTS, "maxErrorRetries": 50}
@@ -47,7 +55,8 @@ class Catalog:
             "endpoints": [{"name": name, "url": f"http://{name}.invalid/v1"} for name in "abc"],
             "tiers": [entry(*pair) for pair in self.tiers],
             "standbys": [entry(*pair) for pair in FALLBACKS.values()],
-            "policy": policy,
+            "retirements": [{"model": model, "at": format_time(at)} for model, at in self.retirements],
+            **({"policy": policy} if self.has_policy else {}),
         }
         return client.TIER_CATALOG.new({"name": "default"}, spec=spec)
 

@@ -36,7 +36,7 @@ class SimulatedOperator:
     """One process. Dropping it is a crash."""
 
     def __init__(self, cluster, loop):
-        self.wake_at = None
+        self.wake_at, self.frozen = None, False
         self.deciding = None  # The facts, the writes, and where in the timeline their first read was.
         self._cluster, self._loop = cluster, loop
         self._api = _Api(cluster, self)
@@ -104,7 +104,7 @@ class SimulatedOperator:
             self.wake_at = self._cluster.state.now
             return
         snapshot, plan = decision
-        self._doubted, self.wake_at = False, plan.wake_at
+        self._doubted, self.wake_at, self.frozen = False, plan.wake_at, plan.frozen
         # A new agent starts on what the store shows, and so may a failover.
         from_the_store = plan.record and plan.record.action in ("Admitted", "FailoverStarted")
         self.deciding = snapshot.facts, plan, stale_since if from_the_store else began
@@ -181,7 +181,7 @@ class _Api:
             cluster.oracle.committed(record, cluster.timeline[began:], facts)
         for failed, cases in cluster.trial_failures if record.action == "TrialFailed" else ():
             if failed in facts.trial_failures and failed.id not in facts.record.trials_noted:
-                cluster.oracle.noted_trial(failed.of.model, cases)
+                cluster.oracle.noted_failures(failed.of.model, cases)
         return self._find(kind, name)
 
     async def replace(self, kind, body):

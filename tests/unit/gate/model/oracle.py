@@ -6,11 +6,12 @@ and the models really were.
 """
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 ROLLBACK_WINDOW = ANSWERS_LAST = timedelta(hours=24)
 WATCH = timedelta(hours=2)
+TIME_TO_CONFIRM = timedelta(hours=6)
 KEEP_DELETED = ATTEMPTS_COUNT = timedelta(days=30)
 REFUSALS = ("Failed", "Inconclusive")
 ENDPOINTS = {"premium": "a", "mid": "b", "value": "b", "spare-premium": "c", "spare-value": "c"}
@@ -35,6 +36,18 @@ class Unsettled(Violation):
 
 class Blocked(Violation):
     """A blocked model is never published."""
+
+
+class Retired(Violation):
+    """A retired model is never newly published."""
+
+
+class Unproven(Violation):
+    """Verified=True means a pass for the current content, or a tier at or above safeTier."""
+
+
+class KeptFailing(Violation):
+    """A confirmed failure of re-verification ends with that model out of service."""
 
 
 class BadRollback(Violation):
@@ -66,6 +79,7 @@ class Move:
     at: datetime
     gated: bool
     watched_since: datetime
+    failed_at: list = field(default_factory=list)  # When it failed in service, since it last passed.
 
 
 def placement_of(record):
@@ -85,6 +99,10 @@ def above(catalog, tier):
     return catalog.tiers[: catalog.safe + 1 if own is None else own][::-1]
 
 
+def retired(catalog, now):
+    return {model for model, at in catalog.retirements if at <= now}
+
+
 def down(state, now=None):
     return {endpoint for endpoint, until in state.failovers.items() if (now or state.now) < until}
 
@@ -95,6 +113,7 @@ class Oracle:
         self._max_attempts = max_attempts
         self._attempts = {}
         self._unused = defaultdict(dict)  # By pair and case: (whether it was right, when its run began).
+        self._doubted = set()  # Of (pair, case): right once, and failed elsewhere since.
         self._forget()
 
     def _forget(self):
@@ -106,6 +125,7 @@ class Oracle:
         self._binding = set()
         self._spent = defaultdict(list)  # By model, until it passes: when each attempt ended.
         self._failed_models = set()
+        self._passes = set()  # Of (model, content), until a later verdict says otherwise.
         self._failed_cases = defaultdict(set)  # By model, until it passes.
         self._blocks = {}  # By model: the record's number.
         self._requests = set()
@@ -119,7 +139,9 @@ class Oracle:
     def called(self, run_id, case, right):
         attempt = self._attempts[run_id]
         unused = self._unused[attempt.pair]
-        if case in unused:
+        if (attempt.pair, case) in self._doubted:
+            self._doubted.remove((attempt.pair, case))
+        elif case in unused:
             oldest = min(at for was_right, at in unused.values() if was_right) if unused[case][0] else None
             if oldest is None:
                 raise Unearned(f"{attempt.pair} had failed {case}, and got a second roll")
@@ -132,8 +154,11 @@ class Oracle:
     def answered(self, run_id, phase):
         self._attempts[run_id].answer = phase
 
-    def noted_trial(self, model, cases):
+    def noted_failures(self, model, cases):
         self._failed_cases[model] |= set(cases)
+        for pair, answers in self._unused.items():
+            right = {case for case, (was_right, _) in answers.items() if was_right and pair[1] == model}
+            self._doubted |= {(pair, case) for case in right.intersection(cases)}
 
     def committed(self, record, window, facts):
         """`window` is every state from the writer's first read to its write: none can know better."""
@@ -145,6 +170,7 @@ class Oracle:
         self._unblocked(record, window)
         new = placement_of(record)
         if rolled_back or not self._moves or new != self._moves[-1].placement:
+            self._is_not_retired(new[1], window)
             grounds = "rolled back" if rolled_back else self._grounds(new, window)
             self.seen[grounds] += 1
             gated = bool(self._moves) and grounds in ("pass", "exempt")
@@ -153,6 +179,7 @@ class Oracle:
             self._moves[-1].watched_since = record.at
         if record.result:
             self._ended(record.result, facts.run.judging or facts.run.verdict, new)
+            self._checked(record.result)
         if record.run and record.run.id not in self._attempts:
             self._started(record.run, window, facts)
         if record.action.startswith(("Failover", "Trial")) and _lasting(record) != _lasting(before):
@@ -179,6 +206,53 @@ class Oracle:
             self.seen["forgotten"] += 1
             self._forget()
 
+    def at_rest(self, state):
+        """The operator has read everything, and has nothing to write until a run ends or time passes."""
+        catalog, agent = state.catalog, state.agent
+        if not (agent and self._moves and state.published):
+            return
+        move, data = self._moves[-1], state.published.data
+        own = rank(catalog, data["MODEL_TIER"]) if catalog else None
+        is_safe = own is not None and own <= catalog.safe
+        if any((each["type"], each["status"]) == ("Verified", "True") for each in agent.status["conditions"]):
+            if not (is_safe or (data["MODEL"], state.eval_set and state.eval_set.content) in self._passes):
+                raise Unproven(f"{data['MODEL']} is called verified, and has no pass for this content")
+            self.seen["verified below safeTier"] += not is_safe
+        if catalog and self._must_leave(move, catalog, state.now):
+            raise KeptFailing(f"{move.placement} failed at {move.failed_at}, and is still applied")
+
+    def _must_leave(self, move, catalog, now):
+        own = rank(catalog, move.placement[0])
+        is_excused = catalog.on_failure == "Report" or (catalog.exempt_until and now < catalog.exempt_until)
+        if not move.failed_at or is_excused or (own is not None and own <= catalog.safe):
+            return False
+        has_way_out = any(
+            model not in retired(catalog, now) for _, model in catalog.tiers[: catalog.safe + 1]
+        )
+        is_late = now >= move.failed_at[0] + TIME_TO_CONFIRM
+        return has_way_out and (len(move.failed_at) > 1 or is_late)
+
+    def _checked(self, result):
+        attempt, move = self._attempts[result.run.id], self._moves[-1]
+        if attempt.answer != result.verdict.phase or attempt.answer == "Error":
+            return
+        _, model, content = attempt.pair
+        in_service = attempt.moves == len(self._moves) and result.run.purpose == "Reverify"
+        if attempt.answer == "Passed":
+            if not (result.weakened and result.weakened.held):
+                self._passes.add((model, content))
+                if in_service:
+                    move.failed_at.clear()
+            return
+        self._passes.discard((model, content))
+        if in_service and attempt.answer == "Failed":
+            move.failed_at.append(result.at)
+
+    def _is_not_retired(self, model, window):
+        catalogs = {state.catalog for state in window if state.catalog}
+        if catalogs and all(model in retired(catalog, window[0].now) for catalog in catalogs):
+            raise Retired(f"{model} is put in service, and is retired")
+
     def no_fallback_is_kept(self, state):
         """The operator has done all that it can, though it may have no AgentTier and can write no record."""
         data = state.published.data if state.published else None
@@ -200,12 +274,17 @@ class Oracle:
             return
         applied = self._moves[-1].placement if self._moves else None
         data = state.published.data if state.published else None
-        served = (applied and catalog and self._best_stand_in(applied, catalog, down(state))) or applied
+        served = (applied and catalog and self._best_stand_in(applied, state)) or applied
         if (catalog or not down(state)) and (data and (data["MODEL_TIER"], data["MODEL"])) != served:
             raise Unsettled(f"{served} should be in service, and {data} is published")
         if applied and catalog and agent.rollback not in ("", *self._requests):
             raise Unsettled("a rollback has had no answer")
-        if applied and catalog and self._is_breached(breach, state, state.now) and self._has_way_up(catalog):
+        if (
+            applied
+            and catalog
+            and self._is_breached(breach, state, state.now)
+            and self._has_way_up(catalog, state.now)
+        ):
             raise Unsettled(f"{applied} fails the watch, and is not rolled back")
         if not down(state):
             self._quiet_without_failover(state, applied)
@@ -215,12 +294,19 @@ class Oracle:
         goal = wanted(catalog, agent) if catalog else None
         ready = goal is not None and goal == applied
         shown = {each["type"] for each in agent.status["conditions"] if each["status"] == "True"}
-        if shown - {"Verified", "Watched", "Weakened"} != (
+        if shown - {"Verified", "Watched", "Weakened", "Retiring"} != (
             {"Ready"} if ready else {"Stalled", "DowngradeBlocked"}
         ):
             raise Unsettled(f"{goal} is wanted and {applied} applied, and the status says {shown}")
         if goal is None or ready:
             return
+        if goal[1] in retired(catalog, state.now):
+            self.seen["retired"] += 1
+            return
+        if applied is None and {m for _, m in catalog.tiers[: catalog.safe + 1]} <= retired(
+            catalog, state.now
+        ):
+            return  # It has nowhere to start.
         if goal[1] in self._blocks:
             self.seen["blocked"] += 1
             return
@@ -263,7 +349,7 @@ class Oracle:
         if attempt.answer in REFUSALS:
             self._refusals[pair] += 1
             self._binding.add(pair)
-            self._failed_cases[model] |= {case for case, (right, _) in answers.items() if not right}
+            self.noted_failures(model, {case for case, (right, _) in answers.items() if not right})
         else:
             self._binding.discard(pair)
         if attempt.answer == "Failed":
@@ -287,7 +373,7 @@ class Oracle:
             return False
         catalogs, old = {state.catalog for state in window if state.catalog}, self._moves[-1].placement
         if not record.new_block:
-            if is_due and all(map(self._has_way_up, catalogs)):
+            if is_due and all(self._has_way_up(catalog, record.at) for catalog in catalogs):
                 raise BadRollback(f"a rollback from {old} was not carried out")
             return False
         if not is_due and not any(self._is_breached(facts.watch, state, record.at) for state in window):
@@ -306,11 +392,10 @@ class Oracle:
         was_there = any(move.placement == new for move in self._moves)
         return new in higher or (was_there and new[0] in dict(higher)) or self._undoes_remap(new, now)
 
-    def _has_way_up(self, catalog):
+    def _has_way_up(self, catalog, now):
         tier, model = self._moves[-1].placement
-        return any(
-            other not in (model, *self._blocks, *self._failed_models) for _, other in above(catalog, tier)
-        )
+        barred = {model, *self._blocks, *self._failed_models, *retired(catalog, now)}
+        return any(other not in barred for _, other in above(catalog, tier))
 
     def _is_breached(self, finding, state, now):
         move = self._moves[-1]
@@ -324,7 +409,10 @@ class Oracle:
         for model, number in list(self._blocks.items()):
             if all(block.of.model != model for block in record.blocks):
                 catalogs = [state.catalog for state in window if state.catalog]
-                no_other = any({m for _, m in c.tiers[: c.safe + 1]} <= set(self._blocks) for c in catalogs)
+                no_other = any(
+                    {m for _, m in c.tiers[: c.safe + 1]} <= {*self._blocks, *retired(c, record.at)}
+                    for c in catalogs
+                )
                 if not any(f"agent-{number:06d}" in value for value in named) and not (
                     no_other and record.action == "Reverted"
                 ):
@@ -348,6 +436,7 @@ class Oracle:
             # The Failovers come from a watch, which may be late.
             if new in self._stand_ins(applied, catalog) and self.seen["failovers declared"]:
                 self.seen["failed over"] += 1
+                self._is_not_retired(new[1], window)
                 return new
         raise Diverted(f"{new} stands in for {applied}")
 
@@ -358,13 +447,13 @@ class Oracle:
             options += [(tier, model), fallbacks.get(tier)]
         return [each for each in options if each and each[1] not in (*self._blocks, *self._failed_models)]
 
-    def _best_stand_in(self, applied, catalog, endpoints_down):
-        if ENDPOINTS[applied[0]] not in endpoints_down:
+    def _best_stand_in(self, applied, state):
+        if ENDPOINTS[applied[0]] not in down(state):
             return None
-        return next(
-            (each for each in self._stand_ins(applied, catalog) if ENDPOINTS[each[0]] not in endpoints_down),
-            None,
+        reachable = (
+            each for each in self._stand_ins(applied, state.catalog) if ENDPOINTS[each[0]] not in down(state)
         )
+        return next((each for each in reachable if each[1] not in retired(state.catalog, state.now)), None)
 
     def _grounds(self, new, window):
         catalogs = {state.catalog for state in window if state.catalog}
@@ -374,9 +463,12 @@ class Oracle:
             grounds = self._free(new, catalog, window[0].now)
             if is_wanted and (found := grounds or self._pass(new, catalog, window)):
                 return found
-            safe = [each for each in catalog.tiers[catalog.safe :: -1] if each[1] not in self._blocks]
+            barred = {*self._blocks, *retired(catalog, window[-1].now)}
+            safe = [each for each in catalog.tiers[catalog.safe :: -1] if each[1] not in barred]
             if grounds in ("new", "up", "rehomed") and safe[:1] == [new]:
                 return "safeTier"
+            if grounds == "up" and not safe and self._moves[-1].failed_at:
+                return "up from a failure"
         old = self._moves[-1].placement if self._moves else None
         back = len(self._moves) > 1 and self._moves[-2].placement == new
         raise (Undone if back else Unearned)(f"{old} -> {new} has no valid pass and no exemption")
