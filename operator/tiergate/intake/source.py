@@ -3,16 +3,24 @@
 import gzip
 import io
 import json
+import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+import msgspec
 
 from tiergate.api.problem import Place
 from tiergate.evals.casefiles.faults import invalid, invalid_at
 
 MAX_VALUE_MIB = 256  # Of one line, or of a file that is one JSON value.
 _LIMIT = MAX_VALUE_MIB << 20
+_PLAIN = json.JSONDecoder()
+_STEP = 1 << 20
 _BOM = b"\xef\xbb\xbf"
 _NOT_TEXT = {b"PAR1": "Parquet", b"PK\x03\x04": "a zip archive", b"\x28\xb5\x2f\xfd": "compressed with zstd"}
 
@@ -40,14 +48,34 @@ class Source:
         if b"\0" in head and not head.startswith(b"\x1f\x8b"):
             raise invalid(f"{self.name} is not UTF-8; save it as UTF-8", self.at())
         stream = gzip.GzipFile(fileobj=self.stream) if head.startswith(b"\x1f\x8b") else self.stream
+        unshown = 0
         try:
             for number, line in enumerate(iter(lambda: stream.readline(_LIMIT + 1), b""), 1):
                 if len(line) > _LIMIT:
                     raise invalid_at(self.at(number), f"the line is over the limit of {MAX_VALUE_MIB} MiB")
                 yield number, line.removeprefix(_BOM)
-                self.on_read()
+                if (unshown := unshown + len(line)) >= _STEP:
+                    unshown = 0
+                    self.on_read()
+            self.on_read()
         except (gzip.BadGzipFile, EOFError, zlib.error):
             raise invalid(f"{self.name} is a damaged or incomplete gzip file", self.at()) from None
+
+
+def sources_of(files: Sequence[str], show: Callable[[int, int], None]) -> Iterator[Source]:
+    """Each is open until the next is asked for, and - is stdin. `show` gets the MiB read, and their total."""
+    sizes = [0 if name == "-" else Path(name).stat().st_size for name in files]
+
+    def advance(before: int, stream: io.BufferedReader) -> None:
+        show((before + stream.tell()) >> 20, sum(sizes) >> 20)
+
+    for index, name in enumerate(files):
+        with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb", buffering=0) as opened:
+            stream = io.BufferedReader(cast(Any, opened), _STEP)
+            source = Source("stdin" if name == "-" else name, stream)
+            is_long = sizes[index] and sum(sizes) >> 20
+            yield Source(name, stream, partial(advance, sum(sizes[:index]), stream)) if is_long else source
+            stream.detach()
 
 
 @dataclass(frozen=True)
@@ -62,6 +90,9 @@ NOT_JSON = Unreadable("a line that is not JSON")
 
 
 def _decoded(raw: bytes | bytearray, decoder: json.JSONDecoder) -> Any:
+    if decoder is _PLAIN and raw.startswith(b"{"):
+        with suppress(ValueError, RecursionError):  # The slower parser takes NaN, and tells faults apart.
+            return msgspec.json.decode(raw)
     try:
         text = raw.decode().strip()
         return decoder.decode(text) if text.startswith(("{", "[")) else NOT_JSON
@@ -103,7 +134,7 @@ def _top_values(source: Source, decoder: json.JSONDecoder) -> Iterator[tuple[int
         yield start, _decoded(pending, decoder)
 
 
-def values_in(source: Source, decoder: json.JSONDecoder) -> Iterator[tuple[Place, Any]]:
+def values_in(source: Source, decoder: json.JSONDecoder = _PLAIN) -> Iterator[tuple[Place, Any]]:
     """Each object or Unreadable. A list at the top stands for its items."""
     for line, value in _top_values(source, decoder):
         for item in value if isinstance(value, list) else [value]:

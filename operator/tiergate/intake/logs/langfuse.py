@@ -7,20 +7,10 @@ from typing import Any
 from tiergate.api.base import Json
 from tiergate.api.problem import Place
 from tiergate.evals.casefiles.messages import first_of, is_conversation
-from tiergate.intake.logs.call import (
-    FAILED,
-    NO_CONTENT,
-    TRUNCATED,
-    Call,
-    Entry,
-    list_in,
-    name_in,
-    names,
-    object_in,
-    objects_in,
-    parsed,
-)
+from tiergate.intake.logs.call import FAILED, NO_CONTENT, TRUNCATED, Call, Entry, Exchange, agent_names
 from tiergate.intake.logs.otel import request_in
+from tiergate.intake.logs.tokens import tokens_in_buckets
+from tiergate.intake.logs.values import list_in, name_in, names, object_in, objects_in, time_in, unquoted
 
 
 def _is_a_tool(turn: Json) -> bool:
@@ -37,7 +27,7 @@ def _is_a_tool(turn: Json) -> bool:
 def _request(written: Any) -> Json:
     if not written:
         raise ValueError(NO_CONTENT)
-    value = parsed(written)
+    value = unquoted(written)
     if isinstance(value, str) and value.lstrip().startswith(('[{"', '{"')):
         raise ValueError(TRUNCATED)
     if isinstance(value, dict) and first_of(value, "messages", "input", "contents"):
@@ -63,37 +53,46 @@ def _ancestors(observation: Json, others: dict[str, Json]) -> Iterator[Json]:
         yield (observation := parent)
 
 
-def _calls(observation: Json, trace: Json, others: dict[str, Json]) -> Iterator[Call]:
-    if "type" not in observation:
-        raise ValueError("records that are no Langfuse observation")
-    if observation["type"] != "GENERATION":
-        return
-    if observation.get("level") == "ERROR":
-        raise ValueError(FAILED)
-    agents = [each for each in _ancestors(observation, others) if each.get("type") == "AGENT"]
+def _exchange(observation: Json, system: Any) -> Exchange:
     attributes = _attributes(observation)
     request, tool_names = request_in(attributes)
     request |= object_in(first_of(observation, "modelParameters", "model_parameters"))
     request |= _request(observation.get("input"))
-    if agents and "system" not in request:  # Some frameworks log the instructions on the agent's span alone.
+    if system and "system" not in request:  # Some frameworks log the instructions on the agent's span alone.
         opens_with = objects_in(request.get("messages"))[:1]
         if not any(turn.get("role") in ("system", "developer") for turn in opens_with):
-            request["system"] = request_in(_attributes(agents[0]))[0].get("system")
-    output = parsed(observation.get("output"))
+            request["system"] = objects_in(system) or system
+    output = unquoted(observation.get("output"))
     defined = object_in(first_of(observation, "toolDefinitions", "tool_definitions"))
-    yield Call(
-        id=name_in(observation.get("id")),
+    return Exchange(
         request=request,
         response=output if isinstance(output, dict | list | str | None) else str(observation["output"]),
-        models=names(*map(observation.get, ("model", "providedModelName", "provided_model_name"))),
-        agents=names(
-            *(each.get("name") for each in agents),
-            *(trace.get("name"), first_of(observation, "traceName", "trace_name"), observation.get("name")),
-        ),
-        session=name_in(trace.get("sessionId"), first_of(observation, "sessionId", "session_id")),
         finish_reasons=names(*list_in(attributes.get("gen_ai.response.finish_reasons"))),
         tool_names=names(*tool_names, *defined),
     )
+
+
+def _calls(observation: Json, trace: Json, others: dict[str, Json]) -> list[Call]:
+    if "type" not in observation:
+        raise ValueError("records that are no Langfuse observation")
+    if observation["type"] != "GENERATION":
+        raise ValueError("observations that are no generation")
+    agents = [each for each in _ancestors(observation, others) if each.get("type") == "AGENT"]
+    system = _attributes(agents[0]).get("gen_ai.system_instructions") if agents else None
+    above = names(*(each.get("name") for each in agents))
+    trace_name = name_in(trace.get("name"), first_of(observation, "traceName", "trace_name"))
+    call = Call(
+        exchange=partial(_exchange, observation, system),
+        id=name_in(observation.get("id")),
+        time=time_in(first_of(observation, "startTime", "start_time")),
+        tokens=tokens_in_buckets(first_of(observation, "usageDetails", "usage_details", "usage")),
+        models=names(*map(observation.get, ("model", "providedModelName", "provided_model_name"))),
+        named=agent_names(agent=name_in(*above), service=trace_name),
+        other_names=[*above, observation.get("name")],
+        session=name_in(trace.get("sessionId"), first_of(observation, "sessionId", "session_id")),
+        fault=FAILED if observation.get("level") == "ERROR" else None,
+    )
+    return [call]
 
 
 def entries(records: Iterable[tuple[Place, Json]]) -> Iterator[Entry]:

@@ -10,16 +10,16 @@ from tiergate.evals.casefiles.messages import first_of
 from tiergate.intake.logs.call import (
     FAILED,
     NO_CONTENT,
+    REDACTED,
     TRUNCATED,
     Call,
     Entry,
-    list_in,
-    name_in,
-    names,
-    object_in,
-    objects_in,
-    parsed,
+    Exchange,
+    agent_names,
+    no_call,
 )
+from tiergate.intake.logs.tokens import tokens_in_span
+from tiergate.intake.logs.values import list_in, name_in, names, object_in, objects_in, parsed, time_in
 
 _CHATS = ("chat", "generate_content", "text_completion", "completion")
 _LONGEST_CHAIN = 64
@@ -55,7 +55,7 @@ def _listed(attributes: Json, prefix: str) -> list[Json]:
 
 def _json(value: Any) -> Any:
     if isinstance(result := parsed(value), str) and result:
-        raise ValueError("calls that the log has redacted" if "REDACTED" in result.upper() else TRUNCATED)
+        raise ValueError(REDACTED if "REDACTED" in result.upper() else TRUNCATED)
     return result
 
 
@@ -148,13 +148,8 @@ def _agents(span: Json, spans: dict[str, Json]) -> Iterator[Any]:
         span = parent
 
 
-def _calls(span: Json, resource: Json, spans: dict[str, Json]) -> Iterator[Call]:
-    attributes = _own_attributes(span)
-    if not _is_a_call(attributes):
-        return
-    if object_in(span.get("status")).get("code") in (2, "STATUS_CODE_ERROR") or attributes.get("error.type"):
-        raise ValueError(FAILED)
-    if parsed(span.get("droppedAttributesCount")):
+def _exchange(attributes: Json, dropped: Any) -> Exchange:
+    if parsed(dropped):
         raise ValueError(TRUNCATED)
     messages = _turns(attributes, "gen_ai.input.messages", "gen_ai.prompt", "llm.input_messages", "user")
     if not messages:
@@ -164,21 +159,35 @@ def _calls(span: Json, resource: Json, spans: dict[str, Json]) -> Iterator[Call]
         attributes, "gen_ai.output.messages", "gen_ai.completion", "llm.output_messages", "assistant"
     )
     ended = first_of(attributes, "gen_ai.response.finish_reasons", "llm.finish_reason")
-    models = ("gen_ai.response.model", "llm.response.model_name", "llm.model_name", "gen_ai.request.model")
-    yield Call(
-        id=name_in(span.get("spanId"), attributes.get("gen_ai.response.id")),
+    return Exchange(
         request=request | {"messages": messages},
         response=answers,
-        models=names(*map(attributes.get, models)),
-        agents=names(*_agents(span, spans), _attributes(resource.get("attributes")).get("service.name")),
-        session=name_in(attributes.get("gen_ai.conversation.id"), attributes.get("session.id")),
         finish_reasons=names(*(list_in(ended) or [ended])),
         tool_names=tool_names,
     )
 
 
-def _no_spans() -> Iterator[Call]:
-    raise ValueError("records that are no OTLP batch of spans or events")
+def _calls(span: Json, resource: Json, spans: dict[str, Json]) -> list[Call]:
+    attributes = _own_attributes(span)
+    if not _is_a_call(attributes):
+        raise ValueError("spans that are no call to a chat model")
+    has_failed = object_in(span.get("status")).get("code") in (2, "STATUS_CODE_ERROR")
+    models = ("gen_ai.response.model", "llm.response.model_name", "llm.model_name", "gen_ai.request.model")
+    agents = names(*_agents(span, spans))
+    call = Call(
+        exchange=partial(_exchange, attributes, span.get("droppedAttributesCount")),
+        id=name_in(span.get("spanId"), attributes.get("gen_ai.response.id")),
+        time=time_in(span.get("startTimeUnixNano"), span.get("timeUnixNano")),
+        tokens=tokens_in_span(attributes),
+        models=names(*map(attributes.get, models)),
+        named=agent_names(
+            agent=name_in(*agents), service=_attributes(resource.get("attributes")).get("service.name")
+        ),
+        other_names=agents,
+        session=name_in(attributes.get("gen_ai.conversation.id"), attributes.get("session.id")),
+        fault=FAILED if has_failed or attributes.get("error.type") else None,
+    )
+    return [call]
 
 
 def entries(records: Iterable[tuple[Place, Json]]) -> Iterator[Entry]:
@@ -195,4 +204,4 @@ def entries(records: Iterable[tuple[Place, Json]]) -> Iterator[Entry]:
         spans = {str(span["spanId"]).lower(): span for span, _ in found if span.get("spanId")}
         yield from ((place, partial(_calls, span, resource, spans)) for span, resource in found)
         if batches is None:
-            yield place, _no_spans
+            yield place, partial(no_call, "records that are no OTLP batch of spans or events")

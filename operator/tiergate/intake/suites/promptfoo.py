@@ -12,7 +12,7 @@ from tiergate.evals.casefiles.limits import Budget
 from tiergate.evals.casefiles.messages import is_conversation, sendable_messages
 from tiergate.evals.casefiles.numbers import with_digits
 from tiergate.evals.casefiles.reader import read_document, read_rows, suffix_of
-from tiergate.intake.logs.call import object_in, parsed
+from tiergate.intake.logs.values import object_in, parsed
 from tiergate.intake.source import Source
 from tiergate.intake.suites.options import SuiteOptions
 from tiergate.intake.suites.promptfoo_assertions import NoEquivalent, assertion_in, checks_of, rendered

@@ -8,7 +8,7 @@ from tiergate.api.evalset import CheckSpec
 from tiergate.evals.casefiles.numbers import json_text, with_digits
 from tiergate.evals.checks.prompt import as_literal
 from tiergate.evals.checks.registry import build_check
-from tiergate.intake.logs.call import parsed
+from tiergate.intake.logs.values import parsed
 
 # In a CSV cell, text that starts with none of these is an expected reply.
 _TYPES = (

@@ -3,12 +3,10 @@
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
-from io import BufferedReader
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import click
 
@@ -23,7 +21,7 @@ from tiergate.intake import logs as traffic
 from tiergate.intake import suites
 from tiergate.intake.masking import masked
 from tiergate.intake.selection import Selection
-from tiergate.intake.source import Source
+from tiergate.intake.source import sources_of
 from tiergate.intake.suites.options import SuiteOptions
 from tiergate.intake.tally import Tally
 
@@ -35,21 +33,6 @@ _FORMATS_OF = {
     "sheet": ("xlsx",),
 }
 _CHECKS = ["exact_match", "contains", "text_similarity"]
-
-
-def _sources(files: tuple[str, ...], show: Callable[[int, int], None]) -> Iterator[Source]:
-    sizes = [0 if name == "-" else Path(name).stat().st_size for name in files]
-
-    def advance(before: int, stream: BufferedReader) -> None:
-        show((before + stream.tell()) >> 20, sum(sizes) >> 20)
-
-    for index, name in enumerate(files):
-        with click.open_file(name, "rb") as opened:
-            stream = BufferedReader(cast(Any, opened))
-            source = Source("stdin" if name == "-" else name, stream)
-            is_long = sizes[index] and sum(sizes) >> 20
-            yield Source(name, stream, partial(advance, sum(sizes[:index]), stream)) if is_long else source
-            stream.detach()
 
 
 def _print(rows: Iterator[Json], tally: Tally) -> None:
@@ -135,7 +118,7 @@ def command(
             keep_out_of_git(read=logs, written=(STDOUT,))
         with closing(Selection(tally, seed, by_question=is_traffic)) as selection:
             with progress_bar("MiB read") as show:
-                sources = _sources(files, show)
+                sources = sources_of(files, show)
                 if is_traffic:
                     found = traffic.read_traffic(
                         kind, sources, tally, agent=given["agent"], model=given["model"]
