@@ -171,7 +171,9 @@ class Policy(Model):
         None, ge=1, description="A run stops at this many tokens. It then never passes, and is not retried."
     )
     judge_tier: TierName | None = Field(
-        None, description="The tier that judges llm_judge checks, which are refused without it."
+        None,
+        description="The tier that judges answers. Default: the baseline, which also takes its place "
+        "where it has the candidate's model.",
     )
     allow_service_targets: bool = Field(
         False, description="Whether an EvalSet may evaluate a Service of its namespace with target.service."

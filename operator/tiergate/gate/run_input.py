@@ -40,7 +40,7 @@ def build_run_input(
         suite=suite,
         candidate=target_for(candidate, catalogs, replacing=applied),
         baseline=target_for(baseline, catalogs, replacing=candidate) if baseline else None,
-        judge=target_for(judge, catalogs) if judge else None,
+        judge=target_for(judge, catalogs, replacing=candidate) if judge else None,
         terms=terms or Terms(seed=digest, min_pass_rate=policy.min_pass_rate or 0),
         max_tokens=policy.max_tokens_per_run,
         harness=policy.harness(suite.harness.name) if suite.harness else None,

@@ -1,8 +1,55 @@
-"""Whom a run asks: the baseline to compare with, and each placement's endpoint."""
+"""Whom a run asks: the baseline to compare with, the judge, and each placement's endpoint."""
+
+from dataclasses import dataclass
 
 from tiergate.api.catalog import Catalogs, Placement, TierCatalog
+from tiergate.api.problem import Problem
+from tiergate.api.reasons import Reason
+from tiergate.evals.evalset.policy import EvalSetSummary
 from tiergate.evals.exchange.run_input import ResolvedModel
 from tiergate.evals.model_names import read_name
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The models that a run asks beside its candidate."""
+
+    baseline: Placement | None
+    judge: Placement | None
+    problem: Problem | None = None  # Why the run must not start.
+
+
+def panel_for(
+    suite: EvalSetSummary, applied: Placement, candidate: Placement, catalogs: Catalogs, *, is_trial: bool
+) -> Panel:
+    """The baseline and the judge of a run. A trial measures the baseline under every rule, for its cost."""
+    catalog = catalogs[candidate.catalog]
+    baseline = baseline_for(applied, catalog, catalogs)
+    measured = baseline if suite.gate.needs_baseline or is_trial else None
+    if not suite.uses_judge:
+        return Panel(measured, judge=None)
+    for judge in (usual_judge(applied, catalog, catalogs), baseline):
+        if not is_own_judge(candidate, judge, catalogs):
+            return Panel(measured, judge)
+    cause = (
+        f"the EvalSet needs a judge, and {candidate.model} would judge its own answers; "
+        "policy.judgeTier must name a tier with another model"
+    )
+    return Panel(measured, judge=None, problem=Problem(Reason.POLICY_NOT_MET, cause))
+
+
+def usual_judge(applied: Placement, wanted_catalog: TierCatalog, catalogs: Catalogs) -> Placement:
+    """policy.judgeTier, or else the baseline. It judges each candidate that has another model."""
+    tier = wanted_catalog.policy.judge_tier
+    return wanted_catalog.placement(tier) if tier else baseline_for(applied, wanted_catalog, catalogs)
+
+
+def is_own_judge(candidate: Placement, judge: Placement | None, catalogs: Catalogs) -> bool:
+    """Whether the two may be one model, at any endpoint, with any parameters and under any spelling."""
+    if judge is None:
+        return False
+    ours, theirs = ([read_name(name) for name in _names_of(each, catalogs)] for each in (candidate, judge))
+    return any(one.is_alias_of(other) or other.is_alias_of(one) for one in ours for other in theirs)
 
 
 def baseline_for(applied: Placement, wanted_catalog: TierCatalog, catalogs: Catalogs) -> Placement:
@@ -31,6 +78,13 @@ def target_for(
         other_models=sorted(_other_models(placement, catalog, replacing)),
         answers_as=tier.answers_as if tier else [],
     )
+
+
+def _names_of(placement: Placement, catalogs: Catalogs) -> list[str]:
+    catalog = catalogs.get(placement.catalog)
+    tiers = catalog.tiers_and_standbys if catalog else []
+    aliases = (name for tier in tiers if tier.model == placement.model for name in tier.answers_as)
+    return [placement.model, *aliases]
 
 
 def _other_models(placement: Placement, catalog: TierCatalog, replacing: Placement | None) -> set[str]:

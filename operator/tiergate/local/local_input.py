@@ -9,13 +9,13 @@ from tiergate.api.catalog import Catalogs, Placement, TierCatalog
 from tiergate.api.meta import ObjectKey
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
-from tiergate.evals.evalset.policy import unmet_policy
+from tiergate.evals.evalset.policy import EvalSetSummary, unmet_policy
 from tiergate.evals.evalset.resolve import summarize
 from tiergate.evals.evalset.warnings import warnings_for
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.evals.exchange.run_input import RunInput
 from tiergate.gate.run_input import build_run_input
-from tiergate.gate.targets import baseline_for
+from tiergate.gate.targets import Panel, panel_for
 from tiergate.local.options import Note, Options
 from tiergate.manifests.load import Manifests, load
 from tiergate.manifests.lookup import agent_key, catalog_named, placement_in, suite_of
@@ -39,21 +39,19 @@ class Subject:
     catalog: TierCatalog
     applied: Placement
     wanted_tier: str | None = None
-    is_trial: bool = False  # A trial measures the baseline under every rule, for its cost.
+    is_trial: bool = False
 
     @cached_property
-    def _digest_and_judge(self) -> tuple[str, Placement | None]:
-        summary, policy = summarize(self.suite), self.catalog.policy
-        if problem := unmet_policy(summary, policy):
-            raise problem
-        judged = summary.uses_judge and policy.judge_tier
-        return summary.digest_under(policy), self.catalog.placement(judged) if judged else None
+    def _summary(self) -> EvalSetSummary:
+        return summarize(self.suite)
+
+    def _panel(self, candidate: Placement) -> Panel:
+        return panel_for(self._summary, self.applied, candidate, self.catalogs, is_trial=self.is_trial)
 
     @cached_property
     def baseline(self) -> Placement | None:
-        if not (self.suite.gate.needs_baseline or self.is_trial):
-            return None
-        return baseline_for(self.applied, self.catalog, self.catalogs)
+        """It is the same for every candidate."""
+        return self._panel(self.applied).baseline
 
     def is_baseline(self, placement: Placement) -> bool:
         return self.baseline is not None and self.baseline.fingerprint == placement.fingerprint
@@ -77,18 +75,20 @@ class Subject:
 
     def plan_for(self, candidate: Placement) -> LocalPlan:
         """Raises Problem."""
-        digest, judge = self._digest_and_judge
+        panel = self._panel(candidate)
+        if problem := unmet_policy(self._summary, self.catalog.policy) or panel.problem:
+            raise problem
         built = build_run_input(
             self.suite,
             self.catalogs,
             run_id=f"local-{uuid4()}",
             namespace=self.key.namespace,
             agent=self.key.name,
-            digest=digest,
+            digest=self._summary.digest_under(self.catalog.policy),
             applied=self.applied,
             candidate=candidate,
-            baseline=self.baseline,
-            judge=judge,
+            baseline=panel.baseline,
+            judge=panel.judge,
         )
         return LocalPlan(built, self.catalog)
 

@@ -123,7 +123,7 @@ class Scorer:
     async def _ask_judge(self, question: Question, asked: Case) -> Reply:
         """An answer that the question can read. Raises RequestError."""
         if self._judge is None:
-            raise Fatal("the case needs a judge, and policy.judgeTier is not set")
+            raise Fatal("the case needs a judge, and the run has none")
         messages = asked.messages
         for _ in range(_JUDGE_TRIES):
             try:

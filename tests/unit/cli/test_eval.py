@@ -46,6 +46,7 @@ data:
   cases.csv: |
     id,input,expected
 """ + "".join(f"    c{i},w{i},w{i}\n" for i in range(10))
+JUDGED = {"type": "llm_judge", "valueFrom": "expected", "criteria": [{"name": "a", "description": "b"}]}
 
 
 def echo(body):
@@ -339,9 +340,26 @@ def test_kept_replies_go_by_the_request_and_the_repeat(shop, server, change, cal
     assert len(server.requests) == calls
 
 
+@pytest.mark.parametrize("policy", [{}, {"judgeTier": "value"}])
+def test_the_baseline_judges_where_no_other_model_is_named(shop, server, policy):
+    shop.policy |= policy
+    shop.eval_set["spec"]["checks"] = [JUDGED]
+    shop.eval_set["spec"]["gate"] = {"rule": "AllPass"}
+    server.script("small", lambda body: '{"criteria": [{"name": "a", "reason": "c", "met": true}]}')
+    server.script("large", lambda body: '{"criteria": [{"name": "a", "reason": "c", "met": false}]}')
+    assert (shop.json()["phase"], shop.asked()) == ("Failed", {"small", "large"})
+    shop.catalog["spec"]["tiers"][0] |= {"model": "small", "parameters": {"reasoning_effort": "high"}}
+    refused = shop.run()
+    assert (refused.exit_code, shop.asked()) == (2, set())
+    assert "small would judge its own answers" in refused.stderr
+    assert (
+        "small would judge its own answers" in CliRunner().invoke(main, ["validate", "-f", "m.yaml"]).output
+    )
+
+
 def test_a_lapse_and_a_judges_grade_are_kept_and_an_error_is_not(shop, server):
     shop.policy["judgeTier"] = "mid"
-    shop.eval_set["spec"]["checks"] = [{"type": "llm_judge", "criteria": [{"name": "a", "description": "b"}]}]
+    shop.eval_set["spec"]["checks"] = [JUDGED]
     server.script("medium", lambda body: '{"criteria": [{"name": "a", "reason": "c", "met": true}]}')
     server.script("small", lambda body: {"w1": "", "w2": Response(500)}.get(echo(body), "fine"))
     assert shop.json(*REPLIES)["phase"] == "Error"

@@ -99,6 +99,17 @@ def test_the_search(search, phases, recommended):
     assert (story.agent.record.applied, story.agent.record.refusals) == (applied, [])
 
 
+def test_no_candidate_of_a_trial_is_its_own_judge():
+    content = EvalSetVersion("agent", 1, None, EvalSetSummary("two", 2, Gate(), uses_judge=True))
+    story = Story()
+    story.go(eval_set=content, catalogs=catalogs(judgeTier="budget"))
+    assert (story.state.run.candidate.tier, story.state.run.judge.tier) == ("budget", "premium")
+    story.go(Phase.FAILED)
+    assert (story.state.run.candidate.tier, story.state.run.judge.tier) == ("value", "budget")
+    one_model = replace(story.agent, catalogs=catalogs(models={"value": "openai/premium-1"}))
+    assert "would judge its own answers" in setup_for(one_model, story.trial.spec).message
+
+
 def test_a_failure_is_not_shown_until_the_agents_record_has_it():
     story = Story()
     status = story.go(Phase.FAILED, noting=False)

@@ -83,8 +83,8 @@ class Story:
             catalogs={"default": TierCatalog.model_validate({"metadata": metadata, "spec": spec})}
         )
 
-    def eval_set(self, cases, *, system=None, commit="", **gate):
-        checks = [CheckSpec(type="contains", value="ok")]
+    def eval_set(self, cases, *, system=None, commit="", check=None, **gate):
+        checks = [CheckSpec(**check or {"type": "contains", "value": "ok"})]
         self.suite = ResolvedEvalSet(
             request=Request(system=system), checks=checks, cases=cases, gate=Gate(**gate)
         )

@@ -124,7 +124,7 @@ def test_a_move_up_onto_a_failed_model_is_immediate_and_unverified_until_it_pass
 
 def test_a_failure_that_a_later_pass_has_outdated_is_not_held_against_a_move_up():
     story = Story().want("mid").finish("c0").eval_set(cases(3), system="Better.").finish()
-    assert story.want("value").finish().want("mid").condition("Verified") == ("True", "NoEvidenceNeeded")
+    assert story.want("value").finish().want("mid").condition("Verified") == ("True", "EvalPassed")
 
 
 @pytest.mark.parametrize("state", ["Healthy", "Pending", "NoData", "Error"])

@@ -393,7 +393,8 @@ spec:
                     maxLength: 63
                     pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
                     type: string
-                    description: The tier that judges llm_judge checks, which are refused without it.
+                    description: 'The tier that judges answers. Default: the baseline, which also takes its place
+                      where it has the candidate''s model.'
                   allowServiceTargets:
                     default: false
                     description: Whether an EvalSet may evaluate a Service of its namespace with target.service.

@@ -56,8 +56,6 @@ def unmet_policy(suite: EvalSetSummary, policy: Policy) -> Problem | None:
         fault = f"has {suite.cases} cases, and the catalog asks for at least {policy.min_cases}"
     elif gate.rule == "NonInferiority" and policy.max_margin is not None and gate.margin > policy.max_margin:
         fault = f"has a margin of {gate.margin:g}, and the catalog allows at most {policy.max_margin:g}"
-    elif suite.uses_judge and policy.judge_tier is None:
-        fault = "uses llm_judge, and the catalog has no policy.judgeTier"
     elif suite.service and not policy.allow_service_targets:
         fault = "uses target.service, and the catalog has not set policy.allowServiceTargets"
     elif suite.harness and policy.harness(suite.harness) is None:

@@ -16,7 +16,7 @@ from tiergate.gate.rules.failover import failover_of
 from tiergate.gate.rules.spent_attempts import attempts_of, extra_asks
 from tiergate.gate.rules.weakening import approval_of, earlier_sets, has_added_cases, weakening
 from tiergate.gate.steps import Evaluate, Hold
-from tiergate.gate.targets import baseline_for
+from tiergate.gate.targets import panel_for
 
 _FIRST_RETRY = timedelta(seconds=5)
 _LONGEST_RETRY = timedelta(minutes=10)
@@ -46,6 +46,9 @@ def run_or_hold(
         )
     if problem := unmet_policy(content.suite, facts.catalogs[candidate.catalog].policy):
         return Hold(problem.reason, problem.message, "Change the EvalSet to meet the catalog's policy.")
+    panel = panel_for(content.suite, record.applied.placement, candidate, facts.catalogs, is_trial=False)
+    if panel.problem:
+        return Hold(panel.problem.reason, panel.problem.message, "Ask the platform team to set it.")
     run = new_run(facts, record, content, candidate, purpose=purpose, rerun=rerun)
     if record.run is not None and not record.run_overtaken and _inputs(record.run) == _inputs(run):
         has_verdict = facts.run.verdict is not None and facts.run.verdict.phase != Phase.ERROR
@@ -95,10 +98,8 @@ def new_run(
     rerun: str,
 ) -> Run:
     catalog, suite, applied = facts.catalogs[candidate.catalog], content.suite, record.applied.placement
-    baseline = baseline_for(applied, catalog, facts.catalogs) if suite.gate.needs_baseline else None
-    judge_tier = catalog.policy.judge_tier
-    judge = catalog.placement(judge_tier) if suite.uses_judge and judge_tier else None
-    asked = [placement for placement in (candidate, baseline, judge) if placement]
+    panel = panel_for(suite, applied, candidate, facts.catalogs, is_trial=purpose == "Trial")
+    asked = [placement for placement in (candidate, panel.baseline, panel.judge) if placement]
     endpoints = [facts.catalogs[placement.catalog].endpoint(placement.endpoint) for placement in asked]
     sequence = record.sequence + 1
     digest = suite.digest_under(catalog.policy)
@@ -113,8 +114,8 @@ def new_run(
         purpose=purpose,
         applied=applied,
         candidate=candidate,
-        baseline=baseline,
-        judge=judge,
+        baseline=panel.baseline,
+        judge=panel.judge,
         eval_set=EvalSetRef(
             name=content.name,
             generation=content.generation,

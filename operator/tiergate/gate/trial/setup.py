@@ -14,7 +14,7 @@ from tiergate.evals.verdict.search import cheapest_first
 from tiergate.gate.facts import EvalSetVersion, Facts, Loading
 from tiergate.gate.rules.attempts import new_run
 from tiergate.gate.rules.eligibility import Eligibility
-from tiergate.gate.targets import baseline_for
+from tiergate.gate.targets import baseline_for, panel_for, usual_judge
 
 
 class TrialSetup(Model):
@@ -22,7 +22,7 @@ class TrialSetup(Model):
 
     applied: Placement
     baseline: Placement  # Measured under every rule, since it says what the agent costs.
-    judge: Placement | None = None
+    judge: Placement | None = None  # The baseline takes its place for a candidate with the same model.
     eval_set: EvalSetRef
     candidates: list[Placement] = Field(min_length=1)  # Cheapest first.
 
@@ -40,14 +40,14 @@ def setup_for(facts: Facts, spec: TierTrialSpec) -> TrialSetup | Problem:
         candidates, content = _candidates(facts, catalog, spec), _content(facts)
     except Problem as problem:
         return problem
-    if unmet := unmet_policy(content.suite, catalog.policy):
+    if unmet := _unmet(facts, catalog, content, candidates):
         return unmet
     assert facts.record is not None
     run = new_run(facts, facts.record, content, candidates[0], purpose="Trial", rerun="")
     return TrialSetup(
         applied=run.applied,
         baseline=baseline_for(run.applied, catalog, facts.catalogs),
-        judge=run.judge,
+        judge=usual_judge(run.applied, catalog, facts.catalogs) if run.judge else None,
         eval_set=run.eval_set,
         candidates=candidates,
     )
@@ -60,7 +60,7 @@ def why_stale(facts: Facts, spec: TierTrialSpec, setup: TrialSetup) -> str | Non
     except Problem as problem:
         return problem.message
     assert facts.record is not None
-    applied, judge_tier = facts.record.applied.placement, catalog.policy.judge_tier
+    applied = facts.record.applied.placement
     if applied.catalog != setup.applied.catalog:
         return f"the agent has moved to the TierCatalog {applied.catalog}"
     if content.suite.digest_under(catalog.policy) != setup.eval_set.digest:
@@ -69,7 +69,7 @@ def why_stale(facts: Facts, spec: TierTrialSpec, setup: TrialSetup) -> str | Non
         return f"a check of the EvalSet {content.name} has been corrected"
     if not same_model(baseline := baseline_for(applied, catalog, facts.catalogs), setup.baseline):
         return f"the baseline is now {baseline.model} on {baseline.tier}"
-    if setup.judge and not (judge_tier and same_model(catalog.placement(judge_tier), setup.judge)):
+    if setup.judge and not same_model(usual_judge(applied, catalog, facts.catalogs), setup.judge):
         return "the judge has changed"
     for candidate in setup.candidates:
         if not catalog.tier_or_standby(candidate.tier) or catalog.placement(candidate.tier) != candidate:
@@ -86,13 +86,23 @@ def why_stale(facts: Facts, spec: TierTrialSpec, setup: TrialSetup) -> str | Non
 def _stricter_policy(
     facts: Facts, catalog: TierCatalog, content: EvalSetVersion, setup: TrialSetup
 ) -> str | None:
-    if unmet := unmet_policy(content.suite, catalog.policy):
+    if unmet := _unmet(facts, catalog, content, setup.candidates):
         return unmet.message
     assert facts.record is not None
     now = new_run(facts, facts.record, content, setup.candidates[0], purpose="Trial", rerun="").eval_set
     if (now.min_pass_rate, now.min_samples) != (setup.eval_set.min_pass_rate, setup.eval_set.min_samples):
         return "the catalog's policy has changed"
     return None
+
+
+def _unmet(
+    facts: Facts, catalog: TierCatalog, content: EvalSetVersion, candidates: list[Placement]
+) -> Problem | None:
+    assert facts.record is not None
+    applied = facts.record.applied.placement
+    panels = (panel_for(content.suite, applied, each, facts.catalogs, is_trial=True) for each in candidates)
+    unjudged = (panel.problem for panel in panels if panel.problem)
+    return unmet_policy(content.suite, catalog.policy) or next(unjudged, None)
 
 
 def _catalog(facts: Facts) -> TierCatalog:

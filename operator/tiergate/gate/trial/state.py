@@ -23,7 +23,6 @@ from tiergate.gate.rules.attempts import failed_over, new_run, retry_delay
 from tiergate.gate.rules.eligibility import Eligibility
 from tiergate.gate.rules.next_steps import state_in_doubt
 from tiergate.gate.steps import Hold
-from tiergate.gate.targets import baseline_for
 from tiergate.gate.trial.setup import TrialSetup, setup_for, why_stale
 
 _MOST_TOKENS = 10**15
@@ -182,7 +181,6 @@ def _next_run(facts: TrialFacts, state: TrialState) -> Run:
     own = {
         "name": f"{name}-trial-{sequence}-{agent.nonce[:5]}",
         "sequence": sequence,
-        "baseline": baseline_for(run.applied, agent.catalogs[candidate.catalog], agent.catalogs),
         "trial": TrialRef(name=name, candidates=len(state.setup.candidates), seed=state.seed),
     }
     return run.model_copy(update=own)

@@ -105,7 +105,8 @@ def _limits(before: Policy, after: Policy) -> Iterator[str]:
 
 def _programs(old: TierCatalog, new: TierCatalog) -> Iterator[str]:
     before, after = old.policy.judge_tier, new.policy.judge_tier
-    if after and (not before or (new.tier(before) and new.rank(after) > new.rank(before))):
+    was, now = before or old.safe_tier, after or new.safe_tier  # The baseline is safeTier or above.
+    if before != after and new.tier(was) and new.rank(now) > new.rank(was):
         yield _goes("judgeTier", before, after)
     for harness in new.policy.harnesses:
         if harness not in old.policy.harnesses:

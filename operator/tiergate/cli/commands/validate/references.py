@@ -33,12 +33,13 @@ from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.gate.facts import Facts
 from tiergate.gate.rules.changes import exemption_for, is_below_safe, wanted_change
 from tiergate.gate.steps import Hold
+from tiergate.gate.targets import panel_for
 from tiergate.manifests.lookup import config_map_named
 
 _CONFIG_MAP_BYTES = 1 << 20
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 # unmet_policy names one fault, so it is asked about one of these at a time.
-_LENIENT = {"allowed_rules": None, "min_cases": 1, "max_margin": None, "judge_tier": "any"}
+_LENIENT = {"allowed_rules": None, "min_cases": 1, "max_margin": None}
 _LENIENT |= {"allow_service_targets": True, "allow_code_checks": True}
 
 
@@ -243,3 +244,7 @@ def _check_agent(
         for fault in _policy_faults(summaries[name], catalog.policy):
             place = sources.places["EvalSet", name].at("spec", "gate")
             sources.report(place, f"EvalSet {name} under the TierCatalog {spec.catalog}: {fault}")
+        if gated:
+            start, wanted = catalog.placement(catalog.safe_tier), catalog.placement(spec.tier)
+            if problem := panel_for(summaries[name], start, wanted, found.catalogs, is_trial=False).problem:
+                report("tier", problem.message)
