@@ -60,7 +60,7 @@ class Plugin:
         return line
 
 
-def member_of(team, cluster, *, catalogs):
+def member_of(team, cluster, *, catalogs, workloads=True):
     """The plugin of a user with rights in the team's namespace alone, and on its catalog if `catalogs`."""
     name, group = "reader" if catalogs else "member", "rbac.authorization.k8s.io"
     metadata = {"name": name, "namespace": team.ns}
@@ -78,5 +78,10 @@ def member_of(team, cluster, *, catalogs):
     if catalogs:
         grant("ClusterRole", {"name": team.ns}, [{**reading, "resources": ["tiercatalogs"]}])
     patching = {"apiGroups": ["tiergate.dev"], "resources": ["agenttiers"], "verbs": ["patch"]}
-    grant("Role", metadata, [{**reading, "resources": kinds}, patching])
+    pods = {
+        "apiGroups": ["", "apps"],
+        "resources": ["pods", "deployments", "statefulsets"],
+        "verbs": ["list"],
+    }
+    grant("Role", metadata, [{**reading, "resources": kinds}, patching, *([pods] if workloads else [])])
     return Plugin(cluster.service_account_kubeconfig(team.ns, name))

@@ -1,6 +1,7 @@
 """Deployments and StatefulSets on a control plane without a kubelet. Their controllers are the real ones."""
 
-from contextlib import suppress
+import threading
+from contextlib import contextmanager, suppress
 
 from dev.testbed.kube import ApiError
 from dev.testbed.team import AGENT
@@ -33,6 +34,23 @@ def make_pods_ready(kube, ns):
         if pod["status"]["phase"] == "Pending":
             with suppress(ApiError):  # It may be gone by now.
                 kube.patch("Pod", pod["metadata"]["name"], ns, {"status": status}, "status")
+
+
+@contextmanager
+def pods_become_ready(kube, ns):
+    """For as long as the block runs."""
+
+    def report():
+        while not done.wait(0.2):
+            make_pods_ready(kube, ns)
+
+    done, thread = threading.Event(), threading.Thread(target=report)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
 
 
 def roll_out(kube, kind, name, ns):

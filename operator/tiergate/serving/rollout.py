@@ -89,7 +89,7 @@ def usage(agent: str, published: Published | None, workloads: Sequence[Workload]
         label = f"{names.AGENT_LABEL}={agent}"
         return Claim(False, Reason.NO_WORKLOAD, f"No Deployment or StatefulSet here has the label {label}.")
     model = published.data.get(MODEL)
-    faults = [(w, fault) for w in workloads if (fault := _fault(w, agent, published.revision))]
+    faults = [(w, fault) for w in workloads if (fault := fault_of(w, agent, published.revision))]
     if faults:  # One that needs a person comes first.
         workload, (reason, cause) = min(faults, key=lambda each: each[1][0] == Reason.ROLLING_OUT)
         return Claim(False, reason, f"{model} is not in use everywhere: the {workload.title} {cause}.")
@@ -99,7 +99,7 @@ def usage(agent: str, published: Published | None, workloads: Sequence[Workload]
     return Claim(True, Reason.ROLLED_OUT, f"Every pod has loaded {model}: {titles}.")
 
 
-def _fault(workload: Workload, agent: str, revision: str) -> tuple[Reason, str] | None:
+def fault_of(workload: Workload, agent: str, revision: str) -> tuple[Reason, str] | None:
     if not workload.loads:
         return (
             Reason.NOT_REFERENCED,

@@ -77,18 +77,30 @@ def read_pods(workload: Workload, selected: list[Json], config_map: str) -> list
             _loads(pod["spec"], config_map),
         )
         for pod in selected
-        if pod["status"].get("phase") not in ("Succeeded", "Failed") and not _is_anothers(pod, workload)
+        if may_run(pod) and not _is_anothers(pod, workload)
     ]
 
 
+def may_run(pod: Json) -> bool:
+    return pod["status"].get("phase") not in ("Succeeded", "Failed")
+
+
+def owner_of(pod: Json) -> tuple[str, str] | None:
+    """The kind and name of its controller."""
+    owners = pod["metadata"].get("ownerReferences", ())
+    return next(((each["kind"], each["name"]) for each in owners if each.get("controller")), None)
+
+
+def workload_key(kind: str, name: str) -> tuple[str, str]:
+    """The same for a Deployment and its ReplicaSets, which have its name, cut if very long, and a hash."""
+    if kind == "ReplicaSet":
+        kind, name = "Deployment", name.rpartition("-")[0]
+    return kind, name[:200]
+
+
 def _is_anothers(pod: Json, workload: Workload) -> bool:
-    owner = next((o for o in pod["metadata"].get("ownerReferences", ()) if o.get("controller")), None)
-    if owner is None:
-        return False  # It is about to be adopted.
-    if workload.kind == "StatefulSet":
-        return (owner["kind"], owner["name"]) != (workload.kind, workload.name)
-    # A ReplicaSet has its Deployment's name, cut if it is very long, and a hash.
-    return (owner["kind"], owner["name"].rpartition("-")[0][:200]) != ("ReplicaSet", workload.name[:200])
+    owner = owner_of(pod)  # With none, it is about to be adopted.
+    return owner is not None and workload_key(*owner) != workload_key(workload.kind, workload.name)
 
 
 def _annotation(obj: Json, name: str) -> str | None:
@@ -109,13 +121,35 @@ def _obstacle(spec: Json, status: Json) -> Reason | None:
     return None
 
 
-def _loads(pod: Json, config_map: str) -> bool:
-    volumes = {
-        volume["name"]
+def loaded_at_start(pod: Json) -> set[str]:
+    """The ConfigMaps of which a pod with this spec keeps what it first read. Other mounts are updated."""
+    volumes, found = _volumes(pod), set()
+    first = pod.get("initContainers", ())
+    for container in (*pod["containers"], *first):
+        sources = [each.get("valueFrom", {}).get("configMapKeyRef", {}) for each in container.get("env", ())]
+        sources += [each.get("configMapRef", {}) for each in container.get("envFrom", ())]
+        found |= {source["name"] for source in sources if "name" in source}
+        ends = container in first and container.get("restartPolicy") != "Always"
+        for mount in container.get("volumeMounts", ()):
+            if ends or mount.get("subPath") or mount.get("subPathExpr"):
+                found |= volumes.get(mount["name"], set())
+    return found
+
+
+def _volumes(pod: Json) -> dict[str, set[str]]:
+    """The ConfigMaps in each volume."""
+    return {
+        volume["name"]: {
+            source["configMap"].get("name")
+            for source in (volume, *(volume.get("projected", {}).get("sources") or ()))
+            if "configMap" in source
+        }
         for volume in pod.get("volumes", ())
-        for source in (volume, *(volume.get("projected", {}).get("sources") or ()))
-        if source.get("configMap", {}).get("name") == config_map
     }
+
+
+def _loads(pod: Json, config_map: str) -> bool:
+    volumes = {name for name, sources in _volumes(pod).items() if config_map in sources}
     return any(
         _has_variable(container, config_map)
         or any(mount["name"] in volumes for mount in container.get("volumeMounts", ()))

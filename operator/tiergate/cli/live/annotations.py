@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,14 +11,18 @@ from tiergate.api.agenttier import AgentTier
 from tiergate.api.base import format_time
 from tiergate.api.meta import ObjectKey
 from tiergate.api.output import Items, OutputModel
+from tiergate.api.parts.unrecorded import unrecorded
+from tiergate.api.published import Published
 from tiergate.api.tierdecision import TierDecisionSpec
-from tiergate.cli.live.cluster import Cluster, parsed
+from tiergate.cli.live.cluster import Cluster, Forbidden, parsed
 from tiergate.cli.live.operator_lease import OperatorLease
 from tiergate.cli.ui.options import Selection
 from tiergate.cli.ui.output import Block, State, Table, show
 from tiergate.cli.ui.terminal import CommandError, note
 from tiergate.kube import clock
-from tiergate.kube.client import AGENT_TIER, TIER_DECISION
+from tiergate.kube.client import AGENT_TIER, CONFIG_MAP, TIER_DECISION
+from tiergate.stored.labels import owner_of, role
+from tiergate.stored.model_config_map import published_of
 
 # Flux reverts the fields of kubectl's managers, and leaves this one's alone.
 FIELD_MANAGER = "flux-client-side-apply"
@@ -30,6 +35,7 @@ class Reply(NamedTuple):
 
     result: str
     message: str
+    record: int | None = None  # The number of the record that has the reply.
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,7 @@ class Answer(OutputModel):
     name: str
     result: str
     message: str
+    record: int | None = None
 
 
 def nonce() -> str:
@@ -117,26 +124,51 @@ def _replies(cluster: Cluster, requests: dict[ObjectKey, Request], timeout: int)
     while (waiting := requests.keys() - replies.keys()) and time.monotonic() < deadline:
         next(changes)
         many = cluster.histories(cluster.scope) if len(waiting) > _FEW_AGENTS else {}
+        held = held_back(cluster, cluster.scope)
         for key in waiting:
             records = (many.get(key) or cluster.history(key)).specs
-            if reply := next(filter(None, map(requests[key].reply_in, records)), None):
-                replies[key] = reply
+            for record in in_force(records, held.get(key)):
+                if reply := requests[key].reply_in(record):
+                    replies[key] = reply._replace(record=record.sequence)
+                    break
     if timeout and waiting and (absence := OperatorLease(cluster).absence()):
         note(absence)
     return replies
 
 
-def show_answers(answers: list[Answer], selection: Selection, output: str, *, good: Collection[str]) -> None:
+def held_back(cluster: Cluster, namespace: str | None) -> dict[ObjectKey, Published]:
+    """The ConfigMaps that keep records which the API server refuses, as under a full quota."""
+    with suppress(Forbidden):  # Such an agent is then reported as not answered.
+        bodies = cluster.every(CONFIG_MAP, namespace, labels=role("model"))
+        found = ((owner_of(body), published_of(body)) for body in bodies)
+        return {key: published for key, published in found if key and published.unrecorded}
+    return {}
+
+
+def in_force(stored: list[TierDecisionSpec], published: Published | None) -> list[TierDecisionSpec]:
+    with suppress(ValueError):
+        return [*stored, *unrecorded(stored[-1] if stored else None, published)]
+    return stored
+
+
+def show_answers(
+    answers: Sequence[Answer],
+    selection: Selection,
+    output: str,
+    *,
+    good: Collection[str],
+    after: Sequence[Block] = (),
+) -> None:
     """Exits with 2 if an agent could not be asked, and with 1 if a result is not among the `good`."""
 
     def table() -> list[Block]:
         rows = [[f"{each.namespace}/{each.name}", State(each.result), each.message] for each in answers]
-        return [Table(["Agent", "Result", "Message"], rows)]
+        return [Table(["Agent", "Result", "Message"], rows), *after]
 
     if selection.agent:
-        show(output, answers[0], lambda: [answers[0].message])
+        show(output, answers[0], lambda: [answers[0].message, *after])
     else:
-        show(output, Items(items=answers), table)
+        show(output, Items(items=list(answers)), table)
     results = {answer.result for answer in answers}
     if not results <= set(good):
         raise SystemExit(2 if "Error" in results else 1)

@@ -157,6 +157,17 @@ def timeout_option() -> Callable[[F], F]:
     )
 
 
+def rollout_timeout_option() -> Callable[[F], F]:
+    return click.option(
+        "--rollout-timeout",
+        type=click.IntRange(0),
+        default=120,
+        show_default=True,
+        metavar="SECONDS",
+        help="How long to wait after that for the pods to be replaced.",
+    )
+
+
 def _reason(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
     if value is None:
         return None

@@ -7,11 +7,8 @@ from tiergate.api.base import Json
 from tiergate.api.meta import ObjectKey
 from tiergate.controller.settings import Settings
 from tiergate.kube.cache import Cache, Cached, Source
-from tiergate.kube.client import Kind, Kube
+from tiergate.kube.client import DEPLOYMENT, STATEFUL_SET, Kind, Kube
 from tiergate.serving.workloads import Workload, read_workload
-
-DEPLOYMENT = Kind("apps/v1", "Deployment", "deployments")
-STATEFUL_SET = Kind("apps/v1", "StatefulSet", "statefulsets")
 
 
 def agent_of(body: Json) -> ObjectKey:

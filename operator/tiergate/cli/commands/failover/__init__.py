@@ -10,6 +10,7 @@ from tiergate.cli.ui.options import (
     dns_label,
     output_option,
     reason_option,
+    rollout_timeout_option,
     timeout_option,
 )
 
@@ -24,6 +25,7 @@ from tiergate.cli.ui.options import (
 @click.option("--dry-run", is_flag=True, help="List where each agent would go, and write nothing.")
 @click.option("--catalog", metavar="NAME", help="Default: the one TierCatalog that has this endpoint.")
 @timeout_option()
+@rollout_timeout_option()
 @output_option()
 @connection_options()
 def command(
@@ -34,12 +36,14 @@ def command(
     dry_run: bool,
     catalog: str | None,
     timeout: int,
+    rollout_timeout: int,
     output: str,
     **where: Any,
 ) -> None:
     """Serve the agents on ENDPOINT from their tiers' fallbacks, in every namespace. It needs no commit.
 
-    Exits with 1 if the operator has not moved every agent that it can in time.
+    It waits for the pods. Exits with 1 if the operator has not moved every agent that it can in time,
+    or if a pod may still have the old model.
     """
     if end and (span or reason):
         raise click.UsageError("--end goes with neither --for nor --reason")
@@ -47,6 +51,7 @@ def command(
         raise click.UsageError("give --for and --reason, or --end, or --dry-run")
     from tiergate.cli.commands.failover import orders
     from tiergate.cli.commands.failover.result import blocks
+    from tiergate.cli.commands.failover.routes import with_pods
     from tiergate.cli.live.cluster import connect
     from tiergate.cli.ui.output import show
 
@@ -57,6 +62,8 @@ def command(
         else:
             spec = orders.spec_for(cluster, endpoint, catalog, lasting, reason or "dry run")
             result = orders.start(cluster, spec, dry_run=dry_run, timeout=timeout)
+        if timeout and not dry_run:
+            result = with_pods(cluster, result, rollout_timeout)
     show(output, result, lambda: blocks(result))
-    if timeout and any(agent.result == "Pending" for agent in result.agents):
+    if timeout and not result.is_complete:
         raise SystemExit(1)

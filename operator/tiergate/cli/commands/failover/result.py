@@ -6,7 +6,9 @@ from typing import Literal
 
 from tiergate.api.base import Time, format_time
 from tiergate.api.catalog import Placement
+from tiergate.api.meta import ObjectKey
 from tiergate.api.output import OutputModel
+from tiergate.cli.live.in_service import Serving, serving_blocks
 from tiergate.cli.ui.output import Block, State, Table, counted
 
 _WORDS = {
@@ -25,6 +27,12 @@ class AgentRoute(OutputModel):
     result: Literal["FailedOver", "NoFallback", "Returned", "Pending"]
     applied: Placement
     served: Placement
+    record: int
+    serving: Serving | None = None  # Null where no change was published.
+
+    @property
+    def key(self) -> ObjectKey:
+        return ObjectKey(self.namespace, self.name)
 
 
 class FailoverResult(OutputModel):
@@ -35,6 +43,13 @@ class FailoverResult(OutputModel):
     until: Time | None
     dry_run: bool
     agents: list[AgentRoute]
+
+    @property
+    def is_complete(self) -> bool:
+        return all(
+            agent.result != "Pending" and (agent.serving is None or agent.serving.is_complete)
+            for agent in self.agents
+        )
 
 
 def blocks(result: FailoverResult) -> Iterator[Block]:
@@ -61,6 +76,7 @@ def blocks(result: FailoverResult) -> Iterator[Block]:
         yield f"{subject} lasts until {format_time(result.until)}. {total}. To end it sooner: {ending}"
     else:
         yield f"{subject} has ended. {total}."
+    yield from serving_blocks({agent.key: agent.serving for agent in result.agents if agent.serving})
     if counts["NoFallback"]:
         yield (
             f"An agent with no fallback stays on {result.endpoint}. Give its tier a fallback "

@@ -10,10 +10,11 @@ from tiergate.api.failover import Failover, FailoverSpec
 from tiergate.api.meta import ObjectKey
 from tiergate.api.names import record_name
 from tiergate.api.tierdecision import TierDecision, TierDecisionSpec
-from tiergate.cli.commands.failover.result import AgentRoute
-from tiergate.cli.live.annotations import key_of_agent
+from tiergate.cli.commands.failover.result import AgentRoute, FailoverResult
+from tiergate.cli.live.annotations import held_back, in_force, key_of_agent
 from tiergate.cli.live.cluster import Cluster, Forbidden, parsed
 from tiergate.cli.live.forecast import forecast
+from tiergate.cli.live.in_service import await_workloads
 from tiergate.cli.live.operator_lease import OperatorLease
 from tiergate.cli.live.overlay import Overlay, ReadOnce
 from tiergate.cli.ui.output import some
@@ -48,8 +49,12 @@ def followed(cluster: Cluster, spec: FailoverSpec, timeout: int, *, starting: bo
             shown = {key: agent.status.sequence or 0 for key, agent in _agents(cluster, spec).items()}
             behind = {key: n for key, n in shown.items() if key not in records or records[key].sequence != n}
             records |= _read(cluster, behind)
-            concerned |= {key for key, record in records.items() if _concerns(record, spec)}
-            routes = [_route(key, records[key], spec, starting=starting) for key in shown if key in concerned]
+            held = held_back(cluster, None)
+            newest = {key: in_force([record], held.get(key))[-1] for key, record in records.items()}
+            concerned |= {
+                key for key, record in (*records.items(), *newest.items()) if _concerns(record, spec)
+            }
+            routes = [_route(key, newest[key], spec, starting=starting) for key in shown if key in concerned]
             pending = any(route.result == "Pending" for route in routes)
             if not pending or time.monotonic() >= deadline:
                 break
@@ -60,6 +65,13 @@ def followed(cluster: Cluster, spec: FailoverSpec, timeout: int, *, starting: bo
     if pending and timeout and (absence := OperatorLease(cluster).absence()):
         note(absence)
     return routes
+
+
+def with_pods(cluster: Cluster, result: FailoverResult, timeout: int) -> FailoverResult:
+    moved = {each.key: each.record for each in result.agents if each.result in ("FailedOver", "Returned")}
+    serving = await_workloads(cluster, moved, timeout)
+    agents = [each.model_copy(update={"serving": serving.get(each.key)}) for each in result.agents]
+    return result.model_copy(update={"agents": agents})
 
 
 def _agents(cluster: Cluster, spec: FailoverSpec) -> dict[ObjectKey, AgentTier]:
@@ -102,4 +114,6 @@ def _route(key: ObjectKey, record: TierDecisionSpec, spec: FailoverSpec, *, star
         result = "NoFallback"
     else:
         result = "Pending" if record.served.endpoint == spec.endpoint else "FailedOver"
-    return AgentRoute(**key._asdict(), result=result, applied=applied, served=record.served)
+    return AgentRoute(
+        **key._asdict(), result=result, applied=applied, served=record.served, record=record.sequence
+    )

@@ -13,11 +13,13 @@ from tiergate.cli.ui.options import (
     output_option,
     reason_option,
     request_options,
+    rollout_timeout_option,
 )
 
 
 @click.command("rollback")
 @request_options()
+@rollout_timeout_option()
 @reason_option(required=True)
 @click.option(
     "--model",
@@ -32,6 +34,7 @@ def command(
     agent: str | None,
     selector: str,
     timeout: int,
+    rollout_timeout: int,
     reason: str,
     model: str,
     dry_run: bool,
@@ -40,13 +43,15 @@ def command(
 ) -> None:
     """Undo AGENT's last gated change at once, and block the model that it leaves. It needs no commit.
 
-    Exits with 1 if there is nowhere to go, or if the operator does not answer in time.
+    It waits for the pods. Exits with 1 if there is nowhere to go, if the operator does not answer in time,
+    or if a pod may still have the old model.
     """
     options = ClusterOptions(**where)
     selection = Selection.of(agent, selector, options)
-    from tiergate.cli.commands.rollback.request import DONE, FORESEEN, on_model, rollback_request
+    from tiergate.cli.commands.rollback.request import DONE, FORESEEN, on_model, rollback_request, with_pods
     from tiergate.cli.live.annotations import ask, selected, show_answers, unless_awaited
     from tiergate.cli.live.cluster import connect
+    from tiergate.cli.live.in_service import serving_blocks
     from tiergate.cli.live.overlay import Overlay, ReadOnce
     from tiergate.cli.ui.output import counted
 
@@ -59,4 +64,8 @@ def command(
         answers = ask(
             cluster, agents, lambda each: rollback_request(world, each, reason, dry_run=dry_run), timeout
         )
-    show_answers(answers, selection, output, good=(DONE, FORESEEN, *unless_awaited(timeout)))
+        results, serving = with_pods(cluster, answers, rollout_timeout)
+    good = (DONE, FORESEEN, *unless_awaited(timeout))
+    show_answers(results, selection, output, good=good, after=list(serving_blocks(serving)))
+    if not all(each.is_complete for each in serving.values()):
+        raise SystemExit(1)

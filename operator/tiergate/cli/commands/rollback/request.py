@@ -1,16 +1,34 @@
 """Prepares the rollback annotation. Where the agent goes is the operator's decision."""
 
 from tiergate.api.agenttier import AgentTier, rollback_value
+from tiergate.api.meta import ObjectKey
 from tiergate.api.names import ROLLBACK_ANNOTATION
 from tiergate.api.tierdecision import Action, TierDecisionSpec
-from tiergate.cli.live.annotations import Reply, Request, annotated, key_of_agent, nonce
+from tiergate.cli.live.annotations import Answer, Reply, Request, annotated, key_of_agent, nonce
+from tiergate.cli.live.cluster import Cluster
 from tiergate.cli.live.forecast import forecast
+from tiergate.cli.live.in_service import Serving, await_workloads
 from tiergate.cli.live.overlay import Overlay
 from tiergate.cli.ui.terminal import CommandError
 from tiergate.gate.steps import Hold
 from tiergate.kube import clock
 
 DONE, FORESEEN = "RolledBack", "WouldRollBack"
+
+
+class RollbackAnswer(Answer):
+    """`serving` is null where nothing was rolled back."""
+
+    serving: Serving | None
+
+
+def with_pods(
+    cluster: Cluster, answers: list[Answer], timeout: int
+) -> tuple[list[RollbackAnswer], dict[ObjectKey, Serving]]:
+    keyed = {ObjectKey(each.namespace, each.name): each for each in answers}
+    done = {key: each.record for key, each in keyed.items() if each.result == DONE and each.record}
+    serving = await_workloads(cluster, done, timeout)
+    return [RollbackAnswer(**dict(each), serving=serving.get(key)) for key, each in keyed.items()], serving
 
 
 def on_model(world: Overlay, agents: list[AgentTier], model: str) -> list[AgentTier]:

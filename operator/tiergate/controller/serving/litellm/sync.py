@@ -13,12 +13,11 @@ from tiergate.api.reasons import Reason
 from tiergate.controller.cache.catalogs import ParsedCatalogs
 from tiergate.controller.cache.restores import Restores
 from tiergate.controller.cache.store import Store
-from tiergate.controller.cache.workloads import DEPLOYMENT
 from tiergate.controller.serving.litellm.facts import agent_states
 from tiergate.controller.serving.litellm.status import LiteLLMStatus
 from tiergate.controller.settings import Settings
 from tiergate.kube import clock
-from tiergate.kube.client import CONFIG_MAP, ApiError, Conflict, Kube, NotFound, Rejected
+from tiergate.kube.client import CONFIG_MAP, DEPLOYMENT, ApiError, Conflict, Kube, NotFound, Rejected
 from tiergate.serving.litellm.model_list import (
     SIZE_LIMIT,
     ModelList,
