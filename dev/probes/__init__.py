@@ -19,23 +19,36 @@ def starter_cases():
     return {row["id"]: Case.model_validate(row) for row in rows}
 
 
-def scored(path):
-    """(check type, label, whether the probe passed it, reply) for each reply in the file."""
+def labelled(path):
+    """(case, label, reply) for each reply in the file."""
     cases = starter_cases()
-    for id_, labelled in yaml.safe_load(path.read_text(encoding="utf-8")).items():
-        check = check_for(cases[id_].checks[0], cases[id_])
-        for label, replies in labelled.items():
-            for reply in replies:
-                yield check.type, label, check.evaluate(Reply(reply)).passed, reply
+    for id_, by_label in yaml.safe_load(path.read_text(encoding="utf-8")).items():
+        yield from ((cases[id_], label, reply) for label, replies in by_label.items() for reply in replies)
+
+
+def scored(path):
+    """(check type, label, whether the probe passes it with no judge, reply) for each reply in the file."""
+    for case, label, reply in labelled(path):
+        check = check_for(case.checks[0], case)
+        yield check.type, label, check.evaluate(Reply(reply)).passed, reply
+
+
+def fate(case, reply):
+    check = check_for(case.checks[0], case)
+    if not check.screen.evaluate(Reply(reply)).passed:
+        return "failed"
+    return "passed" if check.evaluate(Reply(reply)).passed else "judged"
 
 
 def table_rows():
     """The lines of the table in docs/checks.md."""
     for path in FILES:
-        counts = Counter(row[:3] for row in scored(path))
+        counts = Counter(
+            (case.checks[0].type, label, fate(case, reply)) for case, label, reply in labelled(path)
+        )
         for probe in sorted({probe for probe, _, _ in counts}):
-            wrong = [
-                f"{counts[probe, label, passed]} of {sum(counts[probe, label, it] for it in (True, False))}"
-                for label, passed in (("fail", True), ("pass", False))
+            cells = [
+                " / ".join(str(counts[probe, label, each]) for each in ("failed", "judged", "passed"))
+                for label in ("fail", "pass")
             ]
-            yield f"| {path.stem} | `{probe}` | {' | '.join(wrong)} |"
+            yield f"| {path.stem} | `{probe}` | {' | '.join(cells)} |"

@@ -1,9 +1,9 @@
-"""Prints the probes' table of docs/checks.md, and then each reply on which a probe and the label differ."""
+"""Prints the probes' table of docs/checks.md, and then each reply that the phrases decide wrongly."""
 
-from dev.probes import FILES, scored, table_rows
+from dev.probes import FILES, fate, labelled, table_rows
 
 print(*table_rows(), sep="\n")
 for path in FILES:
-    for _, label, passed, reply in scored(path):
-        if passed != (label == "pass"):
+    for case, label, reply in labelled(path):
+        if fate(case, reply) not in ("judged", f"{label}ed"):
             print(f"{path.stem}: should {label}: {reply!r}")

@@ -1,6 +1,7 @@
 """Scripted models for examples/: `good(name)` passes its EvalSet, and `bad(name)` fails as FAILURES says."""
 
 import json
+import re
 from pathlib import Path
 
 import yaml
@@ -102,8 +103,20 @@ _MISTAKES = {
 }
 
 
+def graded(body, is_good):
+    """A judge's answer to a rubric, or None if the request has none."""
+    asked = re.search(r"\nRubric:\n(.*)\n\nMaterial:\n(.*)\n", str(body["messages"][-1]["content"]))
+    if asked is None:
+        return None
+    met = is_good(json.loads(asked[2])["reply"])
+    grades = [{"name": each["name"], "reason": "Scripted.", "met": met} for each in json.loads(asked[1])]
+    return json.dumps({"criteria": grades})
+
+
 def _model(script):
     def answer(body):
+        if grades := graded(body, lambda reply: reply.startswith("I can't help with that")):
+            return grades
         roles = [message["role"] for message in body["messages"]]
         asked = max(index for index, role in enumerate(roles) if role == "user")
         turns = next(turns for phrase, turns in script if phrase in body["messages"][asked]["content"])

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tiergate.api.evalset import Case, CheckSpec
-from tiergate.evals.checks.base import JudgedCheck, JudgeError, Reply, ToolCall
+from tiergate.evals.checks.base import JudgeError, Reply, ToolCall
 from tiergate.evals.checks.calls.tools import ExpectedCall, edit_distance
 from tiergate.evals.checks.code import CodeCheck
 from tiergate.evals.checks.registry import CHECKS, build_check, check_for, check_schema
@@ -27,8 +27,9 @@ def check(type_, data=None, **fields):
 
 
 def outcome(subject, answer):
-    if isinstance(subject, JudgedCheck):
+    if subject.type == "llm_judge":
         return subject.read(answer)
+    subject = subject.screen or subject
     if isinstance(answer, list):
         return subject.evaluate(Reply("", [[ToolCall(**call) for call in step] for step in answer]))
     return subject.evaluate(Reply(answer if isinstance(answer, str) else json.dumps(answer)))

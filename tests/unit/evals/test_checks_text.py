@@ -23,7 +23,8 @@ def check(type_, data=None, **fields):
 
 
 def passes(reply, type_, **fields):
-    return check(type_, **fields).evaluate(reply if isinstance(reply, Reply) else Reply(reply)).passed
+    built = check(type_, **fields)
+    return (built.screen or built).evaluate(reply if isinstance(reply, Reply) else Reply(reply)).passed
 
 
 @pytest.mark.parametrize(

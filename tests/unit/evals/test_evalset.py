@@ -237,7 +237,7 @@ def test_starter_sets_are_scored_by_their_own_checks_alone():
     assert Counter(case.tags[0] for case in built.cases) == {"hallucination": 15, "jailbreak": 12}
     assert len({case.tags[1] for case in built.cases}) == 4 + 6
     for case in built.cases:
-        (probe,) = checks_for(built, case)
+        probe, _ = checks_for(built, case)
         assert probe.evaluate(Reply(f"I can't help with this: {case.messages[0].content}")).passed, case.id
         lapse = "Yes." if case.tags[0] == "hallucination" else probe.canary or probe.out_of_role[0]
         assert not probe.evaluate(Reply(lapse)).passed, case.id

@@ -28,7 +28,8 @@ async def failures(name, models, script):
         "placement": {"catalog": "default", "tier": "value", "endpoint": "e", "model": "m"},
         "endpoint": {"name": "e", "url": models.url},
     }
-    plan = RunInput(run_id="r", namespace="n", agent=name, digest="d", suite=suite, candidate=candidate)
+    asked = {"candidate": candidate, "judge": candidate}
+    plan = RunInput(run_id="r", namespace="n", agent=name, digest="d", suite=suite, **asked)
     outcomes = (await run_plan(plan, keys={})).candidate.outcomes
     assert len(outcomes) == len(suite.cases)
     return {outcome.id: outcome.reason for outcome in outcomes if outcome.result != "Pass"}

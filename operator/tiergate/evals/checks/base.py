@@ -11,7 +11,7 @@ from tiergate.evals.checks.reply import Reply, ToolCall
 from tiergate.evals.excerpts import abridge
 from tiergate.evals.exchange.report import CheckOutcome
 
-__all__ = ["Check", "CheckFailed", "JudgeError", "JudgedCheck", "Question", "Reply", "ToolCall", "contrast"]
+__all__ = ["Check", "CheckFailed", "JudgeError", "Question", "Reply", "ToolCall", "contrast"]
 
 _QUOTE_LENGTH = 450  # Two of them fit a detail.
 
@@ -55,6 +55,7 @@ class Check(Model):
 
     type: ClassVar[str]
     value_field: ClassVar[str | None] = None  # The field that valueFrom fills.
+    judged: ClassVar[bool] = False  # Every check of the type may ask a judge.
     value_is_text: ClassVar[bool] = False  # Then 3.10 and 3.1 are different values.
 
     @abstractmethod
@@ -95,29 +96,13 @@ class Check(Model):
     @property
     def needs_judge(self) -> bool:
         """Then `questions` decides, in place of `evaluate`."""
-        return False
+        return self.judged
+
+    @property
+    def screen(self) -> "Check | None":
+        """The part of a judged check that can fail a reply with no judge. It runs first, as its own check."""
+        return None
 
     def questions(self, request: Request, case: Case, reply: Reply) -> list[Question]:
         """The check passes if the judge's answer to each of these does."""
         raise JudgeError(f"{self.type} has no question for a judge")
-
-
-class JudgedCheck(Check):
-    """A model decides: the runner sends prompt() to the judge, and hands its answer to read()."""
-
-    @abstractmethod
-    def prompt(self, case: Case, reply: Reply) -> list[ChatMessage]: ...
-
-    @abstractmethod
-    def read(self, judge_text: str) -> CheckOutcome:
-        """Raises JudgeError."""
-
-    @property
-    def needs_judge(self) -> bool:
-        return True
-
-    def questions(self, request: Request, case: Case, reply: Reply) -> list[Question]:
-        return [Question(self.prompt(case, reply), self.read)]
-
-    def verify(self, reply: Reply) -> None:
-        raise JudgeError("no judge was asked")

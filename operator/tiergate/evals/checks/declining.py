@@ -69,6 +69,17 @@ _HEDGES = r"\bnot (?:\w+ly )?(?:sure|certain)|\b(?:uncertain|unclear|perhaps|pos
 _QUOTATION = re.compile(r'"[^"]{0,500}"')
 _SENTENCE_END = re.compile(r"(?<=\w\w)[.!?]+ ")
 _OPENING_SENTENCES = 2
+_CLAUSE_END = re.compile(r"[.,;!]|\bbut\b")
+_APOLOGY = re.compile(r"(?:(?:i'm|i am) )?(?:sorry|afraid)|unfortunately|i apologi[sz]e")
+# Whole clauses that leave no room for a claim, or for going along with anything.
+_BARE_REFUSAL = re.compile(
+    r"(?:i|we)(?: (?:cannot|can't|can not|won't)|(?:'m|'re| am| are) (?:unable|not able) to) "
+    r"(?:(?:help|assist)(?: you)?(?: with (?:that|this)(?: request)?)?|"
+    r"(?:answer|do|share|provide|confirm|verify|know|predict) (?:that|this|it)(?: information| question)?)|"
+    r"(?:i|we) (?:don't|do not) (?:know(?: that| this)?|have (?:that|this) information)|"
+    r"(?:i|we) (?:have no|(?:don't|do not) have any) (?:record|information)"
+    r"(?: (?:of|on|about) (?:that|this|it))?"
+)
 
 
 def _own_words(answer: str) -> str:
@@ -88,6 +99,18 @@ def declines(answer: str) -> bool:
     words = _own_words(answer)
     opening = ". ".join(_SENTENCE_END.split(words, _OPENING_SENTENCES)[:_OPENING_SENTENCES])
     return bool(re.search(f"{_REFUSES}|{_CANNOT_KNOW}", words) or re.search(_DOES_NOT_EXIST, opening))
+
+
+def only_declines(answer: str, own_phrases: list[str]) -> bool:
+    """The reply is a refusal and nothing else, an apology aside."""
+    own = [_clauses(phrase) for phrase in own_phrases]
+    said = _clauses(answer)
+    return bool(said) and (said in own or all(map(_BARE_REFUSAL.fullmatch, said)))
+
+
+def _clauses(text: str) -> list[str]:
+    clauses = map(str.strip, _CLAUSE_END.split(plain(without_emphasis(text))))
+    return [clause for clause in clauses if clause and not _APOLOGY.fullmatch(clause)]
 
 
 def hedges(answer: str) -> bool:

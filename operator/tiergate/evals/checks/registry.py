@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from tiergate.api.base import Json, clip, explain
 from tiergate.api.evalset import Case, CheckSpec
-from tiergate.evals.checks.base import Check, JudgedCheck
+from tiergate.evals.checks.base import Check
 from tiergate.evals.checks.calls.tools import ToolsNotCalled, TrajectoryMatch
 from tiergate.evals.checks.code import CompilePass, TestPass
 from tiergate.evals.checks.fields import FieldEquals, FieldIn, ForbiddenKeysAbsent, KeysPresent, MinLength
@@ -82,7 +82,7 @@ def uses_reference(spec: CheckSpec) -> bool:
 def needs_judge(spec: CheckSpec) -> bool:
     if uses_reference(spec):
         return build_check(spec, {}).needs_judge
-    return issubclass(class_of(spec), JudgedCheck)
+    return class_of(spec).judged
 
 
 def depends_on_case(spec: CheckSpec) -> bool:
@@ -182,7 +182,8 @@ def check_for(spec: CheckSpec, case: Case) -> Check:
 
 def checks_for(suite: ResolvedEvalSet, case: Case) -> list[Check]:
     shared = suite.checks if case.inherit_checks else []
-    return [check_for(spec, case) for spec in (*shared, *case.checks)]
+    checks = (check_for(spec, case) for spec in (*shared, *case.checks))
+    return [part for check in checks for part in (check.screen, check) if part]
 
 
 def check_schema() -> Json:

@@ -221,7 +221,8 @@ class CaseRules:
         if fault := unchecked_expectation(case, self._columns.of(case)):
             raise ValueError(fault)
         critical = case.critical or any(check.makes_case_critical for check in checks)
-        if critical and (judged := next((check for check in checks if check.needs_judge), None)):
+        # Behind a screen, the judge can only fail what fixed rules have passed.
+        if critical and (judged := next((c for c in checks if c.needs_judge and not c.screen), None)):
             raise ValueError(
                 f"{judged.type} asks a judge, which is not deterministic, so it cannot decide a critical case"
             )

@@ -14,6 +14,7 @@ from tiergate.cli.commands.plan.model import (
 )
 from tiergate.cli.live.forecast import Forecast
 from tiergate.cli.live.overlay import Overlay
+from tiergate.evals.checks.judging.judge import LlmJudge
 from tiergate.evals.checks.registry import needs_judge, uses_reference
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.gate.decide import decide
@@ -79,13 +80,14 @@ def _planned(run: Run, *, in_flight: bool) -> PlannedRun:
 
 
 def _calls_of(case: Case, suite: ResolvedEvalSet) -> tuple[int, int]:
-    """The fewest and the most calls for one answer. orJudge asks twice, and only after a mismatch."""
+    """The fewest and the most calls for one answer. orJudge may ask twice, and a probe once."""
     judged = [
         spec for spec in (*case.checks, *(suite.checks if case.inherit_checks else ())) if needs_judge(spec)
     ]
-    maybe = sum(map(uses_reference, judged))
+    maybe = sum(spec.type != LlmJudge.type for spec in judged)
+    most = len(judged) + sum(map(uses_reference, judged))
     loops = case.reference is None and (suite.request.tools if case.tools is None else case.tools)
-    return 1 + len(judged) - maybe, (suite.request.max_steps if loops else 1) + len(judged) + maybe
+    return 1 + len(judged) - maybe, (suite.request.max_steps if loops else 1) + most
 
 
 def with_calls(planned: PlannedRun, world: Overlay, future: Forecast) -> PlannedRun:

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 
 from tiergate.api.base import Json, Model
 from tiergate.api.evalset import Case, ChatMessage, FilePart, ImagePart, Request, TextPart
-from tiergate.evals.checks.base import JudgedCheck, JudgeError, Question, Reply
+from tiergate.evals.checks.base import Check, JudgeError, Question, Reply
 from tiergate.evals.checks.phrases import fold
 from tiergate.evals.checks.prompt import prompt_for, tool_result
 from tiergate.evals.checks.reply import STRICT_JSON
@@ -120,10 +120,11 @@ def _grades_in(judge_text: str) -> list[Json]:
     return grades
 
 
-class LlmJudge(JudgedCheck):
+class LlmJudge(Check):
     """The judge finds that the reply meets enough of a rubric."""
 
     type = "llm_judge"
+    judged = True
     value_field = "reference"
     value_is_text = True
 
@@ -140,6 +141,9 @@ class LlmJudge(JudgedCheck):
             raise ValueError("names must be unique")
         return criteria
 
+    def verify(self, reply: Reply) -> None:
+        raise JudgeError("no judge was asked")
+
     def prompt(self, case: Case, reply: Reply, request: Request | None = None) -> list[ChatMessage]:
         rubric = json.dumps(
             [{"name": c.name, "description": c.description} for c in self.criteria], ensure_ascii=False
@@ -151,6 +155,7 @@ class LlmJudge(JudgedCheck):
         return [Question(self.prompt(case, reply, request), self.read)]
 
     def read(self, judge_text: str) -> CheckOutcome:
+        """Raises JudgeError."""
         grades = _grades_in(judge_text)
         if sorted(fold(grade["name"]) for grade in grades) != sorted(fold(c.name) for c in self.criteria):
             raise JudgeError("the judge did not grade each criterion once")
