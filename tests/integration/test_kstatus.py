@@ -133,9 +133,7 @@ def test_an_eval_sets_warnings_are_in_its_status_until_they_are_mended(team):
     assert "status.warnings" in status["conditions"][0]["message"] and "secret" not in str(status)
     team.eval_set()
     wait_for(lambda: shows(0), "no warning")
-    generation = team.eval_set(request={"responseSchema": {"type": "array", "minItems": 5}})["metadata"][
-        "generation"
-    ]
+    generation = team.eval_set(request={"responseSchema": {"type": "object"}})["metadata"]["generation"]
     wait_for(
         lambda: team.kube.get("EvalSet", AGENT, team.ns)["status"]["observedGeneration"] == generation,
         "the edit",

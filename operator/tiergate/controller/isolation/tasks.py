@@ -18,7 +18,7 @@ from tiergate.api.parts.programs import Harness, Language
 from tiergate.api.parts.verdict import Phase
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
-from tiergate.evals.evalset.doubts import anthropic_doubts, gate_doubts
+from tiergate.evals.doubts import anthropic_doubts, gate_doubts
 from tiergate.evals.evalset.policy import EvalSetSummary
 from tiergate.evals.evalset.resolve import resolve, summarize
 from tiergate.evals.evalset.warnings import Notice, warnings_for

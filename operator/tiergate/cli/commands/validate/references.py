@@ -15,7 +15,7 @@ from tiergate.api.reasons import Reason
 from tiergate.cli.commands.validate.result import Severity
 from tiergate.cli.commands.validate.sources import Sources
 from tiergate.evals.checks.registry import build_check, class_of, depends_on_case
-from tiergate.evals.evalset.doubts import anthropic_doubts, gate_doubts, order_doubts
+from tiergate.evals.doubts import anthropic_doubts, gate_doubts, order_doubts
 from tiergate.evals.evalset.files import (
     LOGGED_FOLDER,
     Files,
