@@ -171,6 +171,9 @@ runner:
 
 # Closes eval pods to all traffic but DNS and these egress rules.
 networkPolicy:
+  # For the pods that run a harness or generated code.
+  forCode: true
+  # For every eval pod.
   enabled: false
   # Egress rules for DNS. These cover the usual setups; keep only yours to narrow them.
   dns:

@@ -1,4 +1,4 @@
-{{- if .Values.networkPolicy.enabled }}
+{{- if or .Values.networkPolicy.enabled (dig "forCode" true .Values.networkPolicy) }}
 {{- if not (hasKey .Values.networkPolicy "dns") }}
 {{- fail "networkPolicy.dns is not set, so eval pods would have no DNS. Upgrade with --reset-then-reuse-values, or set it." }}
 {{- end }}
@@ -13,6 +13,9 @@ spec:
   podSelector:
     matchLabels:
       tiergate.dev/role: runner
+      {{- if not .Values.networkPolicy.enabled }}
+      tiergate.dev/runs-code: "true"
+      {{- end }}
   policyTypes: [Ingress, Egress]
   egress:
     {{- concat (.Values.networkPolicy.dns | default list) (.Values.networkPolicy.egress | default list) | default list | toYaml | nindent 4 }}

@@ -6,14 +6,19 @@ import tomllib
 from datetime import timedelta
 from ipaddress import ip_address, ip_network
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
+from dev.record_harnesses import DOCUMENTED
 from dev.testbed.chart import CHART, operator_args, render
+from dev.testbed.runner_stub import plan_for
+from tiergate.api.meta import ObjectKey
 from tiergate.cli.commands.crds import definitions
 from tiergate.cli.commands.operator import command
-from tiergate.controller.settings import RunnerPod
+from tiergate.controller.runs.jobs import job
+from tiergate.controller.settings import RunnerPod, Settings
 
 VALUES = yaml.safe_load((CHART / "values.yaml").read_text())
 PROMETHEUS = {
@@ -112,6 +117,39 @@ def test_jobs_and_their_network_policy_follow_the_runs_namespace():
     assert policy["metadata"]["namespace"] == parsed(operator_args(chart))["runs_namespace"] == "runs"
     assert policy["spec"]["podSelector"] == {"matchLabels": {"tiergate.dev/role": "runner"}}
     assert (policy["spec"]["policyTypes"], policy["spec"].get("ingress")) == (["Ingress", "Egress"], None)
+
+
+@pytest.mark.parametrize(
+    ("values", "closed"),
+    [
+        ({}, ["harness", "code"]),
+        ({"forCode": None}, ["harness", "code"]),  # As after an upgrade with --reuse-values.
+        ({"forCode": False}, []),
+        ({"enabled": True}, ["plain", "harness", "code"]),
+    ],
+)
+def test_a_pod_that_runs_code_has_a_network_policy_by_default(values, closed):
+    def labels(**extra):
+        plan = plan_for("http://a", plan=extra)
+        run = SimpleNamespace(id="1", agent="a", sequence=1, candidate=SimpleNamespace(catalog="default"))
+        settings = Settings(runs_namespace="runs", runner_image="runner")
+        return job(ObjectKey("team", "a"), run, plan, [], settings)["spec"]["template"]["metadata"]["labels"]
+
+    language = {
+        "name": "sh",
+        "image": "sh",
+        "file": "main.sh",
+        "template": "{{code}} {{tests}} {{proof}}",
+        "test": ["true"],
+    }
+    pods = {
+        "plain": labels(),
+        "harness": labels(harness=DOCUMENTED["inspect"]),
+        "code": labels(languages=[language]),
+    }
+    policies = of_kind(render({"networkPolicy": values}), "NetworkPolicy")
+    selectors = [policy["spec"]["podSelector"]["matchLabels"].items() for policy in policies]
+    assert [name for name, has in pods.items() if any(each <= has.items() for each in selectors)] == closed
 
 
 def lets_out(rules, port, *, namespace=None, address=None):

@@ -16,6 +16,7 @@ from tiergate.stored.labels import labels_for
 _INPUT_PATH = "/input"
 _REPORTING_SECONDS = 60  # After the runner's own deadline, so that it can report what it has.
 _ORPHAN_SECONDS = 24 * 3600  # Only if the operator never comes back to delete the Job.
+_RUNS_CODE = {f"{names.GROUP}/runs-code": "true"}  # The chart's NetworkPolicy selects it.
 # An eviction interrupts a run. The platform's own annotations win.
 _NOT_EVICTED = {
     "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
@@ -63,7 +64,7 @@ def job(owner: ObjectKey, run: Run, plan: PodNeeds, inputs: list[str], settings:
     metadata = run_metadata(owner, run, job_name(run), "runner", settings)
     template = {
         "metadata": {
-            "labels": {**pod.pod_labels, **metadata["labels"]},
+            "labels": {**pod.pod_labels, **metadata["labels"], **(_RUNS_CODE if plan.boxes else {})},
             "annotations": _NOT_EVICTED | pod.pod_annotations,
         },
         "spec": {
