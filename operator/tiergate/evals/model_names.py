@@ -48,6 +48,12 @@ class ParsedName:
 
 
 @lru_cache(maxsize=512)
+def without_vendor(text: str) -> str:
+    """A log names one model with its provider on some calls, and without on others."""
+    return (text[found.end() :] if (found := _VENDOR.match(text)) else "") or text
+
+
+@lru_cache(maxsize=512)
 def read_name(text: str) -> ParsedName:
     name = text.casefold()
     vendor = found[0] if (found := _VENDOR.match(name)) else ""
@@ -77,3 +83,21 @@ def read_name(text: str) -> ParsedName:
         release=tuple(release),
         variants=frozenset(variants | asides),
     )
+
+
+def usual_names(names: list[str]) -> dict[str, str]:
+    """For each name, the first that surely means the same model.
+
+    A name with no release means the one release that is among them. With two, it may be either.
+    """
+    usual: dict[str, str] = {}
+    first: dict[object, str] = {}
+    for name in names:
+        own = read_name(name)
+        variants = own.variants - _NO_PART_OF_THE_MODEL
+        releases = {
+            other.release for other in map(read_name, names) if other.release and own.is_alias_of(other)
+        }
+        release = releases.pop() if len(releases) == 1 else own.release
+        usual[name] = first.setdefault((own.family, release, variants), name)
+    return usual

@@ -1,6 +1,5 @@
 """An EvalSet that fits a file of cases: its request, its checks and its pass rule."""
 
-import json
 import re
 from collections import Counter
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from tiergate.evals.casefiles.layout import Layout
 from tiergate.evals.casefiles.limits import MAX_BYTES, Budget
 from tiergate.evals.casefiles.pack import pack, pack_whole
 from tiergate.evals.casefiles.reader import cases_in, read_rows, read_text, suffix_of
+from tiergate.evals.checks.prompt import as_literal
 from tiergate.evals.checks.reply import Reply
 from tiergate.evals.evalset.files import APPLY_LOGGED
 from tiergate.evals.evalset.resolve import resolve
@@ -129,6 +129,11 @@ def _logged_parameters(cases: list[Case]) -> Json:
     return dict(next(each for each in sets if canonical_json(each) == usual))
 
 
+def _template_line(column: str) -> str:
+    quote = "'" if '"' in column else '"'  # A placeholder has no escapes.
+    return f"{as_literal(column)}: {{{{data[{quote}{column}{quote}]}}}}"
+
+
 def _request(
     fit: Fit, cases: list[Case], agent: str, namespace: str | None, tools: Path | None, is_private: bool
 ) -> None:
@@ -142,7 +147,7 @@ def _request(
     request, parameters = fit.spec["request"], _logged_parameters(cases)
     if all(case.input is None and not case.messages for case in cases):
         names = (name for name in cases[0].data if column_key(name) not in _ANSWERS)
-        request["template"] = "\n".join(f"{name}: {{{{data[{json.dumps(name)}]}}}}" for name in names)
+        request["template"] = "\n".join(map(_template_line, names))
         fit.notes.append("The cases have no input. Replace request.template with production's prompt.")
     if tools:
         text = read_text(Place(file=str(tools)), _read(tools), Budget())

@@ -7,15 +7,20 @@ import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from tiergate.api.base import Json
+from tiergate.api.base import Json, clip
+from tiergate.evals.model_names import usual_names
 from tiergate.intake.tally import Tally
 
 _DUPLICATE = "duplicates"
+OTHER_TURNS = "other turns of a conversation; --turns all takes each"
+_MOST_NAMED = 8
+_MOST_SPELLINGS = 100
 _EARLIER_TURNS = 4  # How far back a call is looked for, past turns that were left out.
 _TABLES = """
 CREATE TABLE calls (
     number INTEGER PRIMARY KEY, model TEXT, request INTEGER, session INTEGER, depth INTEGER, said INTEGER,
-    earlier TEXT, conversation INTEGER, continued INTEGER DEFAULT 0, UNIQUE (model, request)
+    earlier TEXT, conversation INTEGER, continued INTEGER DEFAULT 0, agent TEXT,
+    UNIQUE (model, request)
 );
 CREATE TABLE bodies (number INTEGER PRIMARY KEY, body BLOB);
 """
@@ -28,6 +33,7 @@ class Found:
     row: Json
     model: str = ""  # That wrote its reference.
     session: str | None = None
+    agent: str = ""  # Where one was not chosen.
 
 
 def _hash(*parts: object) -> int:
@@ -70,11 +76,12 @@ class Selection:
         said, earlier = _history(found.row)
         request, session = self._request(found.row), found.session and _hash(self._seed, found.session)
         added = self._db.execute(
-            "INSERT OR IGNORE INTO calls (model, request, session, depth, said, earlier, conversation) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO calls "
+            "(model, request, session, depth, said, earlier, conversation, agent) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 *(found.model, request, session or None, len(found.row.get("messages", ())), said),
-                *(json.dumps(earlier), _hash(request)),
+                *(json.dumps(earlier), _hash(request), found.agent),
             ),
         )
         if added.rowcount:
@@ -88,9 +95,14 @@ class Selection:
 
     def keep_one_model(self) -> None:
         """The one that answered most. Agreement with a mixture of models would mean nothing."""
-        counts = self._db.execute(
-            "SELECT model, count(*) FROM calls GROUP BY 1 ORDER BY 2 DESC, 1"
-        ).fetchall()
+        query = "SELECT model, count(*) FROM calls GROUP BY 1 ORDER BY 2 DESC, 1"
+        spellings = [name for name, _ in self._db.execute(query).fetchall()[:_MOST_SPELLINGS]]
+        for name, usual in usual_names(spellings).items():
+            if name != usual:  # What both were asked stays behind, as a duplicate.
+                self._db.execute("UPDATE OR IGNORE calls SET model = ? WHERE model = ?", (usual, name))
+                twice = self._db.execute("DELETE FROM calls WHERE model = ?", (name,)).rowcount
+                self._tally.leave_out(_DUPLICATE, count=twice)
+        counts = self._db.execute(query).fetchall()
         for model, count in counts[1:]:
             cause = (
                 f"answered by {model or 'a model that is not named'}; --model chooses whose answers are kept"
@@ -131,13 +143,24 @@ class Selection:
         self._db.execute(
             "DELETE FROM calls WHERE request NOT IN (SELECT min(request) FROM calls GROUP BY conversation)"
         )
-        cause = "other turns of a conversation; --turns all takes each"
-        self._tally.leave_out(cause, count=before - self._count())
+        self._tally.leave_out(OTHER_TURNS, count=before - self._count())
 
     def _row(self, number: int) -> Json:
         (body,) = self._db.execute("SELECT body FROM bodies WHERE number = ?", (number,)).fetchone()
         row: Json = json.loads(zlib.decompress(body))
         return row
+
+    def _note_mixed_agents(self) -> None:
+        counts = self._db.execute(
+            "SELECT agent, count(*) FROM chosen JOIN calls USING (number) GROUP BY 1 ORDER BY 2 DESC, 1"
+        ).fetchall()
+        if len(counts) > 1:
+            listed = [f"{clip(name, 60) or 'no name'} ({count:,})" for name, count in counts[:_MOST_NAMED]]
+            more = f" and {len(counts) - len(listed):,} more" if counts[_MOST_NAMED:] else ""
+            self._tally.note(
+                f"The cases mix {len(counts):,} agents: {', '.join(listed)}{more}. "
+                "An EvalSet is for one, and --agent chooses it."
+            )
 
     def chosen(self, sample: int | None, finish: Callable[[Json], Json]) -> Iterator[Json]:
         """`finish` may make two cases alike, as masking does, so duplicates are looked for again after it."""
@@ -156,6 +179,7 @@ class Selection:
                 self._tally.leave_out(_DUPLICATE)
         self._tally.leave_out("not in the sample", count=left)
         self._tally.kept = kept
+        self._note_mixed_agents()
         ids: set[str] = set()
         for (body,) in self._db.execute("SELECT body FROM chosen ORDER BY number"):
             row = json.loads(body)

@@ -1,25 +1,22 @@
-"""An input file, and the JSON values in it, read as a stream."""
+"""An input file, read as a stream."""
 
 import gzip
 import io
-import json
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-import msgspec
-
 from tiergate.api.problem import Place
 from tiergate.evals.casefiles.faults import invalid, invalid_at
 
-MAX_VALUE_MIB = 256  # Of one line, or of a file that is one JSON value.
-_LIMIT = MAX_VALUE_MIB << 20
-_PLAIN = json.JSONDecoder()
+# Of a line, a JSON object or a file that is read whole. No provider takes a request of half this size.
+MAX_RECORD_MIB = 128
+_LIMIT = MAX_RECORD_MIB << 20
 _STEP = 1 << 20
 _BOM = b"\xef\xbb\xbf"
 _NOT_TEXT = {b"PAR1": "Parquet", b"PK\x03\x04": "a zip archive", b"\x28\xb5\x2f\xfd": "compressed with zstd"}
@@ -38,7 +35,7 @@ class Source:
 
     def content(self) -> bytes:
         if len(content := self.stream.read(_LIMIT + 1)) > _LIMIT:
-            raise invalid(f"{self.name} is over the limit of {MAX_VALUE_MIB} MiB", self.at())
+            raise invalid(f"{self.name} is over the limit of {MAX_RECORD_MIB} MiB", self.at())
         return content
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
@@ -52,7 +49,8 @@ class Source:
         try:
             for number, line in enumerate(iter(lambda: stream.readline(_LIMIT + 1), b""), 1):
                 if len(line) > _LIMIT:
-                    raise invalid_at(self.at(number), f"the line is over the limit of {MAX_VALUE_MIB} MiB")
+                    fault = f"the line is over the limit of {MAX_RECORD_MIB} MiB; put each record on its own"
+                    raise invalid_at(self.at(number), fault)
                 yield number, line.removeprefix(_BOM)
                 if (unshown := unshown + len(line)) >= _STEP:
                     unshown = 0
@@ -76,67 +74,3 @@ def sources_of(files: Sequence[str], show: Callable[[int, int], None]) -> Iterat
             is_long = sizes[index] and sum(sizes) >> 20
             yield Source(name, stream, partial(advance, sum(sizes[:index]), stream)) if is_long else source
             stream.detach()
-
-
-@dataclass(frozen=True)
-class Unreadable:
-    """Stands where a line should have held JSON."""
-
-    fault: str
-    is_unfinished: bool = False
-
-
-NOT_JSON = Unreadable("a line that is not JSON")
-
-
-def _decoded(raw: bytes | bytearray, decoder: json.JSONDecoder) -> Any:
-    if decoder is _PLAIN and raw.startswith(b"{"):
-        with suppress(ValueError, RecursionError):  # The slower parser takes NaN, and tells faults apart.
-            return msgspec.json.decode(raw)
-    try:
-        text = raw.decode().strip()
-        return decoder.decode(text) if text.startswith(("{", "[")) else NOT_JSON
-    except UnicodeDecodeError:
-        return Unreadable("text that is not UTF-8")
-    except json.JSONDecodeError as error:
-        return Unreadable("JSON that is cut short or not valid", is_unfinished=error.pos >= len(text))
-    except RecursionError:
-        return Unreadable("JSON that is nested too deeply")
-    except ValueError as error:
-        return Unreadable(str(error))
-
-
-def _top_values(source: Source, decoder: json.JSONDecoder) -> Iterator[tuple[int, Any]]:
-    """A value is on one line, or is indented over several, as where a server prints it among other lines."""
-    start, pending = 0, bytearray()
-    for number, line in source.lines():
-        if pending.startswith(b"{") and line.startswith(b"{"):
-            yield start, _decoded(pending, decoder)
-            pending.clear()
-        if pending:
-            pending += line
-            if len(pending) > _LIMIT:
-                fault = f"one JSON value is over the limit of {MAX_VALUE_MIB} MiB; export it as JSONL"
-                raise invalid_at(source.at(start), fault)
-            if line.rstrip() not in (b"}", b"]"):
-                continue
-            value = _decoded(pending, decoder)
-        elif line.strip():
-            start, value = number, _decoded(line, decoder)
-        else:
-            continue
-        if isinstance(value, Unreadable) and value.is_unfinished:
-            pending = pending or bytearray(line.lstrip())
-        else:
-            pending.clear()
-            yield start, value
-    if pending:
-        yield start, _decoded(pending, decoder)
-
-
-def values_in(source: Source, decoder: json.JSONDecoder = _PLAIN) -> Iterator[tuple[Place, Any]]:
-    """Each object or Unreadable. A list at the top stands for its items."""
-    for line, value in _top_values(source, decoder):
-        for item in value if isinstance(value, list) else [value]:
-            is_object = isinstance(item, dict | Unreadable)
-            yield source.at(line), item if is_object else Unreadable("a value that is not a JSON object")

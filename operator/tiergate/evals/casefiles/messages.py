@@ -118,7 +118,7 @@ def _content(parts: list[Json]) -> Any:
 
 def _turns(message: Json) -> list[Json]:
     kind = message.get("type")
-    if kind in _THOUGHT:
+    if kind in _THOUGHT or message.get("role") in _THOUGHT:
         return []
     if kind == "function_call":
         return [{"role": "assistant", "content": None, "tool_calls": [_call(message)], "joins": True}]

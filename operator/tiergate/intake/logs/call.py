@@ -1,23 +1,21 @@
 """One logged call to a model. What a bill needs is read at once, and what was said only on demand."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from tiergate.api.base import Json
 from tiergate.api.problem import NOWHERE, Place
+from tiergate.evals.model_names import without_vendor
 from tiergate.intake.logs.values import name_in, names
 
 FAILED = "failed calls"
+BROKEN_OFF = "answers that were broken off"
 CACHED = "answers from a cache"
 NO_CONTENT = "calls whose messages were not logged"
 TRUNCATED = "calls that the log has cut short"
 REDACTED = "calls that the log has redacted"
 AGENT_KINDS = ("alias", "key", "agent", "service")
-
-_PROVIDER = re.compile(r"^.*/|^((us|eu|apac|jp|au|global|us-gov)\.)?(anthropic|amazon|meta|mistral|openai)\.")
 
 
 class Tokens(NamedTuple):
@@ -37,6 +35,9 @@ class Exchange:
     finish_reasons: list[str] = field(default_factory=list)
     tool_names: list[str] = field(default_factory=list)  # Offered, with no schema in the log.
     logs_tools: bool = False  # Whether a request with no tools in the log had none.
+    parses_answers: bool = False  # Whether the log holds an answer that is JSON as a value.
+    cuts_unmarked: bool = False  # Whether its stores cut a text, and leave no mark.
+    lists: Literal["choices", "parts", "either"] = "either"  # What several messages in a response are.
 
 
 @dataclass(kw_only=True, slots=True)
@@ -62,7 +63,7 @@ class Call:
 
     @property
     def model(self) -> str:
-        return model_key(self.models[0]) if self.models else ""
+        return without_vendor(self.models[0]) if self.models else ""
 
 
 # A reader yields these. The function gives the record's calls, or raises ValueError with why it has none.
@@ -75,9 +76,3 @@ def no_call(cause: str) -> list[Call]:
 
 def agent_names(**by_kind: Any) -> dict[str, str]:
     return {kind: name for kind, value in by_kind.items() if value and (name := name_in(value))}
-
-
-@lru_cache(maxsize=1024)
-def model_key(name: str) -> str:
-    """A log names one model with its provider on some calls, and without on others."""
-    return _PROVIDER.sub("", _PROVIDER.sub("", name)) or name

@@ -5,7 +5,8 @@ from functools import partial
 
 from tiergate.api.base import Json
 from tiergate.api.problem import Place
-from tiergate.intake.logs.call import CACHED, FAILED, Call, Entry, Exchange, Tokens, agent_names
+from tiergate.intake.logs.call import BROKEN_OFF, CACHED, FAILED, Call, Entry, Exchange, Tokens, agent_names
+from tiergate.intake.logs.strangers import stranger
 from tiergate.intake.logs.tokens import cached_in, tokens_in_body, tokens_of
 from tiergate.intake.logs.values import count_in, list_in, name_in, names, object_in, objects_in, time_in
 
@@ -21,6 +22,7 @@ def _exchange(record: Json) -> Exchange:
     if not request:
         messages = list_in(record.get("messages")) or record.get("messages")
         request = object_in(record.get("model_parameters")) | {"messages": messages}
+        request.setdefault("stream", record.get("stream"))
         has_system = request.get("system") or any(t.get("role") == "system" for t in objects_in(messages))
         if "messages" in str(record.get("call_type")) and messages and not has_system:
             raise ValueError(_LOST_SYSTEM)
@@ -35,7 +37,7 @@ def _fault(record: Json, metadata: Json) -> str | None:
     # A stream that its client left is a success with an error.
     error = object_in(record.get("error_information") or metadata.get("error_information"))
     if record.get("error_str") or error.get("error_code") or error.get("error_class"):
-        return "answers that were broken off"
+        return BROKEN_OFF
     return None
 
 
@@ -50,7 +52,7 @@ def _tokens(record: Json, metadata: Json) -> Tokens | None:
 
 def _calls(record: Json) -> list[Call]:
     if record.keys().isdisjoint(("call_type", "model_group", "proxy_server_request", "response")):
-        raise ValueError("records that are no LiteLLM payload")
+        raise ValueError(stranger(record, "litellm", "LiteLLM payload"))
     call_type = str(record.get("call_type") or "completion")
     if not any(map(call_type.__contains__, _CHATS)):
         raise ValueError("calls that are no chat, such as embeddings")
@@ -73,6 +75,6 @@ def _calls(record: Json) -> list[Call]:
 
 def entries(records: Iterable[tuple[Place, Json]]) -> Iterator[Entry]:
     for place, record in records:
-        is_a_page = isinstance(record.get("data"), list)
+        is_a_page = isinstance(record.get("data"), list) and record["data"]
         for row in record["data"] if is_a_page else [record]:
             yield place, partial(_calls, object_in(row))

@@ -12,6 +12,7 @@ from tiergate.api.base import Json
 from tiergate.api.problem import Place
 from tiergate.evals.casefiles.messages import chat_messages
 from tiergate.intake.logs.call import FAILED, Call, Entry, Exchange, agent_names, no_call
+from tiergate.intake.logs.strangers import stranger
 from tiergate.intake.logs.tokens import tokens_in_body
 from tiergate.intake.logs.values import name_in, names, object_in, objects_in, time_in
 
@@ -19,7 +20,7 @@ _AMBIGUOUS = "Batch lines whose custom_id is used twice; import one batch at a t
 
 
 def _turn(record: Json, turns: list[Json], at: int, used: list[str]) -> Exchange:
-    return Exchange(request=record | {"messages": turns[:at]}, response=turns[at], tool_names=used)
+    return Exchange(request=record | {"messages": turns[:at]}, response=[turns[at]], tool_names=used)
 
 
 def _training_turns(record: Json) -> list[Call]:
@@ -27,7 +28,8 @@ def _training_turns(record: Json) -> list[Call]:
         request, response = object_in(record.get("input")), objects_in(record["preferred_output"])
         return [Call(exchange=partial(Exchange, request=request, response=response))]
     if not isinstance(record.get("messages"), list):
-        raise ValueError("records that are no fine-tuning example, Batch line, or request with its response")
+        expected = "fine-tuning example, Batch line, or request with its response"
+        raise ValueError(stranger(record, "openai", expected))
     turns = chat_messages(record["messages"])
     answers = [
         at

@@ -1,12 +1,14 @@
-"""OTLP JSON: OpenTelemetry's GenAI attributes, current and older, and OpenInference's."""
+"""Spans with OpenTelemetry's GenAI attributes, current and older, and OpenInference's."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from functools import partial
 from typing import Any
 
 from tiergate.api.base import Json
 from tiergate.api.problem import Place
 from tiergate.evals.casefiles.messages import first_of
+from tiergate.intake.logs.answers import ending_of
 from tiergate.intake.logs.call import (
     FAILED,
     NO_CONTENT,
@@ -15,29 +17,15 @@ from tiergate.intake.logs.call import (
     Call,
     Entry,
     Exchange,
-    agent_names,
     no_call,
 )
+from tiergate.intake.logs.lineage import Lineage, Span
+from tiergate.intake.logs.spans import Logged, spans_in
+from tiergate.intake.logs.strangers import stranger
 from tiergate.intake.logs.tokens import tokens_in_span
 from tiergate.intake.logs.values import list_in, name_in, names, object_in, objects_in, parsed, time_in
 
 _CHATS = ("chat", "generate_content", "text_completion", "completion")
-_LONGEST_CHAIN = 64
-
-
-def _value(value: Any) -> Any:
-    value = object_in(value)
-    if "arrayValue" in value:
-        return [_value(item) for item in list_in(object_in(value["arrayValue"]).get("values"))]
-    if "kvlistValue" in value:
-        return _attributes(object_in(value["kvlistValue"]).get("values"))
-    if "intValue" in value:
-        return parsed(value["intValue"])
-    return next(iter(value.values()), None)
-
-
-def _attributes(pairs: Any) -> Json:
-    return {str(pair.get("key")): _value(pair.get("value")) for pair in objects_in(pairs)}
 
 
 def _listed(attributes: Json, prefix: str) -> list[Json]:
@@ -72,6 +60,8 @@ def _older_message(flat: Json, role: str) -> Json:
         calls.append({"name": flat["function_call.name"], "arguments": flat.get("function_call.arguments")})
     kept = {key: flat.get(key) for key in ("tool_call_id", "finish_reason", "name")}
     content = parts if has_parts else flat.get("content")
+    if isinstance(content, str) and content.startswith('[{"type": "text"'):
+        raise ValueError(TRUNCATED)
     return kept | {"role": flat.get("role", role), "content": content, "tool_calls": calls}
 
 
@@ -106,13 +96,17 @@ def _turns(attributes: Json, current: str, older: str, open_inference: str, role
 
 def request_in(attributes: Json) -> tuple[Json, list[str]]:
     """All of a request but its messages, and the tools that are logged by name alone."""
-    request = object_in(attributes.get("llm.invocation_parameters")) | {
+    request = object_in(_json(attributes.get("llm.invocation_parameters"))) | {
         key.removeprefix("gen_ai.request."): value
         for key, value in attributes.items()
         if key.startswith("gen_ai.request.")
     }
+    for key in ("llm.request.reasoning_effort", "gen_ai.openai.request.reasoning_effort"):
+        if key in attributes:
+            request.setdefault("reasoning_effort", attributes[key])
     if system := attributes.get("gen_ai.system_instructions"):
-        request["system"] = objects_in(system) or system
+        is_json = isinstance(system, str) and system.startswith('[{"')
+        request["system"] = objects_in(_json(system) if is_json else system) or system
     defined = objects_in(_json(attributes.get("gen_ai.tool.definitions")))
     if defined and not any(tool.keys() & {"parameters", "function", "input_schema"} for tool in defined):
         return request, names(*(tool.get("name") for tool in defined))
@@ -132,22 +126,6 @@ def _is_a_call(attributes: Json) -> bool:
     return any(key.startswith(("gen_ai.prompt", "gen_ai.input.messages")) for key in attributes)
 
 
-def _own_attributes(span: Json) -> Json:
-    attributes = _attributes(span.get("attributes"))
-    for event in objects_in(span.get("events")):
-        attributes = _attributes(event.get("attributes")) | attributes
-    return attributes
-
-
-def _agents(span: Json, spans: dict[str, Json]) -> Iterator[Any]:
-    for _ in range(_LONGEST_CHAIN):
-        attributes = _attributes(span.get("attributes"))
-        yield first_of(attributes, "gen_ai.agent.name", "agent.name")
-        if (parent := spans.get(str(span.get("parentSpanId")).lower())) is None:
-            return
-        span = parent
-
-
 def _exchange(attributes: Json, dropped: Any) -> Exchange:
     if parsed(dropped):
         raise ValueError(TRUNCATED)
@@ -159,49 +137,56 @@ def _exchange(attributes: Json, dropped: Any) -> Exchange:
         attributes, "gen_ai.output.messages", "gen_ai.completion", "llm.output_messages", "assistant"
     )
     ended = first_of(attributes, "gen_ai.response.finish_reasons", "llm.finish_reason")
+    # OpenInference has the bodies too, which say what its messages do not.
+    sent, body = object_in(attributes.get("input.value")), object_in(attributes.get("output.value"))
+    request |= {key: sent[key] for key in ("previous_response_id", "conversation") if sent.get(key)}
+    is_flattened = any(key.startswith("llm.output_messages.") for key in attributes)
     return Exchange(
         request=request | {"messages": messages},
-        response=answers,
-        finish_reasons=names(*(list_in(ended) or [ended])),
+        response=body if is_flattened and body.get("object") == "response" else answers,
+        finish_reasons=names(*(list_in(ended) or [ended]), ending_of(body) if "usage" in body else None),
         tool_names=tool_names,
+        cuts_unmarked=True,
+        lists="choices" if "gen_ai.output.messages" in attributes else "parts" if is_flattened else "either",
     )
 
 
-def _calls(span: Json, resource: Json, spans: dict[str, Json]) -> list[Call]:
-    attributes = _own_attributes(span)
+def _key(span: Logged, field: str) -> str | None:
+    """With its service, since the agent that called a service is not that service's."""
+    own = span.fields.get(field)
+    return f"{span.service} {span.fields.get('traceId')} {own}".lower() if own else None
+
+
+def _link(span: Logged) -> Span:
+    is_an_agent = span.attributes.get("openinference.span.kind") == "AGENT"
+    agent = first_of(span.attributes, "gen_ai.agent.name", "agent.name")
+    return Span(_key(span, "parentSpanId"), name_in(agent, span.fields.get("name") if is_an_agent else None))
+
+
+def _calls(span: Logged, lineage: Lineage) -> list[Call]:
+    fields, attributes, service = span
     if not _is_a_call(attributes):
         raise ValueError("spans that are no call to a chat model")
-    has_failed = object_in(span.get("status")).get("code") in (2, "STATUS_CODE_ERROR")
+    has_failed = object_in(fields.get("status")).get("code") in (2, "STATUS_CODE_ERROR", "ERROR")
     models = ("gen_ai.response.model", "llm.response.model_name", "llm.model_name", "gen_ai.request.model")
-    agents = names(*_agents(span, spans))
     call = Call(
-        exchange=partial(_exchange, attributes, span.get("droppedAttributesCount")),
-        id=name_in(span.get("spanId"), attributes.get("gen_ai.response.id")),
-        time=time_in(span.get("startTimeUnixNano"), span.get("timeUnixNano")),
+        exchange=partial(_exchange, attributes, fields.get("droppedAttributesCount")),
+        id=name_in(fields.get("spanId"), attributes.get("gen_ai.response.id")),
+        time=time_in(fields.get("startTimeUnixNano"), fields.get("timeUnixNano")),
         tokens=tokens_in_span(attributes),
         models=names(*map(attributes.get, models)),
-        named=agent_names(
-            agent=name_in(*agents), service=_attributes(resource.get("attributes")).get("service.name")
-        ),
-        other_names=agents,
+        named={"service": service} if service else {},
         session=name_in(attributes.get("gen_ai.conversation.id"), attributes.get("session.id")),
         fault=FAILED if has_failed or attributes.get("error.type") else None,
     )
-    return [call]
+    return lineage.placed(call, _link(span))
 
 
 def entries(records: Iterable[tuple[Place, Json]]) -> Iterator[Entry]:
-    for place, record in records:
-        batches = first_of(
-            object_in(record.get("trace")) or record, "resourceSpans", "batches", "resourceLogs"
-        )
-        found = [
-            (span, object_in(batch.get("resource")))
-            for batch in objects_in(batches)
-            for scope in objects_in(first_of(batch, "scopeSpans", "instrumentationLibrarySpans", "scopeLogs"))
-            for span in objects_in(first_of(scope, "spans", "logRecords"))
-        ]
-        spans = {str(span["spanId"]).lower(): span for span, _ in found if span.get("spanId")}
-        yield from ((place, partial(_calls, span, resource, spans)) for span, resource in found)
-        if batches is None:
-            yield place, partial(no_call, "records that are no OTLP batch of spans or events")
+    with closing(Lineage()) as lineage:
+        for place, record in records:
+            if not (spans := spans_in(record)):
+                yield place, partial(no_call, stranger(record, "otel", "OTLP batch of spans or events"))
+            lineage.enter(place, {key: _link(span) for span in spans if (key := _key(span, "spanId"))})
+            yield from ((place, partial(_calls, span, lineage)) for span in spans)
+        yield from lineage.rest()

@@ -8,7 +8,8 @@ from tiergate.api.problem import Place
 from tiergate.evals.casefiles.faults import invalid_at
 from tiergate.evals.casefiles.limits import plain_json
 from tiergate.evals.casefiles.numbers import FILE_JSON
-from tiergate.intake.source import Source, Unreadable, values_in
+from tiergate.intake.json_values import Unreadable, values_in
+from tiergate.intake.source import Source
 
 
 @dataclass(frozen=True)

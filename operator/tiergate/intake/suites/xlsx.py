@@ -7,7 +7,7 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
 
 from tiergate.api.base import Json, clip
@@ -16,11 +16,12 @@ from tiergate.evals.casefiles.faults import BadLine, invalid
 from tiergate.evals.casefiles.layout import FIELDS_UNLESS_READ, Layout
 from tiergate.evals.casefiles.limits import Budget
 from tiergate.evals.casefiles.reader import cases_in, read_rows
-from tiergate.intake.source import MAX_VALUE_MIB, Source
+from tiergate.intake.source import MAX_RECORD_MIB, Source
 from tiergate.intake.suites.options import SuiteOptions
 from tiergate.intake.tally import Tally
 
 _FIXED = re.compile(r"(0+)(?:\.(0{1,20}))?(%?)")
+_WIDE = Context(prec=400, rounding=ROUND_HALF_UP)  # The largest number in a cell has 309 digits.
 _LINE_BREAK = "\ue000"  # Stands in for one while the sheet is CSV, so that a line's number is its row's.
 
 
@@ -35,7 +36,7 @@ def _shown(cell: Any) -> str:
             return f"{number:f}"
         step = Decimal(1).scaleb(-len(fixed[2] or ""))
         whole, point, rest = (
-            f"{(number * (100 if fixed[3] else 1)).quantize(step, ROUND_HALF_UP):f}".partition(".")
+            f"{(number * (100 if fixed[3] else 1)).quantize(step, context=_WIDE):f}".partition(".")
         )
         return whole.zfill(len(fixed[1]) + whole.startswith("-")) + point + rest + fixed[3]
     if isinstance(value, datetime) and value.time() == time():
@@ -48,9 +49,9 @@ def _cells(source: Source, content: bytes, options: SuiteOptions, tally: Tally) 
 
     if (
         sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(content)).infolist())
-        > MAX_VALUE_MIB << 20
+        > MAX_RECORD_MIB << 20
     ):
-        raise invalid(f"{source.name} unpacks to more than the limit of {MAX_VALUE_MIB} MiB")
+        raise invalid(f"{source.name} unpacks to more than the limit of {MAX_RECORD_MIB} MiB")
     books = [load_workbook(io.BytesIO(content), read_only=True, data_only=saved) for saved in (True, False)]
     visible = [sheet.title for sheet in books[0].worksheets if sheet.sheet_state == "visible"]
     listed = clip(", ".join(visible), 200)
@@ -63,13 +64,15 @@ def _cells(source: Source, content: bytes, options: SuiteOptions, tally: Tally) 
         sheet.reset_dimensions()  # Some programs write a wrong size, which would hide rows.
     budget = Budget()
     for number, (saved, written) in enumerate(zip(*(sheet.iter_rows() for sheet in sheets), strict=True), 1):
-        budget.spend(values=len(saved) + 1)
-        for cell, formula in zip(saved, written, strict=True):
+        # An empty cell with a format widens its row, though it is no value.
+        width = max((cell.column for cell in written if cell.value not in (None, "")), default=0)
+        budget.spend(values=width + 1 + len(saved) // 100)
+        for cell, formula in zip(saved[:width], written[:width], strict=True):
             is_unsaved = formula.data_type == "f" and cell.value is None and cell.data_type == "n"
             if cell.data_type == "e" or is_unsaved:
                 fault = "a formula has an error, or no saved result; open the workbook, mend it and save it"
                 raise BadLine(number, fault).in_file(source.at())
-        yield [re.sub(r"\r\n|[\r\n]", _LINE_BREAK, _shown(cell)) for cell in saved]
+        yield [re.sub(r"\r\n|[\r\n]", _LINE_BREAK, _shown(cell)) for cell in saved[:width]]
 
 
 def _as_csv(source: Source, options: SuiteOptions, tally: Tally) -> bytes:
@@ -81,9 +84,12 @@ def _as_csv(source: Source, options: SuiteOptions, tally: Tally) -> bytes:
         raise
     except Exception:  # The library raises whatever its parsers do.
         raise invalid(f"{source.name} is not an .xlsx workbook, or it is damaged or has a password") from None
+    while table and not table[-1]:
+        table.pop()
     width, text = max(map(len, table), default=0), io.StringIO()
-    Budget().spend(values=width * len(table))
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(row + [""] * (width - len(row)) for row in table)
+    Budget().spend(values=width * sum(map(bool, table)))
+    padded = (row and row + [""] * (width - len(row)) for row in table)
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(padded)
     return text.getvalue().encode(errors="replace")
 
 

@@ -121,7 +121,12 @@ def command(
                 sources = sources_of(files, show)
                 if is_traffic:
                     found = traffic.read_traffic(
-                        kind, sources, tally, agent=given["agent"], model=given["model"]
+                        kind,
+                        sources,
+                        tally,
+                        agent=given["agent"],
+                        model=given["model"],
+                        turn_seed=seed if turns == "one" else None,
                     )
                 else:
                     prompt = given["prompt"] and given["prompt"].read().strip()
@@ -140,6 +145,8 @@ def command(
         raise
     except (Problem, OSError, UnicodeDecodeError, sqlite3.OperationalError) as error:
         raise CommandError(str(error)) from None
+    except MemoryError:
+        raise CommandError(f"there is too little memory for a record of {', '.join(files)}") from None
     if masks:
         listed = ", ".join(f"{count:,} {kind}" for kind, count in masks.most_common())
         tally.note(f"Masked: {listed}.")
