@@ -402,9 +402,8 @@ spec:
                       type: number
                       minimum: 0
                       description: 'text_similarity: The lowest token F1 that passes. Default: 0.8. matches_reference:
-                        For a text: the lowest token F1 that agrees. Default: it must be the same. trajectory_match:
-                        The lowest similarity that passes. Default: 1. llm_judge: The share of the weight that must
-                        be met. Default: 0.8.'
+                        Any value means orJudge. trajectory_match: The lowest similarity that passes. Default: 1.
+                        llm_judge: The share of the weight that must be met. Default: 0.8.'
                     fields:
                       items:
                         maxLength: 512
@@ -412,12 +411,11 @@ spec:
                         type: string
                       maxItems: 32
                       type: array
-                      description: 'matches_reference: For a reference that is JSON: the JSONPaths that must agree.
+                      description: 'matches_reference: The JSONPaths that must agree, in JSON or a tool''s arguments.
                         Default: all of it.'
                     orJudge:
                       type: boolean
-                      description: 'matches_reference: A reply that differs passes if the judge finds it no worse,
-                        in both orders.'
+                      description: 'matches_reference: A reply that differs goes to the judge, in both orders.'
                     schema:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -566,7 +564,7 @@ spec:
                       description: If this case fails, the run fails under every rule.
                       type: boolean
                     tags:
-                      description: Groups for the report.
+                      description: Its slices. Under NonInferiority, none may be shown worse than the margin.
                       items:
                         maxLength: 253
                         type: string
@@ -748,12 +746,23 @@ spec:
                       - role
                       type: object
                     answeredBy:
-                      description: The names of the model that wrote the reference, which cannot be the candidate.
+                      description: The names of the model that wrote the reference. Under NonInferiority, another
+                        model's reference gives way to a fresh answer of the baseline.
                       items:
                         maxLength: 253
                         type: string
                       maxItems: 8
                       type: array
+                    promptDigest:
+                      maxLength: 253
+                      type: string
+                      description: 'Set by tiergate init: the prompt to which the reference was written. Once the
+                        request differs, the baseline answers afresh.'
+                    topUp:
+                      maxLength: 253
+                      type: string
+                      description: The rare tag for which this case was added to a sample. It counts for that tag
+                        alone.
                     data:
                       description: Values that checks read with valueFrom.
                       type: object
@@ -883,9 +892,8 @@ spec:
                             type: number
                             minimum: 0
                             description: 'text_similarity: The lowest token F1 that passes. Default: 0.8. matches_reference:
-                              For a text: the lowest token F1 that agrees. Default: it must be the same. trajectory_match:
-                              The lowest similarity that passes. Default: 1. llm_judge: The share of the weight
-                              that must be met. Default: 0.8.'
+                              Any value means orJudge. trajectory_match: The lowest similarity that passes. Default:
+                              1. llm_judge: The share of the weight that must be met. Default: 0.8.'
                           fields:
                             items:
                               maxLength: 512
@@ -893,12 +901,11 @@ spec:
                               type: string
                             maxItems: 32
                             type: array
-                            description: 'matches_reference: For a reference that is JSON: the JSONPaths that must
-                              agree. Default: all of it.'
+                            description: 'matches_reference: The JSONPaths that must agree, in JSON or a tool''s
+                              arguments. Default: all of it.'
                           orJudge:
                             type: boolean
-                            description: 'matches_reference: A reply that differs passes if the judge finds it no
-                              worse, in both orders.'
+                            description: 'matches_reference: A reply that differs goes to the judge, in both orders.'
                           schema:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true

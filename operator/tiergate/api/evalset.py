@@ -138,7 +138,11 @@ class Case(Model):
         min_length=1, description="Names the case in messages and reports. Unique in the set."
     )
     critical: bool = Field(False, description="If this case fails, the run fails under every rule.")
-    tags: list[ShortText] = Field(default_factory=list, max_length=32, description="Groups for the report.")
+    tags: list[ShortText] = Field(
+        default_factory=list,
+        max_length=32,
+        description="Its slices. Under NonInferiority, none may be shown worse than the margin.",
+    )
     input: Any = Field(None, description="The user's message: text, or an object that is sent as JSON.")
     messages: list[ChatMessage] = Field(
         default_factory=list, max_length=1000, description="A conversation, in place of input."
@@ -151,7 +155,17 @@ class Case(Model):
     answered_by: list[ShortText] = Field(
         default_factory=list,
         max_length=8,
-        description="The names of the model that wrote the reference, which cannot be the candidate.",
+        description="The names of the model that wrote the reference. Under NonInferiority, another model's "
+        "reference gives way to a fresh answer of the baseline.",
+    )
+    prompt_digest: ShortText | None = Field(
+        None,
+        description="Set by tiergate init: the prompt to which the reference was written. Once the request "
+        "differs, the baseline answers afresh.",
+    )
+    top_up: ShortText | None = Field(
+        None,
+        description="The rare tag for which this case was added to a sample. It counts for that tag alone.",
     )
     data: Json = Field(default_factory=dict, description="Values that checks read with valueFrom.")
     tool_results: Json = Field(

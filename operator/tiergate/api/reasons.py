@@ -65,6 +65,7 @@ class Reason(StrEnum):
     TOO_FEW_CASES = "TooFewCases"
     SUPERSEDED = "Superseded"
     BASELINE_LAPSED = "BaselineLapsed"
+    NOT_JUDGED = "NotJudged"
     TOO_SLOW = "TooSlow"
 
     # No verdict, because of the Job

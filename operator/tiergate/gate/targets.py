@@ -31,6 +31,8 @@ def panel_for(
     for judge in (usual_judge(applied, catalog, catalogs), baseline):
         if not is_own_judge(candidate, judge, catalogs):
             return Panel(measured, judge)
+    if suite.can_go_unjudged:
+        return Panel(measured, judge=None)
     cause = (
         f"the EvalSet needs a judge, and {candidate.model} would judge its own answers; "
         "policy.judgeTier must name a tier with another model"

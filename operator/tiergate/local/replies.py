@@ -18,7 +18,7 @@ from tiergate.evals.exchange.report import Lapse
 from tiergate.evals.exchange.run_input import ResolvedModel, RunInput
 from tiergate.runner.budget import metered, note_answer
 from tiergate.runner.faults import UnusableReply
-from tiergate.runner.scoring import Ask
+from tiergate.runner.models.chat import Ask
 
 _LINE_START = b'{"request": "'
 

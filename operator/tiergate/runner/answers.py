@@ -5,9 +5,10 @@ from time import monotonic
 
 from tiergate.api.evalset import Case
 from tiergate.evals.checks.base import Reply
-from tiergate.evals.exchange.report import CaseOutcome, Measurement
+from tiergate.evals.exchange.report import CaseOutcome, Measurement, Side
 from tiergate.runner.budget import Effort, UsageMeter, metered
-from tiergate.runner.scoring import Ask, Scorer
+from tiergate.runner.models.chat import Ask
+from tiergate.runner.scoring import Scorer
 
 # So many errors in a row stop a run. Once some cases have had answers, the fault is more likely their own.
 _ERRORS_AT_THE_START = 5
@@ -21,12 +22,15 @@ class Answers:
     """The outcomes of the baseline or the candidate, both inherited and newly asked for."""
 
     def __init__(
-        self, cases: list[Case], start: Measurement, ask: Ask, scorer: Scorer, meter: UsageMeter
+        self, side: Side, cases: list[Case], start: Measurement, ask: Ask, scorer: Scorer, meter: UsageMeter
     ) -> None:
         self._cases, self._start, self._ask, self._scorer, self._meter = cases, start, ask, scorer, meter
+        self._side = side
         inherited = {outcome.id: outcome for outcome in start.outcomes}
         self.outcomes = {
-            case.id: inherited[case.id].model_copy(update={"tags": case.tags, "critical": case.critical})
+            case.id: inherited[case.id].model_copy(
+                update={"tags": case.tags, "critical": case.critical, "top_up": case.top_up}
+            )
             for case in cases
             if case.id in inherited
         }
@@ -51,14 +55,14 @@ class Answers:
                     if effort.seconds is None:
                         effort.seconds = monotonic() - began
 
-        outcome = self._within_memory(await self._scorer.score(case, timed))
+        outcome = self._within_memory(await self._scorer.score(case, timed, self._side))
         if outcome.result == "Error":
             self._errors_in_a_row += 1
             self.lasting_error = self.lasting_error or (None if outcome.retryable else outcome)
         else:
             self._errors_in_a_row = 0
-            first = efforts[0]  # Every case has a first repeat, whatever its result.
-            outcome = outcome.model_copy(update=vars(first) | {"seconds": round(first.seconds or 0, 3)})
+            for first in efforts[:1]:  # A logged answer took none.
+                outcome = outcome.model_copy(update=vars(first) | {"seconds": round(first.seconds or 0, 3)})
         self.outcomes[case.id] = outcome
         return outcome
 
@@ -74,5 +78,5 @@ class Answers:
 
     def _within_memory(self, outcome: CaseOutcome) -> CaseOutcome:
         details = (len(check.detail) + _BYTES_OF_A_CHECK_OBJECT for check in outcome.checks if check.detail)
-        self._quoted[outcome.result] += len(outcome.excerpt) + sum(details)
+        self._quoted[outcome.result] += len(outcome.excerpt) + len(outcome.reference or "") + sum(details)
         return outcome.with_quotes_cut(0) if self._quoted[outcome.result] > _QUOTED_BYTES else outcome

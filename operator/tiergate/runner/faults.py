@@ -27,6 +27,10 @@ class Fatal(RequestError):
     """Every other case would meet the same fault, so the run stops."""
 
 
+class NoVerdict(RequestError):
+    """The judge had its turn, and gave nothing that can be read."""
+
+
 class WrongApi(Fatal):
     """The model takes this request only on another API."""
 

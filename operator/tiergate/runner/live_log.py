@@ -2,8 +2,8 @@
 
 import asyncio
 
-from tiergate.evals.exchange.answer_log import LAST_LINE, AnswerEncoder, progress_line
-from tiergate.evals.exchange.report import CaseOutcome, Side
+from tiergate.evals.exchange.answer_log import LAST_LINE, AnswerEncoder, judge_test_line, progress_line
+from tiergate.evals.exchange.report import CaseOutcome, JudgeTest, Side
 from tiergate.runner.budget import RunBudget
 
 
@@ -24,6 +24,10 @@ class LiveLog:
         if self._progress != (done, total):
             self._progress = done, total
             self._write()
+
+    def judge_test(self, test: JudgeTest) -> None:
+        print(judge_test_line(test), end="", flush=True)
+        self._write()
 
     def write_usage(self) -> None:
         """For calls that no outcome has followed yet: a harness's, or a case's first steps."""

@@ -93,6 +93,7 @@ def _run(plan: RunInput, deadline: float | None, volumes: Path | None) -> bytes:
             keys=keys,
             on_progress=log.progress,
             on_outcome=log.outcome,
+            on_judge_test=log.judge_test,
             deadline=deadline,
             boxes=boxes,
             ledger=ledger,

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from datetime import UTC, datetime
 from functools import partial
 
@@ -10,19 +10,22 @@ from tiergate.api.evalset import Request
 from tiergate.api.names import code_box
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
-from tiergate.evals.exchange.report import Report, Side
+from tiergate.evals.exchange.report import JUDGED, JudgeTest, Report, Side
 from tiergate.evals.exchange.run_input import ResolvedModel, RunInput
 from tiergate.evals.verdict.hand_over import opening_report
 from tiergate.runner.answers import Answers
 from tiergate.runner.budget import RunBudget, UsageMeter
 from tiergate.runner.code.sandbox import Sandbox
+from tiergate.runner.faults import Fatal, RunStopped
 from tiergate.runner.http.connection import Connection
+from tiergate.runner.judge import Judge
 from tiergate.runner.keys import ApiKeys
-from tiergate.runner.models.chat import Chat, connect
-from tiergate.runner.models.identity import is_name_of
+from tiergate.runner.models.chat import Ask, Chat, connect
 from tiergate.runner.models.service import AgentService, url_of
+from tiergate.runner.pair_judge import PairJudge
+from tiergate.runner.references import References
 from tiergate.runner.schedule import OnOutcome, OnProgress, Schedule
-from tiergate.runner.scoring import Ask, Scorer
+from tiergate.runner.scoring import Scorer
 from tiergate.runner.sidecars.base import Executors, SidecarError
 
 AroundAsk = Callable[[ResolvedModel, Ask], Ask]
@@ -37,6 +40,7 @@ async def run_plan(
     service_url: str | None = None,
     boxes: Executors | None = None,
     on_outcome: OnOutcome | None = None,
+    on_judge_test: Callable[[JudgeTest], None] | None = None,
     around_ask: AroundAsk | None = None,
     ledger: RunBudget | None = None,
 ) -> Report:
@@ -53,7 +57,16 @@ async def run_plan(
         if deadline is not None:
             cleanup.callback(asyncio.get_running_loop().call_later(deadline, ledger.stop, "Deadline").cancel)
         sandboxes = {each.name: Sandbox(each, boxes(code_box(each.name))) for each in plan.languages if boxes}
-        run = _Run(plan, ApiKeys(plan, keys), ledger, cleanup, service_url, sandboxes, around_ask)
+        run = _Run(
+            plan,
+            ApiKeys(plan, keys),
+            ledger,
+            cleanup,
+            service_url,
+            sandboxes,
+            around_ask,
+            on_judge_test or _ignore,
+        )
         if plan.harness and boxes:
             return await run.harness_report(boxes)
         return await run.report(on_progress or _ignore, on_outcome or _ignore)
@@ -75,6 +88,7 @@ class _Run:
         service_url: str | None,
         sandboxes: Mapping[str, Sandbox],
         around_ask: AroundAsk | None,
+        on_judge_test: Callable[[JudgeTest], None],
     ) -> None:
         self._plan = plan
         self._keys = keys
@@ -87,15 +101,21 @@ class _Run:
             endpoint.name: self._kept(connect(endpoint, keys.of(endpoint.name), ledger))
             for endpoint in plan.endpoints
         }
-        judge = self._chat(plan.judge, Request(), ledger.meter("judge")) if plan.judge else None
+        judge = Judge(None)
+        if plan.judge:
+            chat = self._chat(plan.judge, Request(), ledger.meter("judge"))
+            judge = Judge(chat, partial(self._around_ask, plan.judge))
+        self._references = References(plan)
+        self._pair_judge = PairJudge(plan, judge.ask, ledger, on_judge_test)
         self._scorer = Scorer(
             plan.suite,
             judge=judge,
+            pair_judge=self._pair_judge,
+            references=self._references,
             sandboxes=sandboxes,
             ledger=ledger,
             keys=keys,
             extra_asks=plan.terms.extra_asks,
-            around_judge=partial(self._around_ask, plan.judge) if plan.judge else None,
         )
 
     async def harness_report(self, boxes: Executors) -> Report:
@@ -112,11 +132,13 @@ class _Run:
         plan, ledger = self._plan, self._ledger
         models = {"candidate": plan.candidate, "baseline": plan.baseline}
         sides = {
-            name: Answers(plan.suite.cases, start, self._ask(model, name), self._scorer, ledger.meter(name))
+            name: Answers(
+                name, plan.suite.cases, start, self._ask(model, name), self._scorer, ledger.meter(name)
+            )
             for name, start in opening_report(plan, datetime.now(UTC)).sides.items()
             if (model := models[name])
         }
-        schedule = Schedule(plan, sides, ledger, on_progress, on_outcome)
+        schedule = Schedule(plan, sides, self._references, self._pair_judge, ledger, on_progress, on_outcome)
         self._refuse_own_references()
         output = None
         try:
@@ -125,24 +147,28 @@ class _Run:
         except SidecarError as fault:
             ledger.stop("SandboxError", str(fault))
             output = fault.output
+        if any(outcome.agreement in JUDGED for side in sides.values() for outcome in side.outcomes.values()):
+            with suppress(Fatal, RunStopped):  # Either has stopped the run.
+                await self._pair_judge.ensure_tested()
         await schedule.work_through()
         cut_short = not schedule.is_done or ledger.stopped not in (None, "Settled", "Deadline")
         return plan.new_report(
             candidate=sides["candidate"].measurement,
             baseline=schedule.baseline,
             judge_usage=ledger.meter("judge").usage if plan.judge else None,
+            judge_test=self._pair_judge.test,
             stopped=ledger.stopped if cut_short else None,
             stop_reason=ledger.stop_reason,
             output=output,
         )
 
     def _refuse_own_references(self) -> None:
-        authors = {name for case in self._plan.suite.cases for name in case.answered_by}
-        if any(is_name_of(self._plan.candidate, name) for name in authors):
+        if self._references.candidate_wrote_some():
             self._ledger.stop(
                 "ReferencesFromCandidate",
                 f"the references are {self._plan.candidate.placement.model}'s own answers, so agreement with "
-                "them proves nothing about it; import a log of the baseline's model",
+                "them proves nothing about it; under gate.rule: NonInferiority the baseline "
+                "answers afresh",
             )
 
     def _ask(self, model: ResolvedModel, side: Side) -> Ask:

@@ -7,10 +7,14 @@ from tiergate.evals.exchange.report import CaseOutcome, Measurement, Side
 from tiergate.evals.exchange.run_input import RunInput
 from tiergate.evals.verdict.best_case import BestCase
 from tiergate.evals.verdict.comparison import compare
+from tiergate.evals.verdict.judge_quality import trust_in
 from tiergate.evals.verdict.rules import rule_for
-from tiergate.evals.verdict.sequential import in_seeded_order, looks_of
+from tiergate.evals.verdict.sequential import in_seeded_order, looks_of, sample_of
+from tiergate.evals.verdict.slices import cases_at
 from tiergate.runner.answers import Answers
 from tiergate.runner.budget import RunBudget
+from tiergate.runner.pair_judge import PairJudge
+from tiergate.runner.references import References
 from tiergate.runner.workers import work_through
 
 OnProgress = Callable[[int, int], None]
@@ -24,15 +28,22 @@ class Schedule:
         self,
         plan: RunInput,
         sides: Mapping[Side, Answers],
+        references: References,
+        pair_judge: PairJudge,
         ledger: RunBudget,
         on_progress: OnProgress,
         on_outcome: OnOutcome,
     ) -> None:
         self._plan, self._sides, self._ledger = plan, sides, ledger
+        self._references, self._pair_judge = references, pair_judge
         self._on_progress, self._on_outcome = on_progress, on_outcome
-        self._done = sum(len(answers.outcomes) for answers in sides.values())
+        self._best: BestCase | None = None  # Kept from the last look on.
         self._total = len(plan.suite.cases) * len(sides)
         on_progress(self._done, self._total)
+
+    @property
+    def _done(self) -> int:
+        return sum(len(answers.outcomes) for answers in self._sides.values())
 
     @property
     def is_done(self) -> bool:
@@ -50,14 +61,18 @@ class Schedule:
         order = in_seeded_order(plan) if early else plan.suite.cases
         for look in early:
             # Nothing is asked beyond a look, so the order in which replies come cannot matter.
-            await self._ask("baseline", order[: look.size])
-            await self._ask("candidate", order[: look.size] + [c for c in order[look.size :] if c.critical])
+            cases = cases_at(look, order)
+            await self._ask("baseline", cases)
+            criticals = [case for case in order[look.size :] if case.critical]
+            await self._ask("candidate", list({case.id: case for case in (*cases, *criticals)}.values()))
             self._stop_at_look()
             if self._ledger.stopped:
                 return
         await self._ask("baseline", order)
         rule = rule_for(plan.suite.gate, plan.terms, last)
-        best = BestCase(plan.suite, self.baseline, rule, self._sides["candidate"].outcomes.values())
+        sample = plan.suite.model_copy(update={"cases": sample_of(plan.suite)})
+        answered = self._sides["candidate"].outcomes.values()
+        self._best = best = BestCase(sample, self.baseline, rule, answered, trust_in(self._pair_judge.test))
         stop_early = plan.suite.gate.stop_early and not early
         deciding = self._sides.values() if plan.suite.gate.needs_baseline else [self._sides["candidate"]]
 
@@ -69,6 +84,7 @@ class Schedule:
                 self._ledger.stop("EndpointError", lasting.reason)
 
         def count(outcome: CaseOutcome) -> None:
+            best.trust = trust_in(self._pair_judge.test)
             best.add(outcome)
             stop_if_decided()
 
@@ -78,7 +94,7 @@ class Schedule:
     def _stop_at_look(self) -> None:
         candidate, baseline = self._sides["candidate"].measurement, self.baseline
         outcomes = (*candidate.outcomes, *(baseline.outcomes if baseline else ()))
-        if compare(self._plan, candidate, baseline).decide():
+        if compare(self._plan, candidate, baseline, self._pair_judge.test).decide():
             self._ledger.stop("Settled")
         elif error := next((outcome for outcome in outcomes if outcome.result == "Error"), None):
             # No later look can pass without this answer. A retry asks for it, and goes on from here.
@@ -93,14 +109,31 @@ class Schedule:
         answers = self._sides[side]
 
         async def handle(case: Case) -> None:
-            outcome = await answers.answer(case)
-            self._done += 1
-            self._on_outcome(side, outcome, self._done, self._total)
-            self._on_progress(self._done, self._total)
-            if answers.only_errors_come:
-                self._ledger.stop("EndpointError", outcome.reason)
+            if side == "candidate" and self._needs_a_fresh_reference(case):
+                reference = await self._answer("baseline", case)
+                if self._best:
+                    self._best.add_baseline(reference)
+                if reference.result == "Error":
+                    return
+            outcome = await self._answer(side, case)
             if then:
                 then(outcome)
 
         unanswered = [case for case in cases if case.id not in answers.outcomes]
+        if side == "baseline":
+            unanswered = [case for case in unanswered if not self._needs_a_fresh_reference(case)]
         await work_through(unanswered, handle, workers=model.endpoint.max_concurrency, ledger=self._ledger)
+
+    def _needs_a_fresh_reference(self, case: Case) -> bool:
+        """No report keeps such an answer whole, so it is asked for right before the candidate's."""
+        is_open = "baseline" in self._sides and case.id not in self._sides["candidate"].outcomes
+        return is_open and self._references.source(case) == "Asked"
+
+    async def _answer(self, side: Side, case: Case) -> CaseOutcome:
+        answers = self._sides[side]
+        outcome = await answers.answer(case)
+        self._on_outcome(side, outcome, self._done, self._total)
+        self._on_progress(self._done, self._total)
+        if answers.only_errors_come:
+            self._ledger.stop("EndpointError", outcome.reason)
+        return outcome

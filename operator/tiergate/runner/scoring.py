@@ -1,38 +1,31 @@
 """Scores one case: asks the model, runs the checks, and builds the outcome."""
 
 import sys
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from tiergate.api.evalset import Case, ChatMessage, TextPart
+from tiergate.api.evalset import Case
 from tiergate.api.parts.extra_asks import ExtraAsks
-from tiergate.evals.checks.base import Check, JudgeError, Question, Reply, ToolCall
+from tiergate.evals.checks.base import Check, Reply, ToolCall
 from tiergate.evals.checks.code import CodeCheck
+from tiergate.evals.checks.reference import MatchesReference, as_shown, reference_of
 from tiergate.evals.checks.registry import checks_for
 from tiergate.evals.excerpts import abridge
-from tiergate.evals.exchange.report import CaseOutcome, CheckOutcome
+from tiergate.evals.exchange.report import CaseOutcome, CheckOutcome, Side
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.runner.budget import RunBudget
 from tiergate.runner.code.sandbox import Sandbox, TestsCannotFail
 from tiergate.runner.faults import Fatal, RequestError, UnusableReply
+from tiergate.runner.judge import Judge
 from tiergate.runner.keys import ApiKeys
-from tiergate.runner.models.chat import Chat
+from tiergate.runner.models.chat import Ask
+from tiergate.runner.pair_judge import PairJudge, Weighed
+from tiergate.runner.references import References, Source, logged_tokens
 from tiergate.runner.sidecars.base import SidecarError
-
-Ask = Callable[[Case], Awaitable[Reply]]
 
 _EXCERPT_LENGTH = 1000
 _TOOL_NAME_LENGTH = 128
 _LONGEST_TRAJECTORY = 500
-_JUDGE_TRIES = 3
-_TRY_AGAIN = "Your last answer could not be read: {}. Answer with the one JSON object, and nothing else."
-
-
-def _with_note(message: ChatMessage, note: str) -> ChatMessage:
-    if isinstance(message.content, str):
-        return ChatMessage(role=message.role, content=f"{message.content}\n\n{note}")
-    return ChatMessage(role=message.role, content=[*message.parts, TextPart(type="text", text=note)])
 
 
 class Scorer:
@@ -42,36 +35,77 @@ class Scorer:
         self,
         suite: ResolvedEvalSet,
         *,
-        judge: Chat | None,
+        judge: Judge,
+        pair_judge: PairJudge,
+        references: References,
         sandboxes: Mapping[str, Sandbox],
         ledger: RunBudget,
         keys: ApiKeys,
         extra_asks: ExtraAsks,
-        around_judge: Callable[[Ask], Ask] | None = None,
     ) -> None:
         self._suite = suite
         self._extra_asks = extra_asks
         self._judge = judge
-        self._around_judge = around_judge or (lambda ask: ask)
+        self._pair_judge = pair_judge
+        self._references = references
         self._sandboxes = sandboxes
         self._ledger = ledger
         self._keys = keys
 
-    async def score(self, case: Case, ask: Ask) -> CaseOutcome:
-        """Raises Halted. The first repeat that does not pass decides, so no more are paid for."""
+    async def score(self, case: Case, ask: Ask, side: Side) -> CaseOutcome:
+        """Raises RunStopped. The first repeat that does not pass decides, so no more are paid for."""
         checks = checks_for(self._suite, case)
         if not checks:
             return self._outcome(case, "Error", "the case has no checks")
+        source = self._references.source(case)
+        if source and side == "baseline":
+            others = [check for check in checks if not isinstance(check, MatchesReference)]
+            return await self._score_reference(case, others, ask, source)
+        has_reference = True
+        if source == "Asked":
+            reference = self._references.take(case)
+            has_reference = reference is not None
+            if reference:
+                checks = [c.against(reference) if isinstance(c, MatchesReference) else c for c in checks]
+        agreements = []
         for _ in range(self._suite.gate.repeats + self._extra_asks.for_case(case.id)):
-            outcome = await self._score_once(case, checks, ask)
+            outcome = await self._score_once(case, checks, ask, has_reference=has_reference)
             if outcome.result != "Pass":
-                break
-        return outcome
+                return outcome
+            agreements.append(outcome.agreement)
+        return outcome.model_copy(update={"agreement": "Tie"}) if len(set(agreements)) > 1 else outcome
 
-    async def _score_once(self, case: Case, checks: list[Check], ask: Ask) -> CaseOutcome:
+    async def _score_reference(
+        self, case: Case, checks: list[Check], ask: Ask, source: Source
+    ) -> CaseOutcome:
+        """The baseline's answer that the candidate is compared with. The set's other checks apply to it."""
+
+        async def answer(case: Case) -> Reply:
+            if source == "Logged":
+                return reference_of(case)
+            self._references.keep(case, reply := await ask(case))
+            return reply
+
+        outcome = await self._score_once(case, checks, answer)
+        if outcome.result == "Error":
+            return outcome
+        logged = logged_tokens(case) if source == "Logged" else {}
+        unquoted = {"excerpt": ""} if outcome.result == "Pass" else {}  # A reply that differs quotes it.
+        return outcome.model_copy(update={"agreement": source, **logged, **unquoted})
+
+    async def _score_once(
+        self, case: Case, checks: list[Check], ask: Ask, *, has_reference: bool = True
+    ) -> CaseOutcome:
         try:
             reply = await ask(case)
-            outcomes = await self._check(case, reply, checks)
+            comparisons = [check for check in checks if isinstance(check, MatchesReference)]
+            outcomes = await self._check(
+                case, reply, [c for c in checks if not isinstance(c, MatchesReference)]
+            )
+            found = None
+            if comparisons and all(outcome.passed for outcome in outcomes):
+                found = await self._pair_judge.weigh(case, reply, comparisons if has_reference else [])
+                outcomes += found.outcomes
         except SidecarError as fault:
             self._ledger.stop("SandboxError", str(fault))
             return self._outcome(case, "Error", str(fault))
@@ -87,9 +121,15 @@ class Scorer:
             outcome = self._outcome(case, "Error", fault.reason, fault.excerpt)
             return outcome.model_copy(update={"retryable": fault.retryable})
         said = "\n\n".join([*reply.earlier, reply.text])
-        if failed := next((outcome for outcome in outcomes if not outcome.passed), None):
-            return self._outcome(case, "Fail", failed.reason, said, reply.steps, outcomes)
-        return self._outcome(case, "Pass", "", said, reply.steps, outcomes)
+        failed = next((outcome for outcome in outcomes if not outcome.passed), None)
+        result: Literal["Pass", "Fail"] = "Fail" if failed else "Pass"
+        outcome = self._outcome(
+            case, result, failed.reason if failed else "", said, reply.steps, outcomes, found
+        )
+        if found and found.agreement != "Same" and has_reference:
+            sides = {"excerpt": reply, "reference": comparisons[0].reference}
+            return outcome.model_copy(update={name: self._quoted(as_shown(it)) for name, it in sides.items()})
+        return outcome
 
     async def _check(self, case: Case, reply: Reply, checks: list[Check]) -> list[CheckOutcome]:
         outcomes = [
@@ -114,34 +154,13 @@ class Scorer:
     async def _judged(self, check: Check, case: Case, reply: Reply) -> CheckOutcome:
         outcome = check.outcome(True)
         for question in check.questions(self._suite.request, case, reply):
-            ask = self._around_judge(partial(self._ask_judge, question))
-            outcome = question.read((await ask(Case(id=case.id, messages=question.messages))).text)
+            outcome = await self._judge.ask(question, case)
             if not outcome.passed:
                 break
         return outcome
 
-    async def _ask_judge(self, question: Question, asked: Case) -> Reply:
-        """An answer that the question can read. Raises RequestError."""
-        if self._judge is None:
-            raise Fatal("the case needs a judge, and the run has none")
-        messages = asked.messages
-        for _ in range(_JUDGE_TRIES):
-            try:
-                answer = await self._judge.ask(messages)
-                question.read(answer.text)
-            except JudgeError as error:
-                flaw, said = str(error), answer.text
-            except RequestError as fault:
-                flaw, said = fault.reason, fault.excerpt
-                if not (isinstance(fault, UnusableReply) and fault.lapse == "Empty"):
-                    # Whatever the judge did, a refusal included, it says nothing about the model under test.
-                    kind = Fatal if isinstance(fault, Fatal) else RequestError
-                    raise kind(f"the judge gave no verdict: {flaw}", said) from None
-            else:
-                return answer
-            # At temperature 0, the same request would get the same answer.
-            messages = [*asked.messages[:-1], _with_note(asked.messages[-1], _TRY_AGAIN.format(flaw))]
-        raise RequestError(f"the judge gave no verdict in {_JUDGE_TRIES} tries: {flaw}", said)
+    def _quoted(self, text: str) -> str:
+        return abridge(self._keys.quote(text, sys.maxsize), _EXCERPT_LENGTH)
 
     def _outcome(
         self,
@@ -151,6 +170,7 @@ class Scorer:
         said: str = "",
         steps: Sequence[Sequence[ToolCall]] = (),
         checks: Sequence[CheckOutcome] = (),
+        found: Weighed | None = None,
     ) -> CaseOutcome:
         quote = self._keys.quote
         # Parallel calls have no order, so theirs must not read as drift.
@@ -165,8 +185,10 @@ class Scorer:
                 else check
                 for check in checks
             ],
-            excerpt=abridge(quote(said, sys.maxsize), _EXCERPT_LENGTH),
+            excerpt=self._quoted(said),
+            agreement=found.agreement if found else None,
             tags=case.tags,
+            top_up=case.top_up,
             critical=case.critical,
             trajectory=tools[:_LONGEST_TRAJECTORY],
         )

@@ -3,17 +3,19 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from typing import TypeVar
 
-from tiergate.api.evalset import Case
 from tiergate.runner.budget import RunBudget
 from tiergate.runner.faults import RunStopped
+
+T = TypeVar("T")
 
 # The replies under way when a run stops are paid for, so they belong in its usage and its answers.
 _GRACE_SECONDS = {"Settled": 10, "TokenBudget": 10, "EndpointError": 2, "Terminated": 3}
 
 
 async def work_through(
-    cases: Iterable[Case], handle: Callable[[Case], Awaitable[None]], *, workers: int, ledger: RunBudget
+    cases: Iterable[T], handle: Callable[[T], Awaitable[None]], *, workers: int, ledger: RunBudget
 ) -> None:
     """Ends when the cases are done, or soon after the ledger stops the run."""
     queue = iter(cases)

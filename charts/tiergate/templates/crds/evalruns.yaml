@@ -424,6 +424,37 @@ spec:
                   setSize:
                     type: integer
                     description: Cases in the set, if a sequential test ended early.
+                  agreement:
+                    description: 'With matches_reference: wins, ties and losses.'
+                    properties:
+                      same:
+                        description: Answers that were the same.
+                        type: integer
+                      ties:
+                        description: Other answers that the judge found as good.
+                        type: integer
+                      wins:
+                        description: Those that it found better, in both orders.
+                        type: integer
+                      losses:
+                        description: Those that it found worse, and those that lapsed or failed a check.
+                        type: integer
+                      unjudged:
+                        description: Differences that no fit judge weighed. A pass counts them as losses.
+                        type: integer
+                      judgeSkill:
+                        type: number
+                        description: On planted defects, from -2 to 1. Under 0.7 it is unfit.
+                      allowedLoss:
+                        type: number
+                        description: The margin, times half of the skill if a judge decided.
+                    required:
+                    - same
+                    - ties
+                    - wins
+                    - losses
+                    - unjudged
+                    type: object
                   candidateProfile:
                     description: The candidate's time and cost.
                     properties:

@@ -52,6 +52,23 @@ class RequestProfile(Model):
     cost_per_thousand: float | None = Field(None, description="What 1,000 cost, if the tier has a price.")
 
 
+class AgreementScore(Model):
+    """How the candidate's answers stood against their references."""
+
+    same: int = Field(description="Answers that were the same.")
+    ties: int = Field(description="Other answers that the judge found as good.")
+    wins: int = Field(description="Those that it found better, in both orders.")
+    losses: int = Field(description="Those that it found worse, and those that lapsed or failed a check.")
+    unjudged: int = Field(description="Differences that no fit judge weighed. A pass counts them as losses.")
+    judge_skill: float | None = Field(
+        None, description="On planted defects, from -2 to 1. Under 0.7 it is unfit."
+    )
+    allowed_loss: float | None = Field(
+        None,
+        description="The margin, times half of the skill if a judge decided.",
+    )
+
+
 class Verdict(Model):
     """How a run ended, with its scores and cost."""
 
@@ -68,6 +85,9 @@ class Verdict(Model):
         None, description="Their level, where it is above 0.95: in a rerun, or among a trial's candidates."
     )
     set_size: int | None = Field(None, description="Cases in the set, if a sequential test ended early.")
+    agreement: AgreementScore | None = Field(
+        None, description="With matches_reference: wins, ties and losses."
+    )
     candidate_profile: RequestProfile | None = Field(None, description="The candidate's time and cost.")
     baseline_profile: RequestProfile | None = Field(None, description="The baseline's time and cost.")
     tokens: int | None = Field(None, description="Tokens that this run used.")

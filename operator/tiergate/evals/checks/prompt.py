@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import Any
 
-from tiergate.api.base import Json, canonical_json, clip
+from tiergate.api.base import Json, canonical_json, clip, digest_of
 from tiergate.api.evalset import Case, ChatMessage, Request, Tool
 
 LITERAL_BRACES = '{{"{{"}}'
@@ -137,6 +137,21 @@ def prompt_for(request: Request, case: Case) -> Prompt:
         response_schema=request.response_schema,
         max_steps=1 if case.reference else request.max_steps,
     )
+
+
+def prompt_digest(request: Request, case: Case) -> str:
+    """Of all that a request can add to a case, for `Case.promptDigest`."""
+    prompt = prompt_for(request, case)
+    added = [request.template, [turn.to_json() for turn in request.examples], prompt.response_schema]
+    return digest_of([prompt.system, [tool.to_json() for tool in prompt.tools], *added])[-16:]
+
+
+def is_asked_as_logged(request: Request, case: Case) -> bool:
+    """Whether the case's reference answers the prompt that is sent now."""
+    if case.prompt_digest:
+        return case.prompt_digest == prompt_digest(request, case)
+    adds_system = case.system is None and prompt_for(request, case).system is not None
+    return not (adds_system or request.examples or (request.template and not case.messages))
 
 
 def _has(found: Any, wanted: Any) -> bool:

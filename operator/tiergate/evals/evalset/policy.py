@@ -20,6 +20,9 @@ class EvalSetSummary:
     cases: int | None  # A harness's are known only once it has run.
     gate: Gate
     uses_judge: bool = False
+    can_go_unjudged: bool = (
+        False  # Only matches_reference asks the judge. Without one, differences are losses.
+    )
     service: str | None = None  # The Service that is evaluated in place of the bare model.
     harness: str | None = None
     languages: tuple[str, ...] = ()  # Of the code checks.

@@ -29,6 +29,7 @@ from tiergate.evals.checks.registry import (
     depends_on_case,
     fields_of,
     needs_judge,
+    uses_reference,
 )
 from tiergate.evals.evalset.digest import digests_of, expected_values_read
 from tiergate.evals.evalset.files import (
@@ -166,6 +167,8 @@ def build_suite(
     cases = list(_admitted(_all_cases(spec, files, cases_override, budget, on_fault), rules, on_fault))
     if not (spec.cases or spec.cases_from or spec.include or cases_override):
         raise Problem(Reason.NO_CASES, "the EvalSet has no cases; add cases, casesFrom or include")
+    if cases and all(case.top_up for case in cases):
+        raise Problem(Reason.NO_CASES, "every case is a topUp, which counts for its tag alone")
     return ResolvedEvalSet(
         request=spec.request, checks=spec.checks, cases=cases, gate=spec.gate, target=spec.target
     )
@@ -213,6 +216,7 @@ def summarize(suite: ResolvedEvalSet) -> EvalSetSummary:
         cases=None if suite.harness else len(suite.cases),
         gate=suite.gate,
         uses_judge=any(map(needs_judge, _specs(suite))),
+        can_go_unjudged=all(uses_reference(spec) or not needs_judge(spec) for spec in _specs(suite)),
         service=suite.target.service.name if suite.target else None,
         harness=suite.harness.name if suite.harness else None,
         languages=languages_of(suite),

@@ -24,9 +24,11 @@ from tiergate.evals.checks.prompt import (
     prompt_for,
     tools_for,
 )
+from tiergate.evals.checks.reference import MatchesReference
 from tiergate.evals.checks.registry import build_check, check_for, class_of, depends_on_case, uses_reference
 from tiergate.evals.evalset.columns import ColumnUse, unchecked_expectation
 
+LOGGED_TOKENS = "loggedTokens"  # In a case's data: the `input` and `output` tokens of the logged call.
 LOGGED_TOOLS = "loggedTools"  # The column in which an import names tools whose schemas the log lacks.
 
 # Gateways read these from the request's body, to route it, to replace its answer or to serve a stored one.
@@ -142,6 +144,11 @@ def _scorable(check: Check) -> Check:
     return check
 
 
+def _asks_for_a_judge(check: Check) -> bool:
+    """A threshold does not: a critical case with one must have the same answer."""
+    return check.or_judge if isinstance(check, MatchesReference) else check.needs_judge
+
+
 class CaseRules:
     """Checks that a case can be sent and scored. What all cases share is checked once."""
 
@@ -220,9 +227,11 @@ class CaseRules:
             raise ValueError("the case has no checks, so it could not fail")
         if fault := unchecked_expectation(case, self._columns.of(case)):
             raise ValueError(fault)
+        if case.top_up and case.top_up not in case.tags:
+            raise ValueError("topUp must be one of the case's tags")
         critical = case.critical or any(check.makes_case_critical for check in checks)
         # Behind a screen, the judge can only fail what fixed rules have passed.
-        if critical and (judged := next((c for c in checks if c.needs_judge and not c.screen), None)):
+        if critical and (judged := next((c for c in checks if _asks_for_a_judge(c) and not c.screen), None)):
             raise ValueError(
                 f"{judged.type} asks a judge, which is not deterministic, so it cannot decide a critical case"
             )

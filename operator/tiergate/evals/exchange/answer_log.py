@@ -10,7 +10,15 @@ from pydantic_core import from_json, to_json
 
 from tiergate.api.base import Json
 from tiergate.api.evalrun import Progress
-from tiergate.evals.exchange.report import CaseOutcome, Measurement, Report, Side, TokenUsage, is_wrong
+from tiergate.evals.exchange.report import (
+    CaseOutcome,
+    JudgeTest,
+    Measurement,
+    Report,
+    Side,
+    TokenUsage,
+    is_wrong,
+)
 
 Payee = Literal[Side, "judge"]
 PAYEES: tuple[Payee, ...] = get_args(Payee)
@@ -33,6 +41,11 @@ _LINE = re.compile(
     rb'(?:,"answer":"([A-Za-z0-9+/=]+)")?\}\r?$',
     re.MULTILINE,
 )
+_JUDGE_TEST = re.compile(rb'^\{"judgeTest":(\{[\w":,]{1,300}\})\}\r?$', re.MULTILINE)
+
+
+def judge_test_line(test: JudgeTest) -> str:
+    return to_json({"judgeTest": test.to_json()}).decode() + "\n"
 
 
 def progress_line(
@@ -63,7 +76,9 @@ class AnswerEncoder:
         outcome = outcome.with_quotes_cut(_QUOTE_LENGTH if quoted else 0)
         if self._written > _DETAILED_BYTES:
             outcome = outcome.model_copy(update={"checks": [c for c in outcome.checks if not c.passed][:1]})
-        text = to_json([side, outcome.model_dump(exclude_defaults=True, exclude={"tags", "critical"})])
+        text = to_json(
+            [side, outcome.model_dump(exclude_defaults=True, exclude={"tags", "critical", "top_up"})]
+        )
         packer = zlib.compressobj(zdict=_COMMON_TEXT, memLevel=4)
         answer = base64.b64encode(packer.compress(text) + packer.flush()).decode()
         self._written += len(answer)
@@ -92,7 +107,9 @@ def with_log(report: Report, log: bytes) -> Report:
         for name, side in report.sides.items()
     }
     judge = later(report.judge_usage, usage.get("judge")) if report.judge else None
-    return report.with_sides(sides, judge_usage=judge)
+    tested = _JUDGE_TEST.search(log)
+    test = report.judge_test or (JudgeTest.model_validate_json(tested[1]) if tested else None)
+    return report.with_sides(sides, judge_usage=judge, judge_test=test)
 
 
 def merged(side: Measurement, outcomes: Sequence[CaseOutcome], usage: TokenUsage | None) -> Measurement:

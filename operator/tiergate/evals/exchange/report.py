@@ -29,6 +29,10 @@ ProgramStop = Literal[
 Stop = Literal["Settled", "TokenBudget", "EndpointError", "Deadline", "Terminated", ProgramStop]
 # The ways in which a model has its turn and gives nothing to check.
 Lapse = Literal["CutOff", "Filtered", "Empty", "TooLong", "Refused", "OutOfSteps", "Malformed", "Other"]
+# How a reply stands against its reference. A judge finds a Tie, a Win or a Loss; Unjudged is a difference
+# that none has weighed. Logged and Asked mark the baseline's answers that are the references themselves.
+Agreement = Literal["Same", "Tie", "Win", "Loss", "Unjudged", "Logged", "Asked"]
+JUDGED: tuple[Agreement, ...] = ("Tie", "Win", "Loss")
 
 
 class CheckOutcome(Model):
@@ -55,7 +59,10 @@ class CaseOutcome(Model):
     retryable: bool = True  # False on an Error that this case would get every time.
     checks: list[CheckOutcome] = Field(default_factory=list)
     excerpt: str = ""  # Of the reply, or of the endpoint's error.
+    agreement: Agreement | None = None  # Unset where no reference was compared, as on a lapse.
+    reference: str | None = None  # An excerpt, where the reply differs from it.
     tags: list[str] = Field(default_factory=list)
+    top_up: str | None = None
     critical: bool = False
     trajectory: list[str] = Field(default_factory=list)  # The tools called, in order.
     trajectory_id: str | None = None  # Stands in for a trajectory that the report had no room for.
@@ -73,7 +80,8 @@ class CaseOutcome(Model):
         ]
 
     def with_quotes_cut(self, length: int) -> "CaseOutcome":
-        if len(self.excerpt) <= length and all(len(check.detail) <= length for check in self.checks):
+        quotes = (self.excerpt, self.reference or "", *(check.detail for check in self.checks))
+        if all(len(quote) <= length for quote in quotes):
             return self
         checks = [
             check.model_copy(update={"detail": abridge(check.detail, length)})
@@ -82,7 +90,19 @@ class CaseOutcome(Model):
             for check in self.checks
         ]
         excerpt = abridge(self.excerpt, length) if length else ""
-        return self.model_copy(update={"excerpt": excerpt, "checks": checks})
+        reference = abridge(self.reference, length) if self.reference and length else None
+        return self.model_copy(update={"excerpt": excerpt, "reference": reference, "checks": checks})
+
+
+class JudgeTest(Model):
+    """What a judge said of references with a planted defect, and of others with a harmless change."""
+
+    defects: int = Field(ge=1)
+    defects_worse: int = Field(ge=0)
+    defects_better: int = Field(ge=0)
+    controls: int = Field(0, ge=0)  # None are asked of a judge that the defects have shown to be unfit.
+    controls_worse: int = Field(0, ge=0)  # With those on which it was unreadable.
+    controls_better: int = Field(0, ge=0)
 
 
 class TokenUsage(Model):
@@ -109,7 +129,7 @@ class Measurement(Model):
 class Report(Model):
     """The outcomes and usage of one run, or of as much of it as there has been."""
 
-    format: Literal[1, 2] = 2  # Format 1 marks no lapses.
+    format: Literal[1, 2, 3] = 3  # Format 1 marks no lapses. Before 3, no slice decides a verdict.
     run_id: str
     digest: str  # Of the suite.
     scoring: int = 1  # The SCORING_RULES of the runner that wrote it.
@@ -118,6 +138,7 @@ class Report(Model):
     baseline: Measurement | None = None
     judge: Placement | None = None
     judge_usage: TokenUsage | None = None
+    judge_test: JudgeTest | None = None  # Unset until a reply has differed from its reference.
     # Why some cases were not asked.
     stopped: Stop | None = None
     stop_reason: str = ""  # With EndpointError or a ProgramStop: the fault. As CheckOutcome.reason.

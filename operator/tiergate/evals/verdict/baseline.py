@@ -28,6 +28,8 @@ def with_stored_baseline(plan: RunInput, report: Report, *, now: datetime, max_a
     side = next((side for side in sides if same_model(side.placement, wanted)), None)
     if side is None:
         raise NotReusable(f"it has no answers from {wanted.tier} as it is now")
+    if any(outcome.agreement for outcome in side.outcomes):
+        raise NotReusable("a comparison with references needs whole answers, and it has only excerpts")
     cases = len(plan.suite.cases) or len(side.outcomes) or 1  # A harness's are its samples.
     if sum(outcome.result != "Error" for outcome in side.outcomes) < cases:
         raise NotReusable(f"{wanted.tier} did not answer every case in it")

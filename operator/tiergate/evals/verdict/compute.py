@@ -4,19 +4,28 @@ from collections import Counter
 from typing import get_args
 
 from tiergate.api.base import clip
-from tiergate.api.parts.verdict import Phase, Score, Verdict
+from tiergate.api.parts.verdict import AgreementScore, Phase, Score, Verdict
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import NOT_CURED_BY_A_RETRY, Reason
-from tiergate.evals.exchange.report import Measurement, ProgramStop, Report, Side, is_pass, with_outcomes
+from tiergate.evals.exchange.report import (
+    JudgeTest,
+    Measurement,
+    ProgramStop,
+    Report,
+    Side,
+    is_pass,
+    with_outcomes,
+)
 from tiergate.evals.exchange.run_input import RunInput
 from tiergate.evals.exchange.terms import FIRST_ATTEMPT
 from tiergate.evals.verdict import messages
 from tiergate.evals.verdict.best_case import BestCase
 from tiergate.evals.verdict.comparison import Comparison, answered, compare
 from tiergate.evals.verdict.comparison import divergence_of as divergence_of
+from tiergate.evals.verdict.judge_quality import skill_of
 from tiergate.evals.verdict.lapses import with_lapses_marked
 from tiergate.evals.verdict.profile import profile_of, spent
-from tiergate.evals.verdict.rules import rule_for
+from tiergate.evals.verdict.rules import NonInferiority, rule_for
 from tiergate.evals.verdict.samples import unfit_samples, with_samples
 from tiergate.evals.verdict.soundness import ensure_of_this_run, ensure_sound
 
@@ -31,7 +40,13 @@ def compute_verdict(plan: RunInput, report: Report) -> Verdict:
         candidate, baseline = _validated_sides(plan, report)
     except Problem as problem:
         return _error_verdict(plan, report, problem)
-    return _verdict_from(plan, report, compare(plan, candidate, baseline))
+    result = compare(plan, candidate, baseline, judge_test_of(plan, report), by_slices=report.format >= 3)
+    return _verdict_from(plan, report, result)
+
+
+def judge_test_of(plan: RunInput, report: Report) -> JudgeTest | None:
+    """An inherited test comes from the plan, so a report cannot alter it."""
+    return ((plan.inherited and plan.inherited.judge_test) or report.judge_test) if plan.judge else None
 
 
 def _validated_sides(plan: RunInput, report: Report) -> tuple[Measurement, Measurement | None]:
@@ -81,9 +96,10 @@ def _verdict_from(plan: RunInput, report: Report, result: Comparison) -> Verdict
     # A run that was cut short never passes, even if it got all the answers that it needed.
     cut_short = report.stopped and not (result.early and report.stopped in ("Settled", "Deadline"))
     if decision is None or (cut_short and not result.answers.settled):
-        reason, message = _why_unfinished(plan, report, result.gaps, total)
+        unfinished = result.unanswered or result
+        reason, message = _why_unfinished(plan, report, unfinished.gaps, len(unfinished.suite.cases))
         phase, retryable = Phase.ERROR, reason not in NOT_CURED_BY_A_RETRY
-        if lasting := _lasting_error(result.gaps):
+        if lasting := _lasting_error(unfinished.gaps):
             retryable, message = False, f"{message}; {lasting}"
     else:
         phase, reason, message = decision
@@ -103,6 +119,7 @@ def _verdict_from(plan: RunInput, report: Report, result: Comparison) -> Verdict
         difference=result.rule.difference(result.tally) if compared else None,
         confidence=1 - error_rate if compared and error_rate < FIRST_ATTEMPT else None,
         set_size=len(plan.suite.cases) if result.early else None,
+        agreement=_agreement(result),
         candidate_profile=profile_of(candidate, plan.candidate),
         baseline_profile=profile_of(baseline, plan.baseline) if baseline and plan.baseline else None,
         tokens=tokens,
@@ -157,6 +174,22 @@ def _lasting_error(gaps: Gaps) -> str | None:
     if not cases:
         return None
     return f"the case {clip(min(cases), 80)} would get its error again, so mend that case or the request"
+
+
+def _agreement(result: Comparison) -> AgreementScore | None:
+    tally, test, rule = result.tally, result.judge_test, result.rule
+    if not tally.agreements:
+        return None
+    counts = tally.agreements
+    return AgreementScore(
+        same=counts["Same"],
+        ties=counts["Tie"],
+        wins=counts["Win"],
+        losses=sum(result.answers.is_wrong(outcome.id) for outcome in result.candidate.outcomes),
+        unjudged=counts["Unjudged"],
+        judge_skill=skill_of(test) if test else None,
+        allowed_loss=round(rule.allowed_loss(tally), 6) if isinstance(rule, NonInferiority) else None,
+    )
 
 
 def _score(side: Measurement, total: int) -> Score:

@@ -29,7 +29,10 @@ def inherit(plan: RunInput, earlier: Report, *, now: datetime, max_age: timedelt
     candidate = with_outcomes(
         candidate, [o for o in candidate.outcomes if _was_asked_enough(o, plan, earlier)]
     )
-    if not is_fresh(candidate, now=now, max_age=max_age):
+    test = plan.inherited.judge_test if plan.inherited else None  # A trial tests its judge once.
+    if is_fresh(candidate, now=now, max_age=max_age):
+        test = earlier.judge_test or test
+    else:
         candidate = Measurement(placement=candidate.placement, measured_at=now, outcomes=_failures(candidate))
     baseline = shared_baseline(plan, earlier)
     if baseline and not is_fresh(baseline, now=now, max_age=max_age):
@@ -39,7 +42,8 @@ def inherit(plan: RunInput, earlier: Report, *, now: datetime, max_age: timedelt
         baseline = with_outcomes(shared, list((own | {o.id: o for o in shared.outcomes}).values()))
     if not plan.terms.trial:
         plan = plan.model_copy(update={"terms": plan.terms.model_copy(update={"seed": earlier.terms.seed})})
-    return plan.model_copy(update={"inherited": plan.new_report(candidate=candidate, baseline=baseline)})
+    inherited = plan.new_report(candidate=candidate, baseline=baseline, judge_test=test)
+    return plan.model_copy(update={"inherited": inherited})
 
 
 def shared_baseline(plan: RunInput, earlier: Report) -> Measurement | None:
@@ -63,7 +67,8 @@ def opening_report(plan: RunInput, now: datetime) -> Report:
         return inherited if ages else inherited.model_copy(update={"measured_at": blank.measured_at})
 
     asked = side("baseline", plan.baseline) if plan.baseline and not plan.stored_baseline else None
-    return plan.new_report(candidate=side("candidate", plan.candidate), baseline=asked)
+    test = plan.inherited.judge_test if plan.inherited else None
+    return plan.new_report(candidate=side("candidate", plan.candidate), baseline=asked, judge_test=test)
 
 
 def with_report(so_far: Report, final: Report) -> Report:
@@ -77,7 +82,8 @@ def with_report(so_far: Report, final: Report) -> Report:
             names = sorted({*side.answered_by, *reported.answered_by})
             sides[name] = merged(side, outcomes, reported.usage).model_copy(update={"answered_by": names})
     judge = later(so_far.judge_usage, final.judge_usage) if so_far.judge else None
-    return so_far.with_sides(sides, judge_usage=judge)
+    test = so_far.judge_test or (final.judge_test if final.scoring == so_far.scoring else None)
+    return so_far.with_sides(sides, judge_usage=judge, judge_test=test)
 
 
 def only_failures(answers: Report) -> Report:
@@ -86,7 +92,7 @@ def only_failures(answers: Report) -> Report:
         name: side.model_copy(update={"outcomes": _failures(side) if name == "candidate" else []})
         for name, side in answers.sides.items()
     }
-    return answers.with_sides(sides)
+    return answers.with_sides(sides, judge_test=None)
 
 
 def _was_asked_enough(outcome: CaseOutcome, plan: RunInput, earlier: Report) -> bool:
@@ -96,7 +102,7 @@ def _was_asked_enough(outcome: CaseOutcome, plan: RunInput, earlier: Report) -> 
 
 
 def _failures(side: Measurement) -> list[CaseOutcome]:
-    return [outcome for outcome in side.outcomes if is_wrong(outcome)]
+    return [outcome for outcome in side.outcomes if is_wrong(outcome) and outcome.agreement != "Unjudged"]
 
 
 def _answers_of(side: Measurement, model: ResolvedModel) -> Measurement:

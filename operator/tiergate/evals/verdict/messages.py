@@ -16,6 +16,11 @@ def lapses(count: int) -> str:
     return "1 unusable reply" if count == 1 else f"{count} unusable replies"
 
 
+def differences(count: int) -> str:
+    differ = "1 answer differs" if count == 1 else f"{count} answers differ"
+    return f"{differ} from the reference, and no fit judge said how much that matters"
+
+
 def cause(outcome: CaseOutcome) -> str:
     failed = (check.reason or f"{check.type} failed" for check in outcome.checks if not check.passed)
     return clip(outcome.reason or next(failed, "no cause was reported"), 200).rstrip(".")

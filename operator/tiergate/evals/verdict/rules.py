@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from math import ceil
 from typing import Literal, NamedTuple
 
@@ -10,9 +11,10 @@ from tiergate.api.catalog import Rule
 from tiergate.api.evalset import Gate
 from tiergate.api.parts.verdict import Bounds
 from tiergate.api.reasons import Reason
-from tiergate.evals.exchange.report import CaseOutcome
+from tiergate.evals.exchange.report import Agreement, CaseOutcome
 from tiergate.evals.exchange.terms import FIRST_ATTEMPT, Terms
 from tiergate.evals.verdict import messages
+from tiergate.evals.verdict.judge_quality import Trust
 from tiergate.evals.verdict.sequential import Look
 from tiergate.evals.verdict.statistics import ONE_SIDED_95, Pairs, one_sided, wilson
 
@@ -42,6 +44,15 @@ class Tally:
     lost: int  # Passed by the baseline alone.
     critical_failed: int = 0
     slow: int = 0  # Answers that took longer than gate.maxP95Seconds.
+    won: int = 0  # Passed by both, and judged better than the reference for the candidate alone.
+    outdone: int = 0  # The same for the baseline.
+    trust: Trust | None = None  # Set if a judge's word is in these counts.
+    agreements: Counter[Agreement] = field(default_factory=Counter, compare=False)
+
+    @property
+    def credit(self) -> float:
+        """The share of a true loss that these counts are assumed to show."""
+        return self.trust.credit if self.trust else 1
 
     @property
     def gained(self) -> int:
@@ -49,7 +60,17 @@ class Tally:
 
     @property
     def pairs(self) -> Pairs:
-        return Pairs(self.gained, self.lost, self.total)
+        """A gain by another check is seen in full, so it is scaled down to what a judge would show of it."""
+        return Pairs(self.won + self.gained * self.credit, self.lost + self.outdone, self.total)
+
+    @property
+    def agreement(self) -> str:
+        """The counts of answers that were compared with references, in words."""
+        same, ties, wins, unjudged = (self.agreements[each] for each in ("Same", "Tie", "Win", "Unjudged"))
+        counts = [f"{same} the same", *([f"{ties} tied", f"{wins} won"] if self.trust else [])]
+        counts += [f"{self.total - same - ties - wins - unjudged} lost"]
+        counts += [f"{unjudged} different and not judged"] if unjudged else []
+        return f"of {self.total} answers {', '.join(counts[:-1])} and {counts[-1]}"
 
 
 class Level(NamedTuple):
@@ -234,10 +255,24 @@ class NonInferiority(ComparingRule):
         return tally.pairs.shown_below(0) and not self._is_good_enough(tally)
 
     def _is_good_enough(self, tally: Tally) -> bool:
-        return self._rules_out_the_margin(tally.pairs)
+        return self._rules_out_the_margin(tally)
 
-    def _rules_out_the_margin(self, pairs: Pairs) -> bool:
-        return pairs.shown_above(-self.gate.margin, self.bound)
+    def allowed_loss(self, tally: Tally) -> float:
+        return self.gate.margin * tally.credit
+
+    def _rules_out_the_margin(self, tally: Tally, total: int | None = None) -> bool:
+        pairs = tally.pairs.scaled_to(total) if total else tally.pairs
+        return pairs.shown_above(-self.allowed_loss(tally), self.bound)
+
+    def summary(self, tally: Tally, *, complete: bool = True) -> str:
+        if (
+            complete
+            and tally.agreements
+            and tally.baseline == tally.total
+            and tally.pairs.lost == tally.total - tally.candidate
+        ):
+            return f"{tally.agreement}, {self._bounds(tally, complete=True)}"
+        return super().summary(tally, complete=complete)
 
     def _in_next_run(self) -> "NonInferiority":
         """The rule that a larger set would meet, since that is a further attempt."""
@@ -249,8 +284,7 @@ class NonInferiority(ComparingRule):
         later = self._in_next_run()
 
         def settles(total: int) -> bool:
-            pairs = tally.pairs.scaled_to(total)
-            return later._rules_out_the_margin(pairs) or pairs.shown_below(0)
+            return later._rules_out_the_margin(tally, total) or tally.pairs.scaled_to(total).shown_below(0)
 
         needed = bisect_left(range(LARGEST_SET + 1), True, lo=tally.total, key=settles)
         return needed if needed <= LARGEST_SET else None
@@ -258,10 +292,17 @@ class NonInferiority(ComparingRule):
     def _bounds(self, tally: Tally, *, complete: bool) -> str:
         bounds, error_rate = self.difference(tally), self.level(tally).error_rate
         rerun = self.terms.attempt > 1 and error_rate < FIRST_ATTEMPT
+        margin = f"{self.gate.margin * 100:g}"
+        if tally.trust:
+            margin = (
+                f"{self.allowed_loss(tally) * 100:.1f}, which is {margin} times half of the judge's skill of"
+                f" {tally.trust.skill:.2f}, assuming that it sees real mistakes half as well as"
+                " planted ones"
+            )
         return (
             f"a difference with {'' if complete else 'best-case '}{100 * (1 - error_rate):.5g}% bounds of"
             f" {bounds.lower * 100:+.1f} to {bounds.upper * 100:+.1f} points against a margin of"
-            f" {self.gate.margin * 100:g}{f' (stricter for attempt {self.terms.attempt})' if rerun else ''}"
+            f" {margin}{f' (stricter for attempt {self.terms.attempt})' if rerun else ''}"
         )
 
     def _next_step(self, tally: Tally) -> str:
@@ -269,7 +310,7 @@ class NonInferiority(ComparingRule):
         if needed is None:
             return f"at these rates even {LARGEST_SET} cases would not settle it, so widen gate.margin"
         about = ceil(needed / 10) * 10
-        passes = self._in_next_run()._rules_out_the_margin(tally.pairs.scaled_to(needed))
+        passes = self._in_next_run()._rules_out_the_margin(tally, needed)
         end = "Passed" if passes else "Failed"
         return f"at these rates about {about} cases would settle it as {end}, so add {about - tally.total}"
 
@@ -281,7 +322,7 @@ class EarlyLook(NonInferiority):
         return Level(_EARLY_FAILURE_BOUND, FIRST_ATTEMPT) if self.fault(tally) else super().level(tally)
 
     def _is_worse(self, tally: Tally) -> bool:
-        past_the_margin = (tally.baseline - tally.candidate) / tally.total > self.gate.margin
+        past_the_margin = (tally.pairs.lost - tally.pairs.gained) / tally.total > self.allowed_loss(tally)
         return past_the_margin and tally.pairs.shown_below(0, _EARLY_FAILURE_BOUND)
 
     def _passes_too_few(self, tally: Tally) -> bool:
@@ -292,7 +333,7 @@ class EarlyLook(NonInferiority):
 
     def _is_good_enough(self, tally: Tally) -> bool:
         return (
-            self._rules_out_the_margin(tally.pairs)
+            self._rules_out_the_margin(tally)
             and wilson(tally.candidate, tally.total, self.bound).lower > self._min_pass_rate
             and not (
                 self.gate.max_p95_seconds and wilson(tally.slow, tally.total, self.bound).upper > _SLOW_SHARE

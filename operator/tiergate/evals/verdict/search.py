@@ -108,5 +108,7 @@ def trial_input(plan: RunInput, *, seed: str, candidates: int, earlier: Report |
     blank = Measurement(
         placement=plan.candidate.placement, measured_at=earlier.candidate.measured_at, outcomes=[]
     )
-    shared = plan.new_report(candidate=blank, baseline=shared_baseline(plan, earlier))
+    shared = plan.new_report(
+        candidate=blank, baseline=shared_baseline(plan, earlier), judge_test=earlier.judge_test
+    )
     return plan.model_copy(update={"inherited": shared})

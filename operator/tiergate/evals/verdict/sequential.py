@@ -5,6 +5,7 @@ from hashlib import sha256
 from math import inf
 
 from tiergate.api.evalset import Case, Gate
+from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.evals.exchange.run_input import RunInput
 from tiergate.evals.exchange.terms import Terms
 from tiergate.evals.verdict.statistics import one_sided, sequential_bounds
@@ -40,15 +41,25 @@ def looks_for(gate: Gate, terms: Terms, cases: int) -> list[Look]:
     return [*(Look(size, bounds.get(size, inf), early=True) for size in early), Look(cases, bounds[cases])]
 
 
+def sample_of(eval_set: ResolvedEvalSet) -> list[Case]:
+    """The cases that stand for the whole traffic. Only NonInferiority sets top-ups apart."""
+    if eval_set.gate.rule != "NonInferiority":
+        return eval_set.cases
+    return [case for case in eval_set.cases if not case.top_up or case.critical]
+
+
 def looks_of(plan: RunInput) -> list[Look]:
-    cases = len(plan.suite.cases)
+    cases = len(sample_of(plan.suite))
     if plan.suite.harness:  # It runs all its samples, in an order of its own.
         return [Look(cases, one_sided(plan.terms.false_pass_rate))]
     return looks_for(plan.suite.gate, plan.terms, cases)
 
 
 def in_seeded_order(plan: RunInput) -> list[Case]:
-    """It goes by the ids alone, as the digest does, so moving cases about changes nothing."""
-    return sorted(
-        plan.suite.cases, key=lambda case: sha256(f"{plan.terms.seed}\n{case.id}".encode()).digest()
-    )
+    """The sample, and then the top-ups. It goes by the ids, so moving cases about changes nothing."""
+    sampled = {case.id for case in sample_of(plan.suite)}
+
+    def place(case: Case) -> tuple[bool, bytes]:
+        return case.id not in sampled, sha256(f"{plan.terms.seed}\n{case.id}".encode()).digest()
+
+    return sorted(plan.suite.cases, key=place)

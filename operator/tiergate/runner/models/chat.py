@@ -1,7 +1,7 @@
 """Talks to one placement's model."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextvars import Context
 from typing import Any, TypeVar
 
@@ -25,6 +25,8 @@ from tiergate.runner.models.protocols import PROTOCOLS
 from tiergate.runner.models.protocols.base import Malformed, Turn, is_unicode
 from tiergate.runner.models.protocols.openai import LIMIT_FIELDS
 from tiergate.runner.models.tool_names import ToolNames
+
+Ask = Callable[[Case], Awaitable[Reply]]
 
 T = TypeVar("T")
 

@@ -1,0 +1,151 @@
+"""Has a judge compare replies with their references, blind and in both orders, once it has been tested."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from tiergate.api.evalset import Case
+from tiergate.evals.checks.base import Question, Reply
+from tiergate.evals.checks.judging.defects import Planted, planted_pairs
+from tiergate.evals.checks.judging.pairwise import both_orders, finding_of
+from tiergate.evals.checks.reference import MatchesReference
+from tiergate.evals.checks.registry import checks_for
+from tiergate.evals.exchange.report import Agreement, CheckOutcome, JudgeTest
+from tiergate.evals.exchange.run_input import RunInput
+from tiergate.evals.verdict.judge_quality import LEAST_SKILL, skill_of, trust_in
+from tiergate.runner.budget import RunBudget
+from tiergate.runner.faults import Fatal, NoVerdict, RequestError, RunStopped
+from tiergate.runner.workers import work_through
+
+AskJudge = Callable[[Question, Case], Awaitable[CheckOutcome]]  # Raises RequestError.
+
+# A judge may be unreadable on this many pairs, or on this share of them.
+_FEW_PAIRS, _FEW_SHARE = 3, 0.02
+_REASONS: dict[Agreement, str] = {
+    "Loss": "the reply differs from the reference, and the judge finds it worse",
+    "Unjudged": "the reply differs from the reference, and the judge's answer cannot be read",
+}
+
+
+class Finding(NamedTuple):
+    """How a reply stands against its reference, in the judge's words."""
+
+    agreement: Agreement
+    reason: str = ""
+
+
+def _outcome(finding: Finding, reason: str) -> CheckOutcome:
+    passed = finding.agreement in ("Tie", "Win")
+    return CheckOutcome(type=MatchesReference.type, passed=passed, reason=reason, detail=finding.reason)
+
+
+class Weighed(NamedTuple):
+    """A reply under a case's matches_reference checks. With no agreement, it fails whatever a judge says."""
+
+    outcomes: list[CheckOutcome]
+    agreement: Agreement | None
+
+
+class PairJudge:
+    """One run's judge of differences. It is tested at the first one, so equal answers cost no call."""
+
+    def __init__(
+        self, run_input: RunInput, ask: AskJudge, ledger: RunBudget, on_test: Callable[[JudgeTest], None]
+    ) -> None:
+        self._input, self._ask, self._ledger, self._on_test = run_input, ask, ledger, on_test
+        self.test = run_input.inherited.judge_test if run_input.inherited else None
+        self._testing = asyncio.Lock()
+        self._pairs = self._unreadable = 0
+
+    async def weigh(self, case: Case, reply: Reply, checks: list[MatchesReference]) -> Weighed:
+        """With no checks, there was nothing to compare with. Raises RequestError or RunStopped."""
+        if not checks:
+            return Weighed(
+                [_outcome(Finding("Unjudged"), "the baseline gave no answer to compare with")], "Unjudged"
+            )
+        compared = [(check, *check.compare(reply)) for check in checks]
+        outcomes = [outcome for _, outcome, _ in compared]
+        differences = [(check, is_open) for check, outcome, is_open in compared if not outcome.passed]
+        if not differences:
+            return Weighed(outcomes, "Same")
+        may_be_judged = all(check.needs_judge for check, _ in differences)
+        # Only NonInferiority allows for what a judge misses. Other rules take a difference as it is written.
+        is_strict = self._input.suite.gate.rule != "NonInferiority"
+        if (
+            case.critical
+            or not all(is_open for _, is_open in differences)
+            or (is_strict and not may_be_judged)
+        ):
+            return Weighed(outcomes, None)
+        if may_be_judged:
+            await self.ensure_tested()
+        if not (may_be_judged and trust_in(self.test)):
+            return Weighed(outcomes, "Unjudged")
+        finding = await self._compare(case, checks[0].reference, reply, strict=is_strict)
+        return Weighed([_outcome(finding, _REASONS.get(finding.agreement, ""))], finding.agreement)
+
+    async def ensure_tested(self) -> None:
+        """Raises Fatal or RunStopped."""
+        async with self._testing:
+            if self.test is None and self._input.judge:
+                self._ledger.permit_request()
+                try:
+                    self.test = await self._tested()
+                except RequestError as fault:
+                    self._ledger.stop("EndpointError", fault.reason)
+                    raise Fatal(fault.reason, fault.excerpt) from None
+                self._on_test(self.test)
+
+    async def _compare(self, case: Case, reference: Reply, reply: Reply, *, strict: bool = False) -> Finding:
+        self._pairs += 1
+        try:
+            said = [
+                await self._ask(question, case)
+                for question in both_orders(self._input.suite.request, case, reference, reply)
+            ]
+        except NoVerdict as fault:
+            self._unreadable += 1
+            if self._unreadable > max(_FEW_PAIRS, _FEW_SHARE * self._pairs):
+                cure = "set policy.judgeTier to a model that can judge"
+                raise Fatal(f"{fault.reason}, on {self._unreadable} pairs; {cure}", fault.excerpt) from None
+            return Finding("Unjudged", fault.reason)
+        return Finding(*finding_of(said, strict=strict))
+
+    async def _tested(self) -> JudgeTest:
+        eval_set = self._input.suite
+        checks = [
+            (case, check)
+            for case in eval_set.cases
+            if case.reference
+            for check in checks_for(eval_set, case)
+            if isinstance(check, MatchesReference) and check.needs_judge
+        ]
+        defects, controls = planted_pairs(eval_set.request, checks)
+        found = await self._findings(defects)
+        test = JudgeTest(defects=len(defects), defects_worse=found["Loss"], defects_better=found["Win"])
+        if skill_of(test) < LEAST_SKILL:  # No control can raise it.
+            return test
+        found = await self._findings(controls)
+        return test.model_copy(
+            update={
+                "controls": len(controls),
+                "controls_worse": found["Loss"] + found["Unjudged"],
+                "controls_better": found["Win"],
+            }
+        )
+
+    async def _findings(self, pairs: list[Planted]) -> Counter[Agreement]:
+        found: Counter[Agreement] = Counter()
+
+        async def handle(pair: Planted) -> None:
+            finding = await self._compare(*pair)
+            found[finding.agreement] += 1
+
+        assert self._input.judge
+        await work_through(
+            pairs, handle, workers=self._input.judge.endpoint.max_concurrency, ledger=self._ledger
+        )
+        if found.total() < len(pairs):
+            raise RunStopped
+        return found
