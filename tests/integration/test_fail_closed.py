@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from dev.testbed.failovers import annotate
 from dev.testbed.operator_process import RUNS_NAMESPACE
 from dev.testbed.processes import free_port
 from dev.testbed.scripted_models import Response
@@ -230,6 +231,20 @@ def test_a_model_config_map_that_is_not_the_operators_is_left_alone(team):
     assert team.published() == {"MODEL": "mine"}
     team.kube.delete("ConfigMap", f"{AGENT}-model", team.ns)
     team.applied("premium")
+
+
+def test_a_rollback_under_a_full_quota_is_published_and_recorded_later(team):
+    team.start().want("value")
+    team.applied("value")
+    quota = {"hard": {"count/tierdecisions.tiergate.dev": "0"}}
+    team.kube.create({**team.manifest("ResourceQuota", "records", spec=quota), "apiVersion": "v1"})
+    wait_for(lambda: team.kube.get("ResourceQuota", "records", team.ns)["status"]["used"], "the quota")
+    annotate(team, AGENT, rollback="wrong answers [1]")
+    wait_for(lambda: team.published()["MODEL"] == team.model("premium"), "the rollback")
+    assert team.records()[-1]["action"] == "Downgraded"
+    team.kube.delete("ResourceQuota", "records", team.ns)
+    team.held("ModelBlocked")
+    assert team.records()[-1]["action"] == "RolledBack"
 
 
 def test_a_quota_that_refuses_the_record_is_shown(team):

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 import pytest
 
 from tiergate.api.agenttier import AgentTier
-from tiergate.api.catalog import TierCatalog
+from tiergate.api.catalog import Retirement, TierCatalog
 from tiergate.api.meta import ObjectKey
 from tiergate.api.parts.record_parts import Block, ModelRef
-from tiergate.api.tierdecision import TierDecisionSpec
+from tiergate.api.tierdecision import FinalVerdict, TierDecisionSpec
 from tiergate.api.tiertrial import TierTrial
 from tiergate.cli.commands.savings.page import page
 from tiergate.cli.commands.savings.patches import write_patches
@@ -127,6 +127,33 @@ def test_a_model_that_was_rolled_back_is_not_recommended():
         "value",
         ("budget is left out: budget is blocked since the rollback y-000001 (worse)",),
     )
+
+
+@pytest.mark.parametrize(("day", "recommended"), [(1, "value"), (2, "budget")])
+def test_a_model_is_recommended_only_until_it_retires(day, recommended):
+    listed = catalog()
+    spec = listed.spec.model_copy(
+        update={"retirements": [Retirement(model="budget", at=AT.replace(day=day))]}
+    )
+    tried, listed = [trial(budget="Passed", value="Passed")], listed.model_copy(update={"spec": spec})
+    assert agent_savings(KEY, records("premium"), tried, listed, MILLION, AT).recommended == recommended
+
+
+def test_a_model_that_the_gate_has_failed_is_not_recommended():
+    budget = placed("budget")
+    failure = FinalVerdict(
+        candidate=budget.fingerprint,
+        digest="d",
+        attempts=1,
+        phase="Failed",
+        message="",
+        run="y-2",
+        of=ModelRef.of(budget),
+    )
+    history = [records("premium")[0].model_copy(update={"refusals": [failure]})]
+    found = savings(trial(budget="Passed", value="Passed"), history=history)
+    assert found.recommended == "value"
+    assert found.notes == ("budget is left out: budget failed the gate's EvalRun y-2",)
 
 
 def test_what_a_gated_downgrade_has_saved():
