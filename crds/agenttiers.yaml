@@ -234,6 +234,40 @@ spec:
                 - name
                 - phase
                 type: object
+              canary:
+                description: Set while a canary has a share of the traffic.
+                properties:
+                  tier:
+                    description: Its tier.
+                    type: string
+                  model:
+                    description: The model.
+                    type: string
+                  weight:
+                    description: Its percentage of the conversations.
+                    type: integer
+                  step:
+                    description: The step of policy.canary, counted from 1.
+                    type: integer
+                  steps:
+                    description: How many steps there are.
+                    type: integer
+                  since:
+                    description: When it got this weight.
+                    format: date-time
+                    type: string
+                  run:
+                    description: The EvalRun that it passed, which tiergate.dev/promote must name.
+                    type: string
+                required:
+                - tier
+                - model
+                - weight
+                - step
+                - steps
+                - since
+                - run
+                type: object
               blocked:
                 description: Models that this agent is not given until they are unblocked.
                 items:

@@ -700,7 +700,8 @@ spec:
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               type: string
                             query:
-                              description: PromQL. $namespace, $agent, $alias and $model are filled in, escaped.
+                              description: PromQL. $namespace, $agent, $alias, $model and $arm are filled in, escaped.
+                                $arm is the label model_id in the proxy's metrics.
                               maxLength: 4096
                               minLength: 1
                               type: string
@@ -710,6 +711,16 @@ spec:
                             min:
                               type: number
                               description: A value below this is past the limit.
+                            maxIncrease:
+                              minimum: 0
+                              type: number
+                              description: A canary whose value is more than this above the other arm's, beyond
+                                chance, is past the limit. The check's max and min then count against a canary only
+                                if it is the worse arm.
+                            maxDecrease:
+                              minimum: 0
+                              type: number
+                              description: The same, for a value below the other arm's.
                             for:
                               default: 5m
                               description: How much time past a limit causes a rollback. Time within the limits
@@ -731,8 +742,11 @@ spec:
                           - query
                           type: object
                           x-kubernetes-validations:
-                          - message: set max, min or both
-                            rule: has(self.max) || has(self.min)
+                          - message: set max, min, maxIncrease or maxDecrease
+                            rule: has(self.max) || has(self.min) || has(self.maxIncrease) || has(self.maxDecrease)
+                          - message: maxIncrease and maxDecrease need requests and minRequests, to tell a change
+                              from chance
+                            rule: has(self.requests) || !has(self.maxIncrease) && !has(self.maxDecrease)
                           - message: set requests and minRequests together
                             rule: has(self.requests) == has(self.minRequests)
                         maxItems: 16
@@ -743,6 +757,36 @@ spec:
                         x-kubernetes-list-type: map
                     required:
                     - checks
+                    type: object
+                  canary:
+                    description: Gives a model that has passed a growing share of its LiteLLM alias first, under
+                      the watch's checks. It needs litellm.enabled and a watch.
+                    properties:
+                      steps:
+                        description: In order. After the last one, the model gets all traffic.
+                        items:
+                          description: A share of the traffic, and for how long it must go well.
+                          properties:
+                            weight:
+                              description: The percentage of conversations that the new model gets.
+                              maximum: 99
+                              minimum: 1
+                              type: integer
+                            for:
+                              description: For how long every check must be healthy. Time with no data does not
+                                count.
+                              maxLength: 24
+                              pattern: ^([0-9]{1,5}[dhms]){1,4}$
+                              type: string
+                          required:
+                          - weight
+                          - for
+                          type: object
+                        maxItems: 8
+                        minItems: 1
+                        type: array
+                    required:
+                    - steps
                     type: object
                 type: object
               litellm:
@@ -796,6 +840,9 @@ spec:
             - message: each tier's fallback must name another tier or a standby
               rule: self.tiers.all(t, !has(t.fallback) || t.fallback != t.name && (self.tiers.exists(u, u.name ==
                 t.fallback) || has(self.standbys) && self.standbys.exists(s, s.name == t.fallback)))
+            - message: policy.canary needs litellm.enabled and policy.watch
+              rule: '!has(self.policy) || !has(self.policy.canary) || has(self.policy.watch) && has(self.litellm)
+                && self.litellm.enabled'
             - message: policy.safeTier must name one of the tiers
               rule: '!has(self.policy) || !has(self.policy.safeTier) || self.tiers.exists(t, t.name == self.policy.safeTier)'
             - message: policy.judgeTier must name one of the tiers

@@ -96,6 +96,11 @@ spec:
                 - EvidenceStale
                 - EvidenceCurrent
                 - TrialFailed
+                - CanaryStarted
+                - CanaryLoaded
+                - CanaryStepped
+                - CanaryPaused
+                - CanaryEnded
                 type: string
               message:
                 description: What happened and why, for people.
@@ -1124,6 +1129,499 @@ spec:
                 - basis
                 - baseUrl
                 - api
+                type: object
+              canary:
+                description: Set from a pass until policy.canary's last step ends.
+                properties:
+                  evidence:
+                    description: Its pass. The run's candidate is the canary.
+                    properties:
+                      run:
+                        description: The run.
+                        properties:
+                          name:
+                            description: The EvalRun's name.
+                            type: string
+                          id:
+                            description: A random value that ties the Job and its report to this run.
+                            type: string
+                          agent:
+                            description: The AgentTier's name.
+                            type: string
+                          sequence:
+                            description: The number of the record that launched it.
+                            type: integer
+                          purpose:
+                            description: Whether it gates a change, checks the applied placement again, or only
+                              tries a model.
+                            enum:
+                            - Change
+                            - Reverify
+                            - Trial
+                            type: string
+                          applied:
+                            description: What was in service at the launch.
+                            properties:
+                              catalog:
+                                description: The TierCatalog that it came from.
+                                type: string
+                              tier:
+                                description: The tier.
+                                maxLength: 63
+                                pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
+                                type: string
+                              endpoint:
+                                description: The endpoint's name in that catalog.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              model:
+                                description: The model.
+                                maxLength: 253
+                                pattern: ^[!-~]([ -~]*[!-~])?$
+                                type: string
+                              parameters:
+                                description: The tier's request parameters.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            required:
+                            - catalog
+                            - tier
+                            - endpoint
+                            - model
+                            type: object
+                          candidate:
+                            description: What is evaluated.
+                            properties:
+                              catalog:
+                                description: The TierCatalog that it came from.
+                                type: string
+                              tier:
+                                description: The tier.
+                                maxLength: 63
+                                pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
+                                type: string
+                              endpoint:
+                                description: The endpoint's name in that catalog.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              model:
+                                description: The model.
+                                maxLength: 253
+                                pattern: ^[!-~]([ -~]*[!-~])?$
+                                type: string
+                              parameters:
+                                description: The tier's request parameters.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            required:
+                            - catalog
+                            - tier
+                            - endpoint
+                            - model
+                            type: object
+                          baseline:
+                            description: What it is compared with, if the rule compares.
+                            properties:
+                              catalog:
+                                description: The TierCatalog that it came from.
+                                type: string
+                              tier:
+                                description: The tier.
+                                maxLength: 63
+                                pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
+                                type: string
+                              endpoint:
+                                description: The endpoint's name in that catalog.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              model:
+                                description: The model.
+                                maxLength: 253
+                                pattern: ^[!-~]([ -~]*[!-~])?$
+                                type: string
+                              parameters:
+                                description: The tier's request parameters.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            required:
+                            - catalog
+                            - tier
+                            - endpoint
+                            - model
+                            type: object
+                          judge:
+                            description: What judges llm_judge checks.
+                            properties:
+                              catalog:
+                                description: The TierCatalog that it came from.
+                                type: string
+                              tier:
+                                description: The tier.
+                                maxLength: 63
+                                pattern: ^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$
+                                type: string
+                              endpoint:
+                                description: The endpoint's name in that catalog.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              model:
+                                description: The model.
+                                maxLength: 253
+                                pattern: ^[!-~]([ -~]*[!-~])?$
+                                type: string
+                              parameters:
+                                description: The tier's request parameters.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            required:
+                            - catalog
+                            - tier
+                            - endpoint
+                            - model
+                            type: object
+                          evalSet:
+                            description: The EvalSet, as it was frozen.
+                            properties:
+                              name:
+                                description: The EvalSet's name.
+                                type: string
+                              generation:
+                                description: Its generation when the run was launched.
+                                type: integer
+                              digest:
+                                description: The digest of its content then.
+                                type: string
+                              version:
+                                type: string
+                                description: Its spec.version then.
+                              rule:
+                                description: Its pass rule.
+                                enum:
+                                - AllPass
+                                - Wilson
+                                - NonInferiority
+                                type: string
+                              cases:
+                                type: integer
+                                description: How many cases it had. Unknown for a harness.
+                              minSamples:
+                                type: integer
+                                description: 'For a harness: policy.minCases then.'
+                              minPassRate:
+                                type: number
+                                description: policy.minPassRate then, if it was above the EvalSet's own.
+                              scoring:
+                                type: integer
+                                description: The version of the scoring rules that last corrected one of its checks.
+                            required:
+                            - name
+                            - generation
+                            - digest
+                            - rule
+                            type: object
+                          attempt:
+                            description: A digest of the inputs and the plumbing; errors are counted against it.
+                            type: string
+                          rerun:
+                            default: ''
+                            description: The digest of the tiergate.dev/rerun value at the launch.
+                            type: string
+                          attemptNumber:
+                            type: integer
+                            description: Which attempt of this model it is, over all contents, in 30 days and since
+                              its last pass. Unset for the first. Later ones are judged more strictly.
+                          extraAsks:
+                            description: 'Under AllPass: how much more often it asks the cases that this model has
+                              failed.'
+                            properties:
+                              cases:
+                                description: For single cases. A run names them by their fingerprints.
+                                type: object
+                                additionalProperties:
+                                  type: integer
+                              others:
+                                default: 0
+                                description: For every other case, where the failed ones are unknown or too many
+                                  to name.
+                                type: integer
+                            type: object
+                          wholeSet:
+                            type: boolean
+                            description: Whether it may not pass early, since an earlier set's cases must all be
+                              answered.
+                          trial:
+                            description: The trial that launched it, in place of a record.
+                            properties:
+                              name:
+                                description: The TierTrial's name.
+                                type: string
+                              candidates:
+                                description: How many candidates share the trial's error rate.
+                                minimum: 1
+                                type: integer
+                              seed:
+                                description: The random value that orders the cases for all of them.
+                                type: string
+                            required:
+                            - name
+                            - candidates
+                            - seed
+                            type: object
+                        required:
+                        - name
+                        - id
+                        - agent
+                        - sequence
+                        - purpose
+                        - applied
+                        - candidate
+                        - evalSet
+                        - attempt
+                        type: object
+                      verdict:
+                        description: How it ended.
+                        properties:
+                          phase:
+                            description: How the run ended.
+                            enum:
+                            - Pending
+                            - Running
+                            - Passed
+                            - Failed
+                            - Inconclusive
+                            - Error
+                            - Superseded
+                            type: string
+                          reason:
+                            description: The cause, as one word that programs can match.
+                            maxLength: 253
+                            type: string
+                          message:
+                            description: The cause, for people. It quotes no prompt or reply.
+                            maxLength: 1000
+                            type: string
+                          retryable:
+                            default: true
+                            description: False for an Error that trying again would not cure.
+                            type: boolean
+                          candidate:
+                            description: The candidate's score.
+                            properties:
+                              passed:
+                                description: Cases that passed.
+                                type: integer
+                              failed:
+                                default: 0
+                                description: Cases that failed. The rest had errors or were not asked.
+                                type: integer
+                              total:
+                                description: Cases in the set, or those that a sequential test looked at.
+                                type: integer
+                            required:
+                            - passed
+                            - total
+                            type: object
+                          baseline:
+                            description: The baseline's score, if the rule needs one.
+                            properties:
+                              passed:
+                                description: Cases that passed.
+                                type: integer
+                              failed:
+                                default: 0
+                                description: Cases that failed. The rest had errors or were not asked.
+                                type: integer
+                              total:
+                                description: Cases in the set, or those that a sequential test looked at.
+                                type: integer
+                            required:
+                            - passed
+                            - total
+                            type: object
+                          difference:
+                            description: Tango's one-sided bounds on the candidate's pass rate minus the baseline's.
+                            properties:
+                              lower:
+                                description: The lower bound.
+                                type: number
+                              upper:
+                                description: The upper bound.
+                                type: number
+                            required:
+                            - lower
+                            - upper
+                            type: object
+                          confidence:
+                            type: number
+                            description: 'Their level, where it is above 0.95: in a rerun, or among a trial''s candidates.'
+                          setSize:
+                            type: integer
+                            description: Cases in the set, if a sequential test ended early.
+                          agreement:
+                            description: 'With matches_reference: wins, ties and losses.'
+                            properties:
+                              same:
+                                description: Answers that were the same.
+                                type: integer
+                              ties:
+                                description: Other answers that the judge found as good.
+                                type: integer
+                              wins:
+                                description: Those that it found better, in both orders.
+                                type: integer
+                              losses:
+                                description: Those that it found worse, and those that lapsed or failed a check.
+                                type: integer
+                              unjudged:
+                                description: Differences that no fit judge weighed. A pass counts them as losses.
+                                type: integer
+                              judgeSkill:
+                                type: number
+                                description: On planted defects, from -2 to 1. Under 0.7 it is unfit.
+                              allowedLoss:
+                                type: number
+                                description: The margin, times half of the skill if a judge decided.
+                            required:
+                            - same
+                            - ties
+                            - wins
+                            - losses
+                            - unjudged
+                            type: object
+                          candidateProfile:
+                            description: The candidate's time and cost.
+                            properties:
+                              p50Seconds:
+                                type: number
+                                description: The median time.
+                              p95Seconds:
+                                type: number
+                                description: The time within which 95% of the answers came.
+                              inputTokens:
+                                type: number
+                                description: The mean of the input tokens.
+                              outputTokens:
+                                type: number
+                                description: The mean of the output tokens.
+                              costPerThousand:
+                                type: number
+                                description: What 1,000 cost, if the tier has a price.
+                            type: object
+                          baselineProfile:
+                            description: The baseline's time and cost.
+                            properties:
+                              p50Seconds:
+                                type: number
+                                description: The median time.
+                              p95Seconds:
+                                type: number
+                                description: The time within which 95% of the answers came.
+                              inputTokens:
+                                type: number
+                                description: The mean of the input tokens.
+                              outputTokens:
+                                type: number
+                                description: The mean of the output tokens.
+                              costPerThousand:
+                                type: number
+                                description: What 1,000 cost, if the tier has a price.
+                            type: object
+                          tokens:
+                            type: integer
+                            description: Tokens that this run used.
+                          cost:
+                            type: number
+                            description: What they cost, where the tiers have a price.
+                        required:
+                        - phase
+                        - reason
+                        - message
+                        type: object
+                      at:
+                        description: When the verdict was recorded.
+                        format: date-time
+                        type: string
+                      reportDigest:
+                        type: string
+                        description: The digest of the report in the ConfigMap <run>-report.
+                      inputDigest:
+                        type: string
+                        description: The digest of the run's frozen input.
+                      weakened:
+                        description: Set if it passed on a weakened EvalSet.
+                        properties:
+                          message:
+                            description: How it was eased, or why that cannot be told.
+                            maxLength: 1000
+                            type: string
+                          held:
+                            description: Whether policy.onWeakenedEvalSet kept the pass from counting.
+                            type: boolean
+                          approval:
+                            maxLength: 253
+                            type: string
+                            description: The reason of the approval that let it through.
+                        required:
+                        - message
+                        - held
+                        type: object
+                    required:
+                    - run
+                    - verdict
+                    - at
+                    type: object
+                  step:
+                    description: The step of policy.canary, counted from 1.
+                    minimum: 1
+                    type: integer
+                  weight:
+                    description: Its percentage of the conversations. 0 while it is paused.
+                    maximum: 99
+                    minimum: 0
+                    type: integer
+                  since:
+                    description: When it got this weight.
+                    format: date-time
+                    type: string
+                  startedAt:
+                    format: date-time
+                    type: string
+                    description: When it last went from no share to one.
+                  loadedAt:
+                    format: date-time
+                    type: string
+                    description: When every replica of the proxy had this weight. The step's time counts from then.
+                  loadedIn:
+                    type: integer
+                    description: The number of the record that says so.
+                  wish:
+                    description: The edit that asked for the model.
+                    properties:
+                      kind:
+                        description: Its kind.
+                        type: string
+                      name:
+                        description: Its name.
+                        type: string
+                      annotations:
+                        description: Those of its annotations that policy.auditAnnotations lists.
+                        type: object
+                        additionalProperties:
+                          maxLength: 253
+                          type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                required:
+                - evidence
+                - step
+                - weight
+                - since
                 type: object
               beforeRemap:
                 description: What a rollback of the last remap returns to.

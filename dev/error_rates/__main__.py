@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from dev.bench.figures import Figure, print_table
-from dev.error_rates import recorded
+from dev.error_rates import canaries, recorded
 from dev.error_rates.simulation import calls_to_refuse, passes_within, phase_shares, shares, simulate
 
 TRIALS = 10_000
@@ -67,6 +67,24 @@ def attempts():
         yield percent(what, share, at_most=7)
 
 
+def canary_steps(trials=1000):
+    def share(outcome, per_second, **models):
+        return canaries.outcomes(per_second, trials, **models)[outcome] / trials
+
+    for rate in (1, 10, 100):
+        equal = canaries.outcomes(rate, trials)
+        detail = f"{equal['waiting']} of {trials:,} still wait after 12 h"
+        yield percent(
+            f"equal arms at {rate}/s are rolled back", equal["rolled back"] / trials, at_most=2, detail=detail
+        )
+    for rate, target in ((1, {}), (10, {"at_least": 95}), (100, {"at_least": 95})):
+        caught = share("rolled back", rate, errors=(0.01, 0.06))
+        yield percent(f"errors of 6% for 1% are caught before 100%, at {rate}/s", caught, **target)
+    yield percent("they reach 100% at 1/s", share("promoted", 1, errors=(0.01, 0.06)), at_most=5)
+    yield percent("a dead canary is caught at 1/s", share("rolled back", 1, errors=(0.01, 1)), at_least=99)
+    yield percent("9 s for 3 s is caught at 10/s", share("rolled back", 10, seconds=(3, 9)), at_least=95)
+
+
 def real_models(folder):
     benchmarks, prices = recorded.read_benchmarks(folder), recorded.read_prices(folder)
     pairs = {name: recorded.equal_pairs(models) for name, models in benchmarks.items()}
@@ -96,7 +114,12 @@ def real_models(folder):
 def main(folder=None):
     single_look()
     not_run = Figure("real models", None, detail="give the folder of their outcomes in ARGS")
-    figures = [*sequential(), *attempts(), *(real_models(Path(folder)) if folder else [not_run])]
+    figures = [
+        *sequential(),
+        *attempts(),
+        *canary_steps(),
+        *(real_models(Path(folder)) if folder else [not_run]),
+    ]
     print(*figures, sep="\n")
     sys.exit(any(figure.missed for figure in figures))
 

@@ -81,11 +81,15 @@ def _tiers_and_holds():
 
 def _models():
     standing_in = f'max by (namespace, agent, model) (tiergate_failed_over{{{_AGENTS},model!=""}})'
-    served = f"{standing_in} or on (namespace, agent) {_fleet('applied_tier', 'model')}"
+    canaries = _fleet("canary_weight", "model")
+    served = (
+        f"{standing_in} or on (namespace, agent) {_fleet('applied_tier', 'model')} or sgn({canaries} > 0)"
+    )
+    late = f"time() - {_fleet('canary_step_due_timestamp_seconds', 'model')}"
     timeline = panel(
         "state-timeline",
         "Each agent's model",
-        "A bar for each model that an agent was given, fallbacks included. Choose a namespace to see fewer.",
+        "A bar for each of an agent's models, with fallbacks and canaries. Choose a namespace to see fewer.",
         {"{{namespace}}/{{agent}}: {{model}}": served},
         width=24,
         height=10,
@@ -98,6 +102,16 @@ def _models():
     soonest = {"width": 8, "unit": "s", "descending": False}
     return [
         timeline,
+        graph(
+            "Canaries",
+            "The share of its agent's conversations that each has.",
+            {"{{namespace}}/{{agent}}: {{model}}": canaries},
+            width=12,
+            unit="percent",
+        ),
+        table(
+            "Canary steps", "Above 0, the step waits for data or for the proxy.", {"Late by": late}, unit="s"
+        ),
         table("Blocked models", "What agents were rolled back from.", {"Blocked for": blocked}, **soonest),
         table("Failovers", "Those that cover an agent.", {"Ends in": ends}, **soonest),
         table("Retirements", "Agents on a model that is being retired.", {"Retires in": retires}, **soonest),

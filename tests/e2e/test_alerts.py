@@ -86,6 +86,12 @@ CASES = {
         ],
         {"5m": [], "11m": [MODEL], "23h": [MODEL], "25h": []},
     ),
+    "TiergateCanaryWaiting": (
+        [
+            series("canary_step_due_timestamp_seconds", "1800x99 9600x60 stale", **MODEL)
+        ],  # A second step follows.
+        {"85m": [], "95m": [MODEL], "105m": [], "170m": []},
+    ),
     "TiergateFailoverEnding": (
         [series("failover_end_timestamp_seconds", "3600x44 7200x74 stale", **FAILOVER)],  # It is extended.
         {"25m": [], "35m": [FAILOVER], "50m": [], "100m": [FAILOVER], "125m": []},

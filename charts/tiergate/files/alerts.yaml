@@ -99,6 +99,17 @@ rules:
         {{ $labels.model }} did badly on the live traffic of {{ $labels.namespace }}/{{ $labels.agent }}, and is blocked.
         See: kubectl tiergate status {{ $labels.agent }} -n {{ $labels.namespace }}
 
+  - alert: TiergateCanaryWaiting
+    expr: >-
+      time() - max by (installation, namespace, agent, model)
+      (tiergate_canary_step_due_timestamp_seconds{installation="$INSTALLATION"}) > 3600
+    labels: {severity: warning}
+    annotations:
+      summary: A canary has waited too long for data.
+      description: >-
+        The step of {{ $labels.model }}, the canary of {{ $labels.namespace }}/{{ $labels.agent }}, is
+        {{ $value | humanizeDuration }} late. See: kubectl tiergate status {{ $labels.agent }} -n {{ $labels.namespace }}
+
   - alert: TiergateFailoverEnding
     expr: >-
       max by (installation, failover, catalog, endpoint)

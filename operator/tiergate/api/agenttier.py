@@ -8,7 +8,13 @@ from pydantic import Field
 from tiergate.api.base import Model, ObjectName, ShortText, TierName, Time, cel, digest_of
 from tiergate.api.fields import optional_list
 from tiergate.api.meta import Resource, Status
-from tiergate.api.names import RERUN_ANNOTATION, ROLLBACK_ANNOTATION, UNBLOCK_ANNOTATION, record_name
+from tiergate.api.names import (
+    PROMOTE_ANNOTATION,
+    RERUN_ANNOTATION,
+    ROLLBACK_ANNOTATION,
+    UNBLOCK_ANNOTATION,
+    record_name,
+)
 from tiergate.api.parts.record_parts import short_digest
 from tiergate.api.parts.verdict import Phase, Score
 
@@ -87,6 +93,18 @@ class FailoverStatus(Model):
     model: str | None = Field(None, description="Its model.")
 
 
+class CanaryStatus(Model):
+    """The model that has passed, and has a share of the agent's alias."""
+
+    tier: str = Field(description="Its tier.")
+    model: str = Field(description="The model.")
+    weight: int = Field(description="Its percentage of the conversations.")
+    step: int = Field(description="The step of policy.canary, counted from 1.")
+    steps: int = Field(description="How many steps there are.")
+    since: Time = Field(description="When it got this weight.")
+    run: str = Field(description="The EvalRun that it passed, which tiergate.dev/promote must name.")
+
+
 class RetirementStatus(Model):
     """The retirement of the applied model."""
 
@@ -101,6 +119,7 @@ class AgentTierStatus(Status):
     applied: AppliedStatus | None = Field(None, description="What is in service.")
     hold: HoldStatus | None = Field(None, description="Set while the wanted placement is not applied.")
     last_run: RunStatus | None = Field(None, description="The run in flight, or else the last one.")
+    canary: CanaryStatus | None = Field(None, description="Set while a canary has a share of the traffic.")
     blocked: list[BlockStatus] = optional_list(
         "Models that this agent is not given until they are unblocked."
     )
@@ -154,6 +173,10 @@ class AgentTier(Resource):
         """Whether the annotation names that record."""
         named = self._without_nonce(UNBLOCK_ANNOTATION).replace(",", " ").split()
         return record_name(self.metadata.name, sequence) in named
+
+    def promotes(self, run: str) -> bool:
+        """Whether the annotation names that EvalRun, so that one left in Git promotes no later canary."""
+        return self._without_nonce(PROMOTE_ANNOTATION) == run
 
     def _request(self, annotation: str) -> str:
         value = self.metadata.annotations.get(annotation)

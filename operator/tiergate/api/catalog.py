@@ -25,13 +25,14 @@ from tiergate.api.meta import Resource, Status
 from tiergate.api.parts.endpoint import Endpoint
 from tiergate.api.parts.litellm import LiteLLM
 from tiergate.api.parts.programs import PYTHON, Harness, Language
-from tiergate.api.parts.watch import Watch
+from tiergate.api.parts.watch import CanaryPolicy, Watch
 
 Rule = Literal["AllPass", "Wilson", "NonInferiority"]
 NamePattern = Annotated[str, Field(max_length=63, pattern=r"^[-.a-z0-9*?]+$")]
 AnnotationKey = Annotated[str, Field(max_length=317, pattern=r"^([-.a-z0-9]+/)?[-._A-Za-z0-9]+$")]
 
-_PARAMETERS_LIMIT = 64 * 1024  # One record may repeat them 17 times, and must stay writable.
+_PARAMETERS_LIMIT = 64 * 1024  # One record may repeat them 21 times, and must stay writable.
+_CANARY_NEEDS = "policy.canary needs litellm.enabled and policy.watch"
 
 
 def matches_any(name: str, patterns: list[str]) -> bool:
@@ -222,6 +223,11 @@ class Policy(Model):
     watch: Watch | None = Field(
         None, description="Checks on live traffic after a gated change. One that fails rolls it back."
     )
+    canary: CanaryPolicy | None = Field(
+        None,
+        description="Gives a model that has passed a growing share of its LiteLLM alias first, under the "
+        "watch's checks. It needs litellm.enabled and a watch.",
+    )
 
     def harness(self, name: str | None) -> Harness | None:
         return next((harness for harness in self.harnesses if harness.name == name), None)
@@ -266,6 +272,11 @@ class TierCatalogSpec(Model):
             " && (self.tiers.exists(u, u.name == t.fallback)"
             " || has(self.standbys) && self.standbys.exists(s, s.name == t.fallback)))",
             "each tier's fallback must name another tier or a standby",
+        ),
+        (
+            "!has(self.policy) || !has(self.policy.canary)"
+            " || has(self.policy.watch) && has(self.litellm) && self.litellm.enabled",
+            _CANARY_NEEDS,
         ),
         _names_a_tier("safeTier"),
         _names_a_tier("judgeTier"),
@@ -326,6 +337,15 @@ class TierCatalogSpec(Model):
         for tier in self.tiers:
             if tier.fallback is not None and (tier.fallback == tier.name or tier.fallback not in names):
                 raise ValueError(f"the fallback of tier {tier.name} must name another tier or a standby")
+        return self
+
+    @model_validator(mode="after")
+    def _canary_can_end(self) -> Self:
+        canary, reverify = self.policy.canary, self.policy.reverify
+        if canary and not (self.policy.watch and self.litellm and self.litellm.enabled):
+            raise ValueError(_CANARY_NEEDS)
+        if canary and reverify and reverify.max_age and reverify.max_age <= canary.duration:
+            raise ValueError("a pass would expire under policy.reverify.maxAge before policy.canary ends")
         return self
 
     @model_validator(mode="after")

@@ -21,6 +21,7 @@ UNRECORDED_ANNOTATION = f"{GROUP}/unrecorded"
 RERUN_ANNOTATION = f"{GROUP}/rerun"
 ROLLBACK_ANNOTATION = f"{GROUP}/rollback"
 UNBLOCK_ANNOTATION = f"{GROUP}/unblock"
+PROMOTE_ANNOTATION = f"{GROUP}/promote"  # Its value is the EvalRun that the canary passed.
 RESTORED_ANNOTATION = f"{GROUP}/restored"  # A backup sets it on each AgentTier that has records.
 
 REPORT_KEY = "report.json.gz"

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from tiergate.api.base import canonical_json
+from tiergate.api.base import canonical_json, digest_of
 from tiergate.api.catalog import Placement
 
 MODEL = "MODEL"
@@ -26,6 +27,28 @@ class Published:
 
     def shows(self, placement: Placement) -> bool:
         return placement_data(placement).items() <= self.data.items()
+
+
+class Share(NamedTuple):
+    """One arm of an alias."""
+
+    placement: Placement
+    weight: int  # In percent.
+
+
+@dataclass(frozen=True)
+class Served:
+    """Who answers an agent's requests."""
+
+    placement: Placement  # What the ConfigMap shows, and what answers all that the canary does not.
+    canary: Placement | None = None
+    weight: int = 0  # The canary's.
+
+    @property
+    def shares(self) -> list[Share]:
+        """The alias's arms, with the canary last. The weights add up to 100."""
+        main = Share(self.placement, 100 - self.weight)
+        return [main, Share(self.canary, self.weight)] if self.canary else [main]
 
 
 def placement_data(placement: Placement) -> dict[str, str]:
@@ -50,4 +73,4 @@ class AliasState:
 def arm_id(alias: str, placement: Placement) -> str:
     """Names one model of an alias in the proxy's metrics, headers and logs, as a canary and after it."""
     model = re.sub(r"[^-.A-Za-z0-9]", "-", placement.model)[-32:]
-    return f"{alias}_{model}_{placement.fingerprint[-8:]}"
+    return f"{alias}_{model}_{digest_of([placement.catalog, placement.fingerprint])[-8:]}"

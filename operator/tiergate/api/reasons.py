@@ -140,6 +140,14 @@ class Reason(StrEnum):
     TRIAL_STALE = "TrialStale"
     TRIAL_FRESH = "TrialFresh"
 
+    # A canary
+    CANARY_RUNNING = "CanaryRunning"
+    CANARY_WAITING = "CanaryWaiting"
+    CANARY_STARTED = "CanaryStarted"
+    CANARY_STEPPED = "CanaryStepped"
+    CANARY_PAUSED = "CanaryPaused"
+    CANARY_ENDED = "CanaryEnded"
+
     # Incidents
     MODEL_BLOCKED = "ModelBlocked"
     ROLLED_BACK = "RolledBack"
@@ -185,6 +193,8 @@ AWAITING_DELIVERY = frozenset(
         Reason.EVAL_SET_VERSION_MISMATCH,
     }
 )
+# The change has passed, and nobody needs to act.
+OF_A_CANARY = frozenset({Reason.CANARY_RUNNING, Reason.CANARY_WAITING})
 NOT_CURED_BY_A_RETRY = frozenset(
     {
         Reason.TOKEN_BUDGET_EXCEEDED,

@@ -22,6 +22,7 @@ from tiergate.api.parts.record_parts import (
     Weakened,
 )
 from tiergate.api.parts.verdict import Phase, Verdict
+from tiergate.api.published import Served
 
 REFUSALS_KEPT = 64
 BLOCKS_KEPT = 64
@@ -56,6 +57,11 @@ class Action(StrEnum):
     EVIDENCE_STALE = "EvidenceStale"
     EVIDENCE_CURRENT = "EvidenceCurrent"
     TRIAL_FAILED = "TrialFailed"
+    CANARY_STARTED = "CanaryStarted"
+    CANARY_LOADED = "CanaryLoaded"
+    CANARY_STEPPED = "CanaryStepped"
+    CANARY_PAUSED = "CanaryPaused"
+    CANARY_ENDED = "CanaryEnded"
 
     @property
     def changes_placement(self) -> bool:
@@ -67,8 +73,13 @@ class Action(StrEnum):
         return self in (Action.FAILOVER_STARTED, Action.FAILOVER_ENDED, Action.ENDPOINT_CHANGED)
 
     @property
+    def is_of_a_canary(self) -> bool:
+        """A canary's promotion and rollback are not: they are recorded as those of any model."""
+        return self.startswith("Canary")
+
+    @property
     def changes_service(self) -> bool:
-        return self.changes_placement or self.reroutes
+        return self.changes_placement or self.reroutes or self.is_of_a_canary
 
 
 _MOVES = {
@@ -153,6 +164,25 @@ class Applied(Model):
         return self.basis == "Exemption" and self.own_pass is None
 
 
+class Canary(Model):
+    """A model that has passed, and gets a share of the agent's alias before it is applied."""
+
+    evidence: EndedRun = Field(description="Its pass. The run's candidate is the canary.")
+    step: int = Field(ge=1, description="The step of policy.canary, counted from 1.")
+    weight: int = Field(ge=0, le=99, description="Its percentage of the conversations. 0 while it is paused.")
+    since: Time = Field(description="When it got this weight.")
+    started_at: Time | None = Field(None, description="When it last went from no share to one.")
+    loaded_at: Time | None = Field(
+        None, description="When every replica of the proxy had this weight. The step's time counts from then."
+    )
+    loaded_in: int | None = Field(None, description="The number of the record that says so.")
+    wish: Cause | None = Field(None, description="The edit that asked for the model.")
+
+    @property
+    def placement(self) -> Placement:
+        return self.evidence.run.candidate
+
+
 class FinalVerdict(Model):
     """The verdict that binds one candidate on one EvalSet content."""
 
@@ -205,6 +235,7 @@ class TierDecisionSpec(Model):
     cause: Cause | None = Field(None, description="The object whose edit caused this record, if one did.")
 
     applied: Applied = Field(description="What is in service, and on what grounds.")
+    canary: Canary | None = Field(None, description="Set from a pass until policy.canary's last step ends.")
     before_remap: Applied | None = Field(None, description="What a rollback of the last remap returns to.")
     run: Run | None = Field(None, description="The run in flight. No other run may have a Job.")
     run_overtaken: bool | None = Field(
@@ -248,9 +279,13 @@ class TierDecisionSpec(Model):
     last_launch: Launch | None = Field(None, description="The newest run since the placement changed.")
 
     @property
-    def served(self) -> Placement:
-        """What is published: the applied placement, or what stands in for it under a Failover."""
-        return (self.failover and self.failover.placement) or self.applied.placement
+    def served(self) -> Served:
+        """The applied placement with its canary's share, or what stands in for it under a Failover."""
+        if self.failover:
+            return Served(self.failover.placement or self.applied.placement)
+        if self.canary and self.canary.weight:
+            return Served(self.applied.placement, self.canary.placement, self.canary.weight)
+        return Served(self.applied.placement)
 
     @property
     def new_block(self) -> Block | None:

@@ -26,6 +26,7 @@ COMMANDS = {
     "init": ("init", "Print starter manifests for an agent."),
     "operator": ("operator", "Run the operator."),
     "plan": ("plan", "Show what applying manifests would move, gate or hold."),
+    "promote": ("promote", "Skip the remaining steps of an agent's canary."),
     "report": ("report", "Show a run case by case, or write it as an HTML page."),
     "rerun": ("rerun", "Ask for one more attempt at an agent's eval."),
     "rollback": ("rollback", "Undo an agent's last gated change, and block that model."),

@@ -81,7 +81,13 @@ class Operator:
         )
         watcher = self._watcher = Watcher(store, catalogs, settings, partial(wake_owner, queue))
         gatherer = Gatherer(
-            store, settings, catalogs, suites, runs.observer, spending=runs.spending, finding=watcher.finding
+            store,
+            settings,
+            catalogs,
+            suites,
+            runs.observer,
+            spending=runs.spending,
+            findings=watcher.findings,
         )
         self._agents = AgentReconciler(
             store=store,

@@ -12,6 +12,7 @@ from tiergate.api.tierdecision import Action, TierDecisionSpec
 from tiergate.gate.facts import Facts, Loading
 from tiergate.gate.records.recording import ABSENCE_BEFORE_DELETED, next_record
 from tiergate.gate.records.unrecorded import after, cannot_wait, in_force
+from tiergate.gate.rules.canary import timers_of_canary
 from tiergate.gate.rules.evidence import evidence_status
 from tiergate.gate.rules.next_steps import NextSteps, next_steps, state_in_doubt
 from tiergate.gate.rules.watch import watched_until
@@ -98,7 +99,7 @@ def _publication(
     facts: Facts, stored: TierDecisionSpec, waiting: Sequence[TierDecisionSpec] = ()
 ) -> Published | None:
     record = waiting[-1] if waiting else stored
-    placement, current = record.served, facts.published
+    placement, current = record.served.placement, facts.published
     if facts.foreign_config_map:
         return None
     # A ConfigMap can outlive its AgentTier. It is then only kept from showing what is no longer served.
@@ -129,6 +130,8 @@ def _timers_of(facts: Facts, view: NextSteps, status: AgentTierStatus) -> list[d
         if catalog := facts.catalogs.get(facts.record.applied.placement.catalog):
             times += [exemption.until for exemption in catalog.policy.exemptions]  # They put off a revert.
             times += [retirement.at for retirement in catalog.spec.retirements]
+    if facts.record and facts.record.canary:
+        times += timers_of_canary(facts, facts.record.canary)
     if status.hold and status.hold.reason in AWAITING_DELIVERY:
         times.append(status.hold.since + DELIVERY_GRACE)
     return times
@@ -154,4 +157,6 @@ def refused_status(facts: Facts, agent: AgentTier, refusal: str) -> AgentTierSta
     if state is facts:
         return status
     shown = agent_status(state, agent, next_steps(state, agent))
-    return status.model_copy(update={"applied": shown.applied, "blocked": shown.blocked})
+    return status.model_copy(
+        update={"applied": shown.applied, "blocked": shown.blocked, "canary": shown.canary}
+    )

@@ -11,7 +11,7 @@ from tiergate.api.parts.record_parts import FailedSet
 from tiergate.api.parts.verdict import Phase, Verdict
 from tiergate.api.parts.watch import Finding
 from tiergate.api.problem import Problem
-from tiergate.api.published import Published
+from tiergate.api.published import AliasState, Published
 from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.evals.evalset.policy import EvalSetSummary
 from tiergate.gate.failed_cases import CaseResults
@@ -87,5 +87,7 @@ class Facts:
     runner_settings: str = ""  # A digest. A new image or new resources may cure an Error.
     failovers: Sequence[Failover] = ()  # All in the cluster.
     watch: Finding | None = None  # None until Prometheus has been asked.
+    canary_watch: Finding | None = None  # The same, of the canary.
+    alias: AliasState = field(default_factory=AliasState)
     trial_failures: Sequence[FailedSet] = ()
     tokens_spent_until: Mapping[str, datetime] = field(default_factory=dict)  # By catalog, while they are.

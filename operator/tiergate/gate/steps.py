@@ -7,7 +7,7 @@ from typing import Literal
 from tiergate.api.catalog import Placement
 from tiergate.api.evalrun import Run
 from tiergate.api.reasons import Reason
-from tiergate.api.tierdecision import Action, Applied
+from tiergate.api.tierdecision import Action, Applied, EndedRun
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Idle:
 
 @dataclass(frozen=True)
 class Rollback:
-    """Who wants the applied model taken out of service and blocked, and why."""
+    """Who wants a model taken out of service and blocked, and why."""
 
     by: Literal["Request", "Watch"]
     reason: str
@@ -27,14 +27,27 @@ class Rollback:
 
 @dataclass(frozen=True)
 class Move:
-    """A change that needs no eval."""
+    """A change that needs no eval, or has had it."""
 
     action: Action
     placement: Placement
     why: str
-    basis: Literal["NotGated", "Exemption"] = "NotGated"
+    basis: Literal["NotGated", "Pass", "Exemption"] = "NotGated"
     exemption: str | None = None
     restores: Applied | None = None  # The earlier grounds, if it returns to what a remap replaced.
+    rollback: Rollback | None = None
+    evidence: EndedRun | None = None  # The pass of a canary that is promoted.
+    on_request: bool = False  # Whether a person skipped the rest of that canary.
+
+
+@dataclass(frozen=True)
+class Shift:
+    """A change of the canary that leaves the applied placement as it is."""
+
+    action: Action
+    why: str
+    step: int = 1
+    weight: int = 0
     rollback: Rollback | None = None
 
 
@@ -57,4 +70,4 @@ class Hold:
     run: str | None = None  # The EvalRun whose verdict it rests on.
 
 
-Step = Idle | Move | Evaluate | Hold
+Step = Idle | Move | Shift | Evaluate | Hold

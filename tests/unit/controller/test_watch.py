@@ -15,11 +15,11 @@ from aiohttp import web
 from pydantic import ValidationError
 
 from tiergate.api.parts.watch import Watch, WatchCheck
-from tiergate.cli.ui.terminal import CommandError
+from tiergate.api.problem import Problem
 from tiergate.controller.settings import Settings
 from tiergate.controller.watch import watcher
 from tiergate.controller.watch.promql import fill
-from tiergate.gate.rules.watch_checks import reading, times_to_ask
+from tiergate.gate.rules.watch_checks import Samples, marks_of, reading, times_to_ask
 from tiergate.intake.usage.prometheus import query_usage
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -78,7 +78,10 @@ def test_what_samples_mean(fields, values, requests, state):
         return [{at: value for at, value in enumerate(row) if value is not None} for row in rows]
 
     check = WatchCheck.model_validate(ERRORS | fields)
-    assert reading(check, range(len(values[0])), series(values), series(requests))[0] == state
+    times = range(len(values[0]))
+    assert (
+        reading(check, times, marks_of(check, times, Samples(series(values), series(requests))))[0] == state
+    )
 
 
 @pytest.mark.parametrize("between", [0, nan, None], ids=["good traffic", "no traffic", "no series"])
@@ -90,9 +93,10 @@ def test_bursts_of_errors_add_up_and_a_spike_does_not(bad, every, between, breac
     check = WatchCheck.model_validate(ERRORS | {"for": "10m"})
 
     def state(minute):
-        times = times_to_ask(check, NOW, NOW + timedelta(minutes=minute))
+        times = times_to_ask(check.lasting, NOW, NOW + timedelta(minutes=minute))
         series = {at: 1 if (at - NOW.timestamp()) / 60 % every < bad else between for at in times}
-        return reading(check, times, [{at: v for at, v in series.items() if v is not None}], [])[0]
+        samples = Samples([{at: v for at, v in series.items() if v is not None}])
+        return reading(check, times, marks_of(check, times, samples))[0]
 
     first = next((minute for minute in range(120) if state(minute) == "Breached"), None)
     assert first in (breached_after or [None])
@@ -103,7 +107,7 @@ def test_bursts_of_errors_add_up_and_a_spike_does_not(bad, every, between, breac
 )
 def test_the_times_are_multiples_of_the_step_since_the_change(age, ago):
     now = NOW + timedelta(seconds=7)
-    times = times_to_ask(WatchCheck(name="a", query="q", max=1), now - timedelta(seconds=age), now)
+    times = times_to_ask(timedelta(minutes=5), now - timedelta(seconds=age), now)
     assert [now.timestamp() - at for at in times] == list(ago)
 
 
@@ -223,10 +227,11 @@ async def test_a_late_look_sees_the_watch_to_its_end_and_no_further(began_before
         return web.json_response({"data": {"result": [{"values": values}]}})
 
     watching = watcher.Watcher(Mock(), Mock(), Mock(), wake=Mock())
-    watching._watching["agent"] = ended, None
+    arm = watcher._Arm("agent", "applied")
+    watching._watching[arm] = ended, None
     async with answering(answer) as url:
-        await watching._watch("agent", ended, client(url))
-    assert getattr(watching.finding("agent"), "state", None) == state
+        await watching._watch(arm, ended, client(url))
+    assert getattr(watching.findings("agent").applied, "state", None) == state
 
 
 async def usage(url, **options):
@@ -243,16 +248,16 @@ async def test_savings_trusts_the_answers_that_the_watch_trusts():
     async with answering(lambda _: one_a_second(warnings=["PromQL info: not a counter"])) as url:
         assert [traffic.requests for traffic in (await usage(url)).values()] == [30 * 86400]
     async with answering(lambda _: one_a_second(isPartial=True)) as url:
-        with pytest.raises(CommandError, match="partial"):
+        with pytest.raises(Problem, match="partial"):
             await usage(url)
 
 
 async def test_only_who_holds_the_credentials_reads_the_servers_own_words():
     async with answering(lambda _: one_a_second(warnings=["the store of payroll is down"])) as url:
         assert "payroll" not in (await finding(url)).message
-        with pytest.raises(CommandError, match="payroll"):
+        with pytest.raises(Problem, match="payroll"):
             await usage(url)
-        with pytest.raises(CommandError, match="character") as refusal:
+        with pytest.raises(Problem, match="character") as refusal:
             await usage(url, token="two\nlines")
         assert "lines" not in str(refusal.value)
 

@@ -76,6 +76,7 @@ class Story:
             "tiers": entries(tiers, "a"),
             "standbys": entries(standbys or {}, "b"),
             "retirements": list(retirements),
+            "litellm": {"enabled": "canary" in policy},
             "policy": {"auditAnnotations": [COMMIT], **policy},
         }
         metadata = {"name": "default", "annotations": {COMMIT: commit}}

@@ -7,6 +7,7 @@ from tiergate.api.agenttier import AgentTier
 from tiergate.api.catalog import Placement, Policy, TierCatalog
 from tiergate.api.failover import Failover, FailoverSpec
 from tiergate.api.meta import Metadata, ObjectKey
+from tiergate.api.reasons import OF_A_CANARY
 from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.cli.live.overlay import Overlay
 from tiergate.gate.decide import decide
@@ -44,13 +45,15 @@ class Forecast:
         record = self.facts.record
         if record and record.run and record.run.purpose == "Change":
             return record.run.candidate
+        if record and record.canary:
+            return record.canary.placement
         return record.applied.placement if record else None
 
     @property
     def hold(self) -> tuple[object, ...] | None:
         """What is held and for which reason, to tell one hold from another."""
         step, agent = self.view.change, self.facts.agent
-        if not isinstance(step, Hold) or agent is None:
+        if not isinstance(step, Hold) or step.reason in OF_A_CANARY or agent is None:
             return None
         return step.reason, agent.spec.catalog, agent.spec.tier, self.view.gated
 

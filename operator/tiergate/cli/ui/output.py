@@ -30,6 +30,7 @@ _COLOURS = {
             "Started",
             "RolledBack",
             "Unblocked",
+            "Promoted",
             "FailedOver",
             "Returned",
         ],
@@ -41,7 +42,7 @@ _COLOURS = {
     **dict.fromkeys(
         ["Inconclusive", "Error", "Waiting", "Unobserved", "Unknown", "Stale", "Requested"], "yellow"
     ),
-    **dict.fromkeys(["Evaluating", "Running", "Pending", "Gated", "Reverified"], "cyan"),
+    **dict.fromkeys(["Evaluating", "Canary", "Running", "Pending", "Gated", "Reverified"], "cyan"),
 }
 _PLAIN_WORD = re.compile(
     r"(?!.*www\.)\(?[-+]?[a-z0-9]+([-/.,'][a-z0-9]+)*%?\)?[.,;:]?|->|[-✔✖]|", re.IGNORECASE

@@ -10,8 +10,9 @@ from tiergate.api import names
 from tiergate.api.agenttier import AgentTier, AgentTierStatus
 from tiergate.api.base import Json
 from tiergate.api.meta import ObjectKey
-from tiergate.api.parts.watch import Finding
+from tiergate.api.parts.watch import Findings
 from tiergate.api.problem import Problem
+from tiergate.api.published import AliasState
 from tiergate.api.reasons import Reason
 from tiergate.controller.cache.catalogs import ParsedCatalogs
 from tiergate.controller.cache.evalsets import EvalSetCache
@@ -54,13 +55,14 @@ class Gatherer:
         observer: RunObserver,
         *,
         spending: Spending | None = None,
-        finding: Callable[[ObjectKey], Finding | None] = lambda _: None,
+        findings: Callable[[ObjectKey], Findings] = lambda _: Findings(),
+        alias: Callable[[ObjectKey], AliasState] = lambda _: AliasState(),
     ) -> None:
         self._store, self._settings = store, settings
         self._catalogs, self._suites, self._observer = catalogs, suites, observer
         self.restores = Restores(store, settings.restore_settle)
         self._spending, self._failovers = spending, ParsedFailovers(store.failovers)
-        self._finding = finding
+        self._findings, self._alias = findings, alias
         self._absent_since: dict[ObjectKey, datetime] = {}
 
     def cached(self, key: ObjectKey, *, foreign_config_map: bool = False) -> Snapshot:
@@ -100,7 +102,9 @@ class Gatherer:
             absent_since=self._absent_since.get(key),
             runner_settings=self._settings.runner_digest,
             failovers=self._failovers.all,
-            watch=self._finding(key),
+            watch=self._findings(key).applied,
+            canary_watch=self._findings(key).canary,
+            alias=self._alias(key),
             trial_failures=trial_failures(store, key),
             tokens_spent_until=self._spending.spent_until(key.namespace) if self._spending else {},
         )
@@ -132,7 +136,8 @@ class Gatherer:
                 reads.create_task(self._failovers.fetch())
             if in_flight:
                 reads.create_task(self._observer.fetch(key))
-            if eval_set and (in_flight or not moving):  # A move with no run does not rest on it.
+            # A move with no run and no canary does not rest on it.
+            if eval_set and (in_flight or not moving or (record and record.canary)):
                 reads.create_task(self._fetch_eval_set(ObjectKey(key.namespace, eval_set)))
         found = config_map.result()
         foreign = found is not None and not self._store.models.source.has_label(found)
@@ -178,6 +183,8 @@ def _is_in_step(facts: Facts) -> bool:
 def _sources(facts: Facts) -> tuple[set[str], str | None]:
     """The names of the catalogs and of the EvalSet that these facts depend on."""
     catalogs = {facts.record.applied.placement.catalog} if facts.record else set()
+    if facts.record and facts.record.canary:
+        catalogs.add(facts.record.canary.placement.catalog)
     if facts.agent is None:
         return catalogs, None
     return catalogs | {facts.agent.spec.catalog}, facts.agent.eval_set_name

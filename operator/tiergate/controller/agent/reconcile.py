@@ -90,7 +90,7 @@ class AgentReconciler:
             return self._book(key, agent, latest)
 
         newest = history.newest
-        backed = (newest.applied, newest.before_remap) if newest else ()
+        backed = (newest.applied, newest.before_remap, newest.canary) if newest else ()
         return RunBook(
             owner=key,
             references=AGENT_TIER.owner(key.name, agent.metadata.uid) if agent else [],
@@ -102,7 +102,7 @@ class AgentReconciler:
                 for record in history.records
                 if record.spec.result
             },
-            evidence=frozenset(applied.evidence.run.id for applied in backed if applied and applied.evidence),
+            evidence=frozenset(each.evidence.run.id for each in backed if each and each.evidence),
             reread=reread,
         )
 

@@ -15,6 +15,7 @@ from tiergate.api.catalog import Catalogs, Placement, Price
 from tiergate.api.conditions import ConditionType
 from tiergate.api.meta import ObjectKey
 from tiergate.api.parts.verdict import Phase
+from tiergate.api.reasons import OF_A_CANARY
 from tiergate.api.tierdecision import Action, TierDecisionSpec
 from tiergate.controller.telemetry.families import gauge
 from tiergate.controller.telemetry.incident_series import Sample, incident_families, incident_samples
@@ -137,7 +138,7 @@ def _view(
         status.condition(ConditionType.DOWNGRADE_BLOCKED),
         status.condition(ConditionType.VERIFIED),
     )
-    held = blocked if blocked and blocked.status == "True" else None
+    held = blocked if blocked and blocked.status == "True" and blocked.reason not in OF_A_CANARY else None
     unverified = verified.reason if applied and verified and verified.status != "True" else None
     moves = [(record.action, record.wanted_tier) for record in records if record.action.changes_placement]
     runs = [record.result.verdict.phase for record in records if record.result]

@@ -13,6 +13,7 @@ from tiergate.api.reasons import Reason
 from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.controller.telemetry.families import Series, gauge
 from tiergate.gate.facts import Facts
+from tiergate.gate.rules.canary import step_of
 from tiergate.gate.rules.watch import watched_until
 
 _NOTHING_TO_ROLL = (Reason.NO_WORKLOAD, Reason.SCALED_TO_ZERO, Reason.NOT_PUBLISHED)
@@ -27,6 +28,8 @@ _FAMILIES = {
     "rollout_incomplete": ("1 while a workload does not use the published model.", ["reason"]),
     "blocked_since_timestamp_seconds": ("When the agent was rolled back from a model.", ["model", "by"]),
     "watched": ("1 while policy.watch follows the agent's live traffic.", ["reason"]),
+    "canary_weight": ("The percentage of an agent's conversations that its canary has.", ["model"]),
+    "canary_step_due_timestamp_seconds": ("When the canary's step would end at the earliest.", ["model"]),
     "failed_over": ("1 while a Failover covers the agent, with what stands in.", ["failover", "model"]),
     "retirement_timestamp_seconds": ("When the applied model is no longer served.", ["model"]),
     "eval_set_weakened": ("1 while a weakened EvalSet holds a change, or backs the applied one.", ["effect"]),
@@ -49,8 +52,14 @@ def incident_samples(facts: Facts, status: AgentTierStatus, record: TierDecision
     for labels, since in {(block.model, block.by): block.since for block in status.blocked}.items():
         yield Sample("blocked_since_timestamp_seconds", labels, since.timestamp())
     until = watched_until(record, facts.catalogs)  # The condition outlasts the watch.
-    if until and facts.now < until and (watched := status.condition(ConditionType.WATCHED)):
+    is_watched = status.canary or (until and facts.now < until)
+    if is_watched and (watched := status.condition(ConditionType.WATCHED)):
         yield Sample("watched", (watched.reason,))
+    if canary := record.canary:
+        step, model = step_of(record, facts.catalogs), (canary.placement.model,)
+        due = canary.since + step.lasting if step and canary.weight else canary.since
+        yield Sample("canary_weight", model, record.served.weight)
+        yield Sample("canary_step_due_timestamp_seconds", model, due.timestamp())
     if failover := status.failover:
         yield Sample("failed_over", (failover.name, failover.model or ""))
     if retirement := status.retirement:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 
-_PLACEHOLDER = re.compile(r"\$(\{)?(?P<name>namespace|agent|alias|model)(?(1)\}|\b)")
+_PLACEHOLDER = re.compile(r"\$(\{)?(?P<name>namespace|agent|alias|model|arm)(?(1)\}|\b)")
 _PIECE = re.compile(
     r"""(?P<matches>[=!]~\s*)?(?P<text>"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`[^`]*+`)"""
     r"|(?P<comment>#.*)"

@@ -11,7 +11,7 @@ TWO_SIDED_95 = NormalDist().inv_cdf(0.975)
 ONE_SIDED_95 = NormalDist().inv_cdf(0.95)
 
 
-def wilson(passed: int, total: int, z: float = TWO_SIDED_95) -> Bounds:
+def wilson(passed: float, total: int, z: float = TWO_SIDED_95) -> Bounds:
     centre = passed + z * z / 2
     spread = z * sqrt(passed * (total - passed) / total + z * z / 4)
     return Bounds(

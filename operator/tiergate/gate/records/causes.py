@@ -39,6 +39,8 @@ def by_eval_set(facts: Facts) -> Cause | None:
 def cause_of_move(facts: Facts, record: TierDecisionSpec, move: Move) -> Cause | None:
     if move.rollback:
         return caused_by(facts, facts.agent) if move.rollback.by == "Request" else None
+    if move.evidence and record.canary:
+        return caused_by(facts, facts.agent) if move.on_request else record.canary.wish
     if move.action == Action.REVERTED:
         return None
     asked = record.wanted_tier != move.placement.tier or record.action in _MAY_PRECEDE_A_MOVE

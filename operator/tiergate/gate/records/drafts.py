@@ -49,16 +49,18 @@ def successor(
 def moved(facts: Facts, draft: TierDecisionSpec, move: Move) -> TierDecisionSpec:
     """`draft` is the successor of the newest record, and may end a run."""
     assert facts.record is not None
-    cause = cause_of_move(facts, facts.record, move)
+    cause, left = cause_of_move(facts, facts.record, move), facts.record.served.placement
     if move.rollback is not None and move.placement == draft.applied.placement:
-        draft = _blocking(facts, draft, move.rollback, move.placement)
+        draft = blocking(facts, draft, move.rollback, left, move.placement)
         return _without_its_stand_in(facts, draft, move, cause)
-    applied = in_service(facts, move.placement, basis=move.basis, exemption=move.exemption)
+    applied = in_service(
+        facts, move.placement, basis=move.basis, exemption=move.exemption, evidence=move.evidence
+    )
     if move.restores is not None:
         route = {"since": facts.now, "base_url": applied.base_url, "api": applied.api}
         applied = move.restores.model_copy(update={**route, "gated": None})
     if move.rollback is not None:
-        draft = _blocking(facts, draft, move.rollback, move.placement)
+        draft = blocking(facts, draft, move.rollback, left, move.placement)
     elif move.action == Action.REVERTED:  # It comes to a blocked model only if there is no other.
         blocks = [block for block in draft.blocks if not is_about(block.of, move.placement, facts.catalogs)]
         draft = draft.model_copy(update={"blocks": blocks})
@@ -87,7 +89,7 @@ def put_in_service(
         "before_remap": replaced if action == Action.REMAPPED else None,
         "before_downgrade": replaced.placement if action == Action.DOWNGRADED else way_back,
         "errors": [],
-        **dict.fromkeys(("failover", "failover_ended_at", "rerouted_in", "stale", "last_launch")),
+        **dict.fromkeys(("canary", "failover", "failover_ended_at", "rerouted_in", "stale", "last_launch")),
         **_stamp(facts, cause),
     }
     return _diverted(facts, draft.model_copy(update=changes))
@@ -177,7 +179,7 @@ def _without_its_stand_in(
     changes = {
         "action": move.action,
         "message": clip(f"Kept {move.placement.tier} ({move.placement.model}): {move.why}."),
-        "replaced": draft.served,
+        "replaced": draft.served.placement,
         "failover": None,
         "failover_ended_at": facts.now,
         "rerouted_in": draft.sequence,
@@ -186,15 +188,19 @@ def _without_its_stand_in(
     return _diverted(facts, draft.model_copy(update=changes))
 
 
-def _blocking(facts: Facts, draft: TierDecisionSpec, rollback: Rollback, to: Placement) -> TierDecisionSpec:
+def blocking(
+    facts: Facts, draft: TierDecisionSpec, rollback: Rollback, left: Placement, to: Placement
+) -> TierDecisionSpec:
+    """The draft with `left` blocked, and the request used up. No canary outlasts a rollback."""
     assert facts.record is not None
-    block = new_block(facts, facts.record, rollback, to)
+    block = new_block(facts, facts.record, rollback, left, to)
     blocks = list(draft.blocks)
     if len(blocks) == BLOCKS_KEPT:
-        listed = {tier.model for tier in facts.catalogs[to.catalog].tiers_and_standbys}
+        catalog = facts.catalogs.get(to.catalog)
+        listed = {tier.model for tier in catalog.tiers_and_standbys} if catalog else set()
         blocks.remove(min(blocks, key=lambda each: each.of.model in listed))
     used = with_rollback_used(facts, draft) if rollback.by == "Request" else draft.rollbacks
-    return draft.model_copy(update={"blocks": [*blocks, block], "rollbacks": used})
+    return draft.model_copy(update={"blocks": [*blocks, block], "rollbacks": used, "canary": None})
 
 
 def _applied_message(placement: Placement, replaced: Placement | None, why: str) -> str:

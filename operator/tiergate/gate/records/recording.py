@@ -10,15 +10,17 @@ from tiergate.api.tierdecision import Action, TierDecisionSpec
 from tiergate.gate.facts import Facts, Loading
 from tiergate.gate.failed_cases import is_noted, trial_failures_to_note, with_failed_set
 from tiergate.gate.records import drafts
+from tiergate.gate.records.canary_records import shifted, started
 from tiergate.gate.records.causes import by_eval_set, caused_by, first_wish, launch_of
 from tiergate.gate.records.drafts import successor
 from tiergate.gate.records.results import counts_as_pass, ended, unwanted
+from tiergate.gate.rules.canary import steps_for
 from tiergate.gate.rules.changes import describe_change, gated_action
 from tiergate.gate.rules.evidence import passes_after, second_run, staleness
 from tiergate.gate.rules.next_steps import next_steps
 from tiergate.gate.rules.rollback import lifted_blocks, rollback_move, wanted_rollback
 from tiergate.gate.rules.spent_attempts import after_trials
-from tiergate.gate.steps import Evaluate, Hold, Move, Step
+from tiergate.gate.steps import Evaluate, Hold, Move, Shift, Step
 
 # A GitOps tool may delete and create an AgentTier in one sync. That is not worth two records.
 ABSENCE_BEFORE_DELETED = timedelta(minutes=10)
@@ -41,10 +43,14 @@ def _due(facts: Facts) -> TierDecisionSpec | None:
     if record.action == Action.DELETED:
         message = "The AgentTier exists again, and continues."
         return successor(facts, record, Action.RECREATED, message, caused_by(facts, agent))
+    if isinstance(step, Shift) and step.rollback:
+        return shifted(facts, record, step)
     if refused := _rollback_refused(facts, agent, record):
         return refused
     if isinstance(step, Move):
         return _moved(facts, record, step)
+    if isinstance(step, Shift):
+        return shifted(facts, record, step)
     due = drafts.rerouted(facts, record) or _unblocked(facts, agent, record) or _trial_failed(facts, record)
     if due is not None:
         return due
@@ -74,6 +80,9 @@ def _moved(facts: Facts, record: TierDecisionSpec, move: Move) -> TierDecisionSp
 
 
 def _after_deletion(facts: Facts, record: TierDecisionSpec) -> TierDecisionSpec | None:
+    if record.canary and record.canary.weight:
+        pause = Shift(Action.CANARY_PAUSED, "the AgentTier was deleted", step=record.canary.step)
+        return shifted(facts, record, pause)
     if record.failover is not None and (due := drafts.rerouted(facts, record)):
         return due
     if record.run is not None:
@@ -87,7 +96,9 @@ def _after_deletion(facts: Facts, record: TierDecisionSpec) -> TierDecisionSpec 
     if facts.now - (facts.absent_since or facts.now) < ABSENCE_BEFORE_DELETED:
         return None
     message = "The AgentTier was deleted."
-    return successor(facts, record, Action.DELETED, message, **drafts.without_failover(facts, record))
+    return successor(
+        facts, record, Action.DELETED, message, canary=None, **drafts.without_failover(facts, record)
+    )
 
 
 def _rollback_refused(facts: Facts, agent: AgentTier, record: TierDecisionSpec) -> TierDecisionSpec | None:
@@ -95,9 +106,9 @@ def _rollback_refused(facts: Facts, agent: AgentTier, record: TierDecisionSpec) 
     if rollback is None or rollback.by != "Request" or rollback_move(facts, record, rollback):
         return None
     message = (
-        f"A rollback from {record.served.model} was refused: there is no earlier placement or higher tier "
-        "to go to, other than models that are retired, failed over, or that this agent is known to fail. "
-        "Nothing is blocked."
+        f"A rollback from {record.served.placement.model} was refused: there is no earlier placement or "
+        "higher tier to go to, other than models that are retired, failed over, or that this agent is known "
+        "to fail. Nothing is blocked."
     )
     used = drafts.with_rollback_used(facts, record)
     return successor(facts, record, Action.ROLLBACK_REFUSED, message, caused_by(facts, agent), rollbacks=used)
@@ -164,13 +175,16 @@ def _after_run(facts: Facts, record: TierDecisionSpec, run: Run, step: Step) -> 
     why = f"the EvalRun {run.name} passed ({verdict.message})"
     if result.weakened:
         why = f"the EvalRun {run.name} passed, but {result.weakened.message}"
+    wish = record.last_launch.wish if record.last_launch else first_wish(facts, run)
+    if steps_for(facts.catalogs, run.applied, run.candidate):
+        return started(facts, draft, why, wish)
     return drafts.put_in_service(
         facts,
         draft,
         gated_action(run.applied, run.candidate),
         drafts.in_service(facts, run.candidate, basis="Pass", evidence=result),
         why=why,
-        cause=record.last_launch.wish if record.last_launch else first_wish(facts, run),
+        cause=wish,
     )
 
 

@@ -30,7 +30,7 @@ def kept_sequences(records: Sequence[TierDecisionSpec], retention: Retention) ->
     newest = records[-1]
     evidence = {
         applied.evidence.run.id
-        for applied in (newest.applied, newest.before_remap)
+        for applied in (newest.applied, newest.before_remap, newest.canary)
         if applied and applied.evidence
     }
     blocking = {block.sequence for block in newest.blocks}
@@ -39,6 +39,7 @@ def kept_sequences(records: Sequence[TierDecisionSpec], retention: Retention) ->
         *records[-retention.records :],
         *[record for record in records if record.action.changes_placement][-retention.changes :],
         *[record for record in records if record.action.reroutes][-retention.records :],
+        *[record for record in records if record.action.is_of_a_canary][-retention.changes :],
         *staleness[-retention.records :],
         *[record for record in records if record.sequence in blocking],
         *[record for record in records if record.result and record.result.verdict.phase.is_refusal][-1:],

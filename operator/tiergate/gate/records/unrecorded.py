@@ -9,6 +9,7 @@ from tiergate.gate.records.drafts import rerouted
 from tiergate.gate.records.recording import next_record
 
 _MOVES_UP = (Action.UPGRADED, Action.ROLLED_BACK, Action.REVERTED, Action.REHOMED)
+_CANARY_OFF = (Action.CANARY_PAUSED, Action.CANARY_ENDED)
 # These change nothing in service and start no run, and one that cannot wait may be due only after them.
 _ON_THE_WAY = (Action.RECREATED, Action.ROLLBACK_REFUSED, Action.EVAL_ENDED)
 
@@ -40,7 +41,7 @@ def _next_that_needs_no_store(facts: Facts) -> TierDecisionSpec | None:
     record = next_record(facts)
     if record is None or facts.record is None:
         return None
-    if record.action in (*_MOVES_UP, *_ON_THE_WAY) or record.action.reroutes:
+    if record.action in (*_MOVES_UP, *_CANARY_OFF, *_ON_THE_WAY) or record.action.reroutes:
         return record
     # An exempt downgrade does wait, and must not keep a failover waiting behind it.
     return rerouted(facts, facts.record) if facts.agent else None

@@ -54,9 +54,13 @@ def evidence_status(facts: Facts, record: TierDecisionSpec) -> EvidenceStatus:
 def passes_after(before: TierDecisionSpec, move: TierDecisionSpec) -> list[Pass]:
     """The `passes` of a record that replaces the placement. A model that left in disgrace keeps none."""
     left = before.applied
+    if move.replaced and move.applied == left:  # Only a canary or a stand-in was rolled back.
+        return [each for each in before.passes if each.model != move.replaced.model]
     kept = [each for each in before.passes if each.candidate != left.placement.fingerprint]
     if move.action in (Action.ROLLED_BACK, Action.REVERTED):
-        return [each for each in kept if each.model not in (left.placement.model, before.served.model)]
+        return [
+            each for each in kept if each.model not in (left.placement.model, before.served.placement.model)
+        ]
     if left.evidence is None:
         return before.passes
     return [*kept, left.own_pass][-PASSES_KEPT:] if left.own_pass and not left.evidence.weakened else kept

@@ -6,12 +6,14 @@ from tiergate.api.agenttier import AgentTier
 from tiergate.api.names import RESTORED_ANNOTATION
 from tiergate.api.published import Published
 from tiergate.api.reasons import Reason
+from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.gate.facts import EvalSetVersion, Facts
 from tiergate.gate.rules.attempts import run_or_hold
+from tiergate.gate.rules.canary import canary_rollback, canary_step
 from tiergate.gate.rules.changes import Gated, wanted_change
 from tiergate.gate.rules.evidence import confirmation, reverification, revert
 from tiergate.gate.rules.rollback import rollback_move, wanted_rollback
-from tiergate.gate.steps import Hold, Idle, Move, Step
+from tiergate.gate.steps import Hold, Idle, Move, Shift, Step
 
 _LONG_WAITS = (Reason.DAILY_TOKENS_SPENT, Reason.ENDPOINT_FAILED_OVER)
 
@@ -32,6 +34,8 @@ class NextSteps:
 
 def next_steps(facts: Facts, agent: AgentTier) -> NextSteps:
     record = facts.record
+    if record and (shift := canary_rollback(facts, agent, record)):
+        return NextSteps(shift)
     rollback = wanted_rollback(facts, agent, record) if record else None
     if record and rollback and (back := rollback_move(facts, record, rollback)):
         return NextSteps(back)
@@ -42,14 +46,11 @@ def next_steps(facts: Facts, agent: AgentTier) -> NextSteps:
         assert isinstance(change, Hold), "an agent without a record is admitted or held"
         return NextSteps(change)
     gated = change if isinstance(change, Gated) else None
-    step: Step = (
-        _other_version(facts, agent)
-        or run_or_hold(facts, record, change.placement, purpose="Change", rerun=agent.rerun)
-        if isinstance(change, Gated)
-        else change
-    )
+    step = _towards(facts, agent, record, change)
     if move := revert(facts, record):
         return NextSteps(step, move, gated)
+    if isinstance(step, Move | Shift):
+        return NextSteps(step, gated=gated)
     if isinstance(step, Idle):
         return NextSteps(step, reverification(facts, record, rerun=agent.rerun))
     # A failure of the model in service is settled before any other model is asked.
@@ -64,6 +65,16 @@ def next_steps(facts: Facts, agent: AgentTier) -> NextSteps:
     ):
         return NextSteps(step, reverification(facts, record, rerun=record.rerun), gated)
     return NextSteps(step, gated=gated)
+
+
+def _towards(facts: Facts, agent: AgentTier, record: TierDecisionSpec, change: Idle | Gated | Hold) -> Step:
+    if isinstance(change, Gated):
+        change = _other_version(facts, agent) or change
+    if record.canary:
+        return canary_step(facts, agent, record, change)
+    if isinstance(change, Gated):
+        return run_or_hold(facts, record, change.placement, purpose="Change", rerun=agent.rerun)
+    return change
 
 
 def shown_sequence(agent: AgentTier | None, published: Published | None) -> int:

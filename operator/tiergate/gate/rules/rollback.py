@@ -27,7 +27,7 @@ def wanted_rollback(facts: Facts, agent: AgentTier, record: TierDecisionSpec) ->
 
 def rollback_move(facts: Facts, record: TierDecisionSpec, rollback: Rollback) -> Move | None:
     """The move to the first eligible way back from the model that answers, or None if there is none."""
-    applied, left = record.applied.placement, record.served
+    applied, left = record.applied.placement, record.served.placement
     catalog = facts.catalogs[applied.catalog]
     ways = [each for each in _ways_back(facts, record, catalog) if catalog.endpoint(each.endpoint)]
     for last_resort, placement in product((False, True), ways):
@@ -48,16 +48,18 @@ def rollback_move(facts: Facts, record: TierDecisionSpec, rollback: Rollback) ->
     return None
 
 
-def new_block(facts: Facts, record: TierDecisionSpec, rollback: Rollback, to: Placement) -> Block:
-    """The block that the successor of `record` sets on the model that answers, as it goes to `to`."""
+def new_block(
+    facts: Facts, record: TierDecisionSpec, rollback: Rollback, left: Placement, to: Placement
+) -> Block:
+    """The block that the successor of `record` sets on `left`, as its requests go to `to`."""
     assert facts.agent is not None
     return Block(
-        of=ModelRef.of(record.served),
+        of=ModelRef.of(left),
         by=rollback.by,
         reason=rollback.reason,
         since=facts.now,
         sequence=record.sequence + 1,
-        spares=short_digest(to.parameters) if _undoes_parameters(record.served, to) else None,
+        spares=short_digest(to.parameters) if _undoes_parameters(left, to) else None,
         void_unblock=facts.agent.unblock or None,
     )
 
@@ -70,10 +72,12 @@ def _is_a_way_out(
     facts: Facts, record: TierDecisionSpec, rollback: Rollback, to: Placement, *, last_resort: bool
 ) -> bool:
     """Whether the agent may go there, and then gets its answers from another model."""
-    applied, left = record.applied.placement, record.served
+    applied, left = record.applied.placement, record.served.placement
     if to.model == left.model and not (last_resort or _undoes_parameters(left, to)):
         return False
-    blocked = record.model_copy(update={"blocks": [*record.blocks, new_block(facts, record, rollback, to)]})
+    blocked = record.model_copy(
+        update={"blocks": [*record.blocks, new_block(facts, record, rollback, left, to)]}
+    )
     stays = to == applied and to.model != left.model
     if not (stays or Eligibility.of(facts, blocked).may_serve(to, last_resort=last_resort)):
         return False
@@ -98,7 +102,9 @@ def _ways_back(facts: Facts, record: TierDecisionSpec, catalog: TierCatalog) -> 
     """In order of preference. None is lower than the applied placement."""
     tier = record.applied.placement.tier
     above = tiers_above(catalog, tier)
-    if record.served != record.applied.placement:  # Only its stand-in is at fault, and there may be another.
+    if (
+        record.served.placement != record.applied.placement
+    ):  # Only its stand-in is at fault, and there may be another.
         yield record.applied.placement
     if catalog.tier(tier) and (remapped := before_remap_in_window(facts, record, catalog)):
         yield remapped.placement

@@ -15,10 +15,12 @@ def watched_since(record: TierDecisionSpec) -> datetime:
 
 
 def watched_until(record: TierDecisionSpec, catalogs: Catalogs) -> datetime | None:
-    """None unless a gated change applied the placement, and its catalog has a watch."""
+    """None unless a gated change applied the placement, and its catalog has a watch for it."""
     catalog = catalogs.get(record.applied.placement.catalog)
-    watch = catalog.policy.watch if catalog else None
-    return record.applied.since + watch.duration if watch and record.applied.gated else None
+    if catalog is None or (watch := catalog.policy.watch) is None or not record.applied.gated:
+        return None
+    is_only_for_canaries = catalog.policy.canary and not any(check.has_bounds for check in watch.checks)
+    return None if is_only_for_canaries else record.applied.since + watch.duration
 
 
 def current_finding(facts: Facts, record: TierDecisionSpec) -> Finding | None:

@@ -8,7 +8,7 @@ from tiergate.api.base import clip, format_time
 from tiergate.api.conditions import ConditionSpec, ConditionType, conditions, readiness
 from tiergate.api.parts.verdict import Phase
 from tiergate.api.published import MODEL, MODEL_TIER
-from tiergate.api.reasons import AWAITING_DELIVERY, Reason
+from tiergate.api.reasons import AWAITING_DELIVERY, OF_A_CANARY, Reason
 from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.gate.facts import Facts, Loading
 from tiergate.gate.rules.changes import describe_change, exemption_for
@@ -17,12 +17,13 @@ from tiergate.gate.rules.failover import describe_diversion
 from tiergate.gate.rules.next_steps import NextSteps
 from tiergate.gate.status.incidents import (
     block_statuses,
+    canary_status,
     failover_status,
     incident_conditions,
     retirement_status,
     shown_before,
 )
-from tiergate.gate.steps import Evaluate, Hold, Idle, Move
+from tiergate.gate.steps import Evaluate, Hold, Idle, Move, Shift
 from tiergate.serving.rollout import usage
 
 DELIVERY_GRACE = timedelta(seconds=30)  # How long a hold in AWAITING_DELIVERY is not yet Stalled.
@@ -41,6 +42,7 @@ def agent_status(facts: Facts, agent: AgentTier, view: NextSteps) -> AgentTierSt
         applied=_applied(record) if record else None,
         hold=hold,
         last_run=_last_run(facts, agent, record) if record else None,
+        canary=canary_status(facts, record) if record else None,
         blocked=block_statuses(record) if record else [],
         failover=failover_status(facts, record) if record else None,
         retirement=retirement_status(facts, record) if record else None,
@@ -72,7 +74,7 @@ def _progress(
     facts: Facts, agent: AgentTier, view: NextSteps
 ) -> tuple[list[ConditionSpec], HoldStatus | None]:
     applied = facts.record.applied.placement if facts.record else None
-    served = facts.record.served if facts.record else None
+    served = facts.record.served.placement if facts.record else None
     match view.change:
         case Idle():
             assert applied is not None and served is not None
@@ -82,8 +84,12 @@ def _progress(
                 *readiness(Reason.APPLIED, message, ready=True),
                 ConditionSpec(ConditionType.DOWNGRADE_BLOCKED, False, Reason.APPLIED),
             ], None
-        case Move(placement=placement):
-            message = f"{placement.tier} is about to be applied."
+        case Move() | Shift():
+            message = (
+                f"{view.change.placement.tier} is about to be applied."
+                if isinstance(view.change, Move)
+                else f"The canary is about to change: {view.change.why}."
+            )
             return [
                 *readiness(Reason.APPLYING, message),
                 ConditionSpec(ConditionType.DOWNGRADE_BLOCKED, False, Reason.APPLYING),
@@ -93,7 +99,8 @@ def _progress(
         case Hold():
             hold, stalled = (
                 view.change,
-                view.change.until is None and view.change.reason != Reason.EVAL_SET_LOADING,
+                view.change.until is None
+                and view.change.reason not in (Reason.EVAL_SET_LOADING, *OF_A_CANARY),
             )
     status = _hold_status(facts, agent, hold)
     if hold.reason in AWAITING_DELIVERY and facts.now < status.since + DELIVERY_GRACE:
@@ -107,6 +114,10 @@ def _progress(
         why = f"{view.gated.placement.model} has failed, so an exemption needs overridesFailures to cover it."
         hold = replace(hold, advice=f"{why} {hold.advice}")
     message = _held_message(subject, hold, served.model if served and not facts.foreign_config_map else None)
+    if hold.reason in OF_A_CANARY and served and facts.record and facts.record.served.canary:
+        message = (
+            f"{subject} is under way: {clip(hold.cause, 620)}. {served.model} has the rest. {hold.advice}"
+        )
     claims = readiness(hold.reason, message, stalled=stalled)
     return [*claims, ConditionSpec(ConditionType.DOWNGRADE_BLOCKED, True, hold.reason, message)], status
 

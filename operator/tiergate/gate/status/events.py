@@ -8,7 +8,7 @@ from tiergate.api.agenttier import AgentTier, AgentTierStatus
 from tiergate.api.base import clip, digest_of, format_time
 from tiergate.api.conditions import ConditionType
 from tiergate.api.parts.verdict import Phase
-from tiergate.api.reasons import Reason
+from tiergate.api.reasons import OF_A_CANARY, Reason
 from tiergate.api.tierdecision import Action, TierDecisionSpec
 
 # Shorter than the hour for which clusters keep Events, or an expired one would be posted again.
@@ -22,6 +22,10 @@ _IS_A_WARNING = {
     Action.FAILOVER_STARTED: True,
     Action.FAILOVER_ENDED: False,
     Action.ENDPOINT_CHANGED: False,
+    Action.CANARY_STARTED: False,
+    Action.CANARY_STEPPED: False,
+    Action.CANARY_PAUSED: True,
+    Action.CANARY_ENDED: True,
 }
 
 
@@ -74,12 +78,13 @@ def _of_status(agent: AgentTier, status: AgentTierStatus) -> Iterator[Event]:
     blocked, hold = status.condition(ConditionType.DOWNGRADE_BLOCKED), status.hold
     if blocked is None or blocked.status != "True" or hold is None:
         return
-    # A run that is queued, starts, errs and is tried again is one hold, not one for each turn.
+    # A run that is queued, starts, errs and is tried again is one hold, and so is the canary after it.
     evaluating = hold.reason in (
         Reason.EVAL_SET_LOADING,
         Reason.EVAL_PENDING,
         Reason.EVAL_RUNNING,
         Reason.EVAL_ERROR,
+        *OF_A_CANARY,
     ) and not status.is_true(ConditionType.STALLED)
     cause, since = ("Evaluating", blocked.last_transition_time) if evaluating else (hold.reason, hold.since)
     transition = [status.observed_generation, cause, format_time(since)]

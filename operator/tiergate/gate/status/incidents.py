@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 
-from tiergate.api.agenttier import AgentTier, BlockStatus, FailoverStatus, RetirementStatus
+from tiergate.api.agenttier import AgentTier, BlockStatus, CanaryStatus, FailoverStatus, RetirementStatus
 from tiergate.api.base import format_time
 from tiergate.api.conditions import ConditionSpec, ConditionType
 from tiergate.api.names import record_name
 from tiergate.api.reasons import Reason
 from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.gate.facts import Facts
+from tiergate.gate.rules.canary import canary_finding, steps_for
 from tiergate.gate.rules.failover import failover_of
 from tiergate.gate.rules.watch import current_finding, watched_until
 from tiergate.gate.steps import Idle, Step
 
+_THE_CANARY = "The canary"
 _FINDINGS = {
     "Healthy": Reason.WATCH_HEALTHY,
     "Pending": Reason.WATCH_PENDING,
@@ -53,6 +55,21 @@ def block_statuses(record: TierDecisionSpec) -> list[BlockStatus]:
     ]
 
 
+def canary_status(facts: Facts, record: TierDecisionSpec) -> CanaryStatus | None:
+    if record.canary is None or record.served.canary is None:
+        return None
+    canary, placement = record.canary, record.canary.placement
+    return CanaryStatus(
+        tier=placement.tier,
+        model=placement.model,
+        weight=canary.weight,
+        step=canary.step,
+        steps=max(canary.step, len(steps_for(facts.catalogs, record.applied.placement, placement))),
+        since=canary.since,
+        run=canary.evidence.run.name,
+    )
+
+
 def failover_status(facts: Facts, record: TierDecisionSpec) -> FailoverStatus | None:
     failover = failover_of(facts, record.applied.placement)
     if failover is None or record.failover is None:
@@ -88,13 +105,19 @@ def _watched(facts: Facts, agent: AgentTier, record: TierDecisionSpec) -> Condit
     def watched(reason: Reason, message: str) -> ConditionSpec:
         return ConditionSpec(ConditionType.WATCHED, reason == Reason.WATCH_HEALTHY, reason, message)
 
+    if (canary := record.canary) and canary.weight:
+        subject = f"{_THE_CANARY} {canary.placement.model} is watched"
+        if finding := canary_finding(facts, canary):
+            return watched(_FINDINGS[finding.state], f"{subject}: {finding.message}.")
+        return watched(Reason.WATCH_NO_DATA, f"{subject}: Prometheus has not answered yet.")
     until, model = watched_until(record, facts.catalogs), record.applied.placement.model
+    block = record.blocks[-1] if record.blocks else None
+    if block and block.by == "Watch" and block.since >= (until or record.applied.since):
+        return watched(Reason.WATCH_BREACHED, f"{block.of.model} was rolled back: {block.reason}.")
     if until is None:
-        block = record.blocks[-1] if record.blocks else None
-        if block and block.by == "Watch" and block.since == record.applied.since:
-            return watched(Reason.WATCH_BREACHED, f"{block.of.model} was rolled back: {block.reason}.")
         return None
     before = shown_before(agent, record, ConditionType.WATCHED)
+    before = None if before and before.message.startswith(_THE_CANARY) else before
     if until <= facts.now:
         ended = f"The watch of {model} ended at {format_time(until)}, and this was its last finding."
         return watched(before.reason, ended) if before else None

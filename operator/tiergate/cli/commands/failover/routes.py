@@ -101,7 +101,7 @@ def _read(cluster: Cluster, numbers: dict[ObjectKey, int]) -> dict[ObjectKey, Ti
 
 def _concerns(record: TierDecisionSpec, spec: FailoverSpec) -> bool:
     """An agent that another failover has sent to this endpoint must move on too."""
-    places = (record.applied.placement, record.served)
+    places = (record.applied.placement, record.served.placement)
     return any((place.catalog, place.endpoint) == (spec.catalog, spec.endpoint) for place in places)
 
 
@@ -113,7 +113,11 @@ def _route(key: ObjectKey, record: TierDecisionSpec, spec: FailoverSpec, *, star
     elif failover and failover.placement is None:
         result = "NoFallback"
     else:
-        result = "Pending" if record.served.endpoint == spec.endpoint else "FailedOver"
+        result = "Pending" if record.served.placement.endpoint == spec.endpoint else "FailedOver"
     return AgentRoute(
-        **key._asdict(), result=result, applied=applied, served=record.served, record=record.sequence
+        **key._asdict(),
+        result=result,
+        applied=applied,
+        served=record.served.placement,
+        record=record.sequence,
     )

@@ -46,7 +46,7 @@ def in_force(
         return InForce("Recorded", before.applied, passed)
 
     gap = missing(passed + 1, last_missing)
-    caveat = f"{gap}, so a re-verification, a failover or a deletion in that time would not show."
+    caveat = f"{gap}, so a re-verification, a failover, a canary or a deletion in that time would not show."
     if after and after.applied.since <= time:
         applied = after.applied
         earlier = before.applied if before and before.applied.since == applied.since else None

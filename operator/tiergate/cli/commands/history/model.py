@@ -16,6 +16,14 @@ class ExportedRecord(TierDecisionSpec):
     namespace: str
 
 
+class ServedShare(OutputModel):
+    """One of two models that answered, with its percentage of the conversations."""
+
+    tier: str
+    model: str
+    weight: int
+
+
 class InForceAt(OutputModel):
     """The answer to `history --at` for one agent."""
 
@@ -28,6 +36,7 @@ class InForceAt(OutputModel):
     note: str
     cause: Cause | None = None  # The edit that put this placement into service, if its record is left.
     failover: Diversion | None = None
+    shares: list[ServedShare] | None = None  # Only under a canary, which comes last.
     stale: Stale | None = None
     failed: str | None = None  # How the applied model had not passed by then.
 
@@ -54,4 +63,24 @@ def in_force_at(trail: Trail, time: datetime) -> InForceAt:
         if verdict.phase.is_refusal
         else None,
     }
-    return answer.model_copy(update=details)
+    return answer.model_copy(update=details | _canary_at(answer, before, after, trail))
+
+
+def _canary_at(
+    answer: InForceAt, before: list[TierDecisionSpec], after: list[TierDecisionSpec], trail: Trail
+) -> dict[str, object]:
+    """The shares, if a record vouches for them. `before` and `after` have the nearest record, if any."""
+    is_whole = bool(before) and (
+        any(record.sequence == before[0].sequence + 1 for record in trail.records)
+        or before[0].sequence >= max(trail.reached, trail.records[-1].sequence)
+    )
+    lasting = [record for record in after if record.canary and record.canary.since <= answer.at]
+    if witness := before if is_whole else lasting:
+        served = witness[0].served
+        shares = [ServedShare(tier=p.tier, model=p.model, weight=weight) for p, weight in served.shares]
+        return {"shares": shares} if served.canary else {}
+    for record in (*before, *after):
+        if (canary := record.canary) and canary.evidence.at <= answer.at:
+            lost = f"{canary.placement.model} may have had a share as a canary, and its record is gone."
+            return {"certainty": "Inferred", "note": f"{answer.note} {lost}".strip()}
+    return {}

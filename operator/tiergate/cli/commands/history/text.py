@@ -25,13 +25,14 @@ def trail_blocks(trail: Trail) -> Iterator[Block]:
             rows.append(_remark(missing(expected, record.sequence - 1) + "."))
         elif record.sequence < expected:
             rows.append(_remark("The numbers go back: records were lost or deleted here."))
-        expected, placement = record.sequence + 1, record.served
+        expected, placement = record.sequence + 1, record.served.placement
+        canary, weight = record.served.canary, record.served.weight
         when = [str(record.sequence), format_time(record.at), record.action]
         rows.append(
             [
                 *when,
                 placement.tier,
-                placement.model,
+                placement.model + (f" + {weight}% {canary.model}" if canary else ""),
                 record.requested_by or "-",
                 cause_text(record.cause) or "-",
                 record.message,
@@ -84,6 +85,10 @@ def answer_block(answer: InForceAt) -> Block:
             ("Agent", f"{answer.namespace}/{answer.agent}"),
             ("At", format_time(answer.at)),
             ("Published", _diverted(answer.failover) if answer.failover else ""),
+            (
+                "Shares",
+                ", ".join(f"{each.weight}% {each.model} ({each.tier})" for each in answer.shares or ()),
+            ),
             *(_grounds(answer.applied) if answer.applied else []),
             ("Caused by", cause_text(answer.cause)),
             (

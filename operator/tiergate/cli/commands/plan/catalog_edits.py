@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from tiergate.api.base import format_duration, format_time
 from tiergate.api.catalog import Exemption, Policy, Reverify, TierCatalog
+from tiergate.api.parts.watch import CanaryPolicy
 from tiergate.cli.commands.plan.model import Remap
 
 # Fields of the policy, by the way in which they loosen it. Unset is the loosest where it is allowed.
@@ -40,6 +41,7 @@ def loosenings(old: TierCatalog, new: TierCatalog, now: datetime) -> list[str]:
         *_limits(before, after),
         *_programs(old, new),
         *_upkeep(before, after),
+        *_canary(before.canary, after.canary),
     ]
 
 
@@ -134,6 +136,16 @@ def _upkeep(before: Policy, after: Policy) -> Iterator[str]:
         for check in before.watch.checks:
             if check not in after.watch.checks:
                 yield f"the watch's check {check.name} is changed or gone"
+
+
+def _canary(before: CanaryPolicy | None, after: CanaryPolicy | None) -> Iterator[str]:
+    if before and not after:
+        yield "a model that has passed gets all traffic at once, and so does each canary under way"
+    elif before and after:
+        if after.duration < before.duration:
+            yield _goes("the time of canary.steps", before.duration, after.duration)
+        if after.steps[0].weight > before.steps[0].weight:
+            yield _goes("the canary's first weight", before.steps[0].weight, after.steps[0].weight)
 
 
 def _goes(field: str, old: object, new: object) -> str:

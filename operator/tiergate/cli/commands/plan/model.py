@@ -7,6 +7,7 @@ from pydantic import Field
 from tiergate.api.catalog import Placement
 from tiergate.api.evalrun import EvalSetRef, Purpose
 from tiergate.api.output import OutputModel
+from tiergate.api.parts.watch import CanaryStep
 from tiergate.api.tierdecision import Action
 
 Outcome = Literal["Held", "Gated", "Reverified", "Immediate", "NoChange"]
@@ -51,6 +52,14 @@ class PlannedRun(OutputModel):
     baseline_reused: bool = False
 
 
+class PlannedCanary(OutputModel):
+    """The steps that a model takes once it has passed. `weight` is its share now, if it has passed."""
+
+    candidate: TierAndModel
+    steps: list[CanaryStep]
+    weight: int | None
+
+
 class AgentPlan(OutputModel):
     """What would become of one agent. `changed` is false if it would go the same way without the edit."""
 
@@ -66,6 +75,8 @@ class AgentPlan(OutputModel):
     run: PlannedRun | None
     superseded: str | None
     unverified: str | None
+    canary: PlannedCanary | None = None
+    canary_stopped: str | None = None  # Why a canary that is under way would lose its traffic.
     known_failure: bool = False  # A move would apply a model that this agent has failed.
     stale: bool = False  # The manifests outdate the pass of the model that stays in service.
 

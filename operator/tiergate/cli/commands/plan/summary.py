@@ -4,9 +4,12 @@ from tiergate.api.catalog import Placement
 from tiergate.api.evalrun import Run
 from tiergate.api.evalset import Case
 from tiergate.api.meta import ObjectKey
+from tiergate.api.reasons import OF_A_CANARY
+from tiergate.api.tierdecision import Action
 from tiergate.cli.commands.plan.model import (
     AgentPlan,
     Outcome,
+    PlannedCanary,
     PlannedHold,
     PlannedMove,
     PlannedRun,
@@ -18,10 +21,13 @@ from tiergate.evals.checks.judging.judge import LlmJudge
 from tiergate.evals.checks.registry import needs_judge, uses_reference
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.gate.decide import decide
+from tiergate.gate.rules.canary import steps_for
 from tiergate.gate.rules.evidence import evidence_status
 from tiergate.gate.run_input import input_of_run
 from tiergate.gate.steps import Hold
 from tiergate.stored.reports import Reports
+
+_CANARY_OFF = (Action.CANARY_PAUSED, Action.CANARY_ENDED)
 
 
 def _brief(placement: Placement) -> TierAndModel:
@@ -46,7 +52,10 @@ def effects(future: Forecast) -> AgentPlan:
     evidence = evidence_status(facts, record) if record else None
     outcome: Outcome
     held = None
-    if isinstance(hold, Hold):
+    canary = _canary(future)
+    if isinstance(hold, Hold) and hold.reason in OF_A_CANARY:
+        outcome = "Gated"
+    elif isinstance(hold, Hold):
         held = PlannedHold(reason=hold.reason, message=f"{hold.cause}. {hold.advice}".strip())
         outcome = "Held"
     elif run:
@@ -64,8 +73,19 @@ def effects(future: Forecast) -> AgentPlan:
         held=held,
         run=_planned(run, in_flight=not future.launches) if run else None,
         superseded=next((r.result.run.name for r in future.records if r.result), None),
+        canary=canary,
+        canary_stopped=next((r.message for r in future.records if r.action in _CANARY_OFF), None),
         known_failure=bool(moves and record and record.applied.known_failure),
         unverified=evidence.message if evidence and not evidence.verified else None,
+    )
+
+
+def _canary(future: Forecast) -> PlannedCanary | None:
+    record, to = future.facts.record, future.destination
+    if not (record and to and (steps := steps_for(future.facts.catalogs, record.applied.placement, to))):
+        return None
+    return PlannedCanary(
+        candidate=_brief(to), steps=steps, weight=record.canary.weight if record.canary else None
     )
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from tiergate.api.base import format_duration
 from tiergate.cli.commands.plan.model import (
     AgentPlan,
     CatalogEdit,
@@ -36,6 +37,8 @@ def _calls(counts: Plan | PlannedRun | None) -> str:
 def _explained(agent: AgentPlan) -> Iterator[str]:
     if agent.superseded:
         yield f"The run {agent.superseded} is stopped."
+    if agent.canary_stopped:
+        yield f"At once: {agent.canary_stopped}"
     for move in agent.moves:
         yield "At once:" + move.message.removeprefix("Applied")
     if agent.republished:
@@ -52,6 +55,12 @@ def _explained(agent: AgentPlan) -> Iterator[str]:
             yield "That run is already under way."
         if run.baseline_reused:
             yield "The baseline's stored answers are reused."
+    if canary := agent.canary:
+        steps = ", ".join(f"{step.weight}% for {format_duration(step.lasting)}" for step in canary.steps)
+        if canary.weight is None:
+            yield f"It then gets its traffic in steps: {steps}, and then all of it."
+        else:
+            yield f"{canary.candidate} has passed, and has {canary.weight}% as a canary. Its steps: {steps}."
     if agent.known_failure:
         yield f"Warning, a known failure: {agent.unverified}"
     elif agent.stale:

@@ -41,10 +41,10 @@ def command(
     output: str,
     **where: Any,
 ) -> None:
-    """Undo AGENT's last gated change at once, and block the model that it leaves. It needs no commit.
+    """Undo AGENT's canary or last gated change at once, and block the model that it leaves.
 
-    It waits for the pods. Exits with 1 if there is nowhere to go, if the operator does not answer in time,
-    or if a pod may still have the old model.
+    It needs no commit, and waits for the pods. Exits with 1 if there is nowhere to go, if the operator does
+    not answer in time, or if a pod may still have the old model.
     """
     options = ClusterOptions(**where)
     selection = Selection.of(agent, selector, options)
@@ -62,7 +62,10 @@ def command(
         elif not (agent or selector or dry_run) and sys.stdin.isatty():
             click.confirm(f"Roll back all {counted(len(agents), 'agent')}?", abort=True, err=True)
         answers = ask(
-            cluster, agents, lambda each: rollback_request(world, each, reason, dry_run=dry_run), timeout
+            cluster,
+            agents,
+            lambda each: rollback_request(world, each, reason, model=model, dry_run=dry_run),
+            timeout,
         )
         results, serving = with_pods(cluster, answers, rollout_timeout)
     good = (DONE, FORESEEN, *unless_awaited(timeout))

@@ -10,6 +10,7 @@ from tiergate.cli.live.forecast import forecast
 from tiergate.cli.live.in_service import Serving, await_workloads
 from tiergate.cli.live.overlay import Overlay
 from tiergate.cli.ui.terminal import CommandError
+from tiergate.gate.rules.canary import canary_to_roll_back
 from tiergate.gate.steps import Hold
 from tiergate.kube import clock
 
@@ -37,18 +38,28 @@ def on_model(world: Overlay, agents: list[AgentTier], model: str) -> list[AgentT
         agent
         for agent in agents
         if (record := world.stored.history(key_of_agent(agent)).newest)
-        and record.applied.placement.model == model
+        and model in (record.applied.placement.model, _canary_model(record))
     ]
     if not found:
         raise CommandError(f"none of these agents is on {model}, so nothing was rolled back")
     return found
 
 
-def rollback_request(world: Overlay, agent: AgentTier, reason: str, *, dry_run: bool) -> Request | Reply:
+def _canary_model(record: TierDecisionSpec | None) -> str | None:
+    canary = canary_to_roll_back(record) if record else None
+    return canary.placement.model if canary else None
+
+
+def rollback_request(
+    world: Overlay, agent: AgentTier, reason: str, *, model: str | None, dry_run: bool
+) -> Request | Reply:
     annotations = {ROLLBACK_ANNOTATION: rollback_value(reason, nonce())}
     asking, key = annotated(agent, annotations), key_of_agent(agent)
     if agent.status.applied is None and world.stored.history(key).newest is None:
         return Reply("Refused", "It has no model in service.")
+    if model and (canary := _canary_model(world.stored.history(key).newest)) not in (None, model):
+        first = f"Roll that back first, or end it by asking for the tier of {model} again."
+        return Reply("Refused", f"A rollback would block its canary {canary}, and leave {model}. {first}")
 
     def reply_in(record: TierDecisionSpec) -> Reply | None:
         if asking.rollback not in record.rollbacks:

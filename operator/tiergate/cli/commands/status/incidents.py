@@ -1,10 +1,10 @@
-"""The part of `status` that is about blocks, failovers and retirements, for a terminal."""
+"""The part of `status` that is about canaries, blocks, failovers and retirements, for a terminal."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from tiergate.api.agenttier import BlockStatus, FailoverStatus, RetirementStatus
+from tiergate.api.agenttier import BlockStatus, CanaryStatus, FailoverStatus, RetirementStatus
 from tiergate.api.base import format_time
 from tiergate.cli.commands.status.summary import AgentSummary, Successor
 from tiergate.cli.ui.output import Block, Fields, age, counted, some
@@ -17,6 +17,11 @@ def block_note(item: AgentSummary, block: BlockStatus) -> str:
         f"{block.model} is blocked. {who} rolled it back: {block.reason.rstrip('.')}. "
         f"To lift that: kubectl tiergate unblock {item.name} -n {item.namespace}{choice}"
     )
+
+
+def canary_note(canary: CanaryStatus, now: datetime) -> str:
+    step = f"step {canary.step} of {canary.steps}"
+    return f"{canary.tier} ({canary.model}) has {canary.weight}%, at {step}, for {age(now - canary.since)}"
 
 
 def failover_note(failover: FailoverStatus) -> str:

@@ -9,6 +9,7 @@ from tiergate.api.agenttier import (
     AgentTier,
     AppliedStatus,
     BlockStatus,
+    CanaryStatus,
     FailoverStatus,
     HoldStatus,
     RetirementStatus,
@@ -22,7 +23,7 @@ from tiergate.api.reasons import Reason
 from tiergate.api.tiertrial import STALE
 from tiergate.cli.live.trial_results import Tried
 
-AgentState = Literal["Ready", "Evaluating", "Waiting", "Held", "Unobserved"]
+AgentState = Literal["Ready", "Evaluating", "Canary", "Waiting", "Held", "Unobserved"]
 
 
 class Wanted(OutputModel):
@@ -57,6 +58,7 @@ class AgentSummary(OutputModel):
     verified: Condition | None
     last_run: RunStatus | None
     progress: Progress | None
+    canary: CanaryStatus | None
     concerns: list[Condition]  # About the model in service, beside Verified.
     blocked: list[BlockStatus]
     failover: FailoverStatus | None
@@ -65,8 +67,8 @@ class AgentSummary(OutputModel):
 
     @property
     def models(self) -> list[str]:
-        """The applied one, and the one that a failover publishes in its place."""
-        return [each.model for each in (self.applied, self.failover) if each and each.model]
+        """A canary, the applied one, and the one that a failover publishes in its place."""
+        return [each.model for each in (self.canary, self.applied, self.failover) if each and each.model]
 
 
 class RunSummary(EvalRunStatus):
@@ -102,6 +104,8 @@ def _state(agent: AgentTier) -> tuple[AgentState, str, str]:
     state: AgentState
     if ready.status == "True":
         state = "Ready"
+    elif ready.reason == Reason.CANARY_RUNNING:
+        state = "Canary"
     elif status.is_true("Stalled"):
         state = "Held"
     else:
@@ -126,6 +130,7 @@ def summary(agent: AgentTier, run: EvalRun | None, tried: Mapping[str, Tried] | 
         last_run=status.last_run,
         progress=run.status.progress if run and run.status.phase.is_live else None,
         concerns=[each for each in status.conditions if _is_concern(each)],
+        canary=status.canary,
         blocked=status.blocked,
         failover=status.failover,
         retirement=status.retirement,

@@ -10,6 +10,7 @@ from tiergate.api.evalrun import Progress
 from tiergate.api.reasons import Reason
 from tiergate.cli.commands.status.incidents import (
     block_note,
+    canary_note,
     failover_note,
     retirement_blocks,
     successors_note,
@@ -85,6 +86,7 @@ def fleet_blocks(items: list[AgentSummary], now: datetime, with_namespace: bool)
     for item in items:
         applied, failover = item.applied, item.failover
         lasting = (item.hold or applied) if item.state != "Unobserved" else None
+        share = f" + {item.canary.weight}% {item.canary.model}" if item.canary else ""
         key = [item.namespace, item.name][first:]
         names.append("/".join(key))
         rows.append(
@@ -92,7 +94,7 @@ def fleet_blocks(items: list[AgentSummary], now: datetime, with_namespace: bool)
                 *key,
                 item.wanted.tier,
                 applied.tier if applied else "-",
-                _published(item) + " (failover)" * bool(failover and failover.model),
+                _published(item) + " (failover)" * bool(failover and failover.model) + share,
                 State(item.state),
                 _since(lasting.since if lasting else None, now),
                 _last_run(item),
@@ -144,6 +146,7 @@ def agent_blocks(item: AgentDetails, now: datetime) -> list[Block]:
         ("Message", item.message),
         ("Wanted", f"{wanted.tier} (catalog {wanted.catalog}, EvalSet {wanted.eval_set})"),
         ("Applied", service),
+        ("Canary", canary_note(item.canary, now) if item.canary else ""),
         ("Failover", failover_note(item.failover) if item.failover else ""),
         *[("Blocked", f"Since {format_time(each.since)}, {block_note(item, each)}") for each in item.blocked],
         *[
