@@ -11,7 +11,7 @@ from dev.testbed.processes import Daemons, free_port, run
 from dev.testbed.tools import cached
 
 REQUIREMENTS = ("litellm[proxy]==1.108.22", "prometheus-client")
-_OFFLINE = {
+OFFLINE = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_TELEMETRY": "False",
     "LITELLM_MODE": "PRODUCTION",
@@ -28,11 +28,12 @@ def program() -> Path:
 
 
 @contextmanager
-def litellm_proxy(directory: Path, env: dict[str, str]):
+def litellm_proxy(directory: Path, env: dict[str, str], workers: int = 1):
     """Yields a client of a proxy that has loaded the config.yaml in `directory`."""
     port = free_port()
-    daemons = Daemons(directory, private_env(directory) | _OFFLINE | env)
+    daemons = Daemons(directory, private_env(directory) | OFFLINE | env)
     options = ["--config=config.yaml", "--host=127.0.0.1", f"--port={port}", "--telemetry=False"]
+    options += [f"--num_workers={workers}", "--timeout_worker_healthcheck=300"]  # A start is slow.
     with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as client:
 
         def is_up():

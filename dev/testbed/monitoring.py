@@ -7,9 +7,13 @@ import httpx
 import yaml
 
 from dev.testbed.chart import merged, render
+from dev.testbed.node_cluster import NODE_ADDRESS
 from dev.testbed.operator_process import RUNS_NAMESPACE
 from dev.testbed.processes import Daemons, free_port
 from dev.testbed.tools import tool
+
+_PORT = 9090
+NODE_PROMETHEUS = f"{NODE_ADDRESS}:{_PORT}"
 
 
 class Monitoring:
@@ -53,9 +57,16 @@ class Monitoring:
 
 
 @contextmanager
-def prometheus(directory, scrape_configs, rules):
-    """Yields a function that runs an instant query. Its `url` is the server's."""
-    address = f"127.0.0.1:{free_port()}"
+def prometheus(directory, scrape_configs, rules, node=None):
+    """Yields a function that runs an instant query. Its `url` is the server's.
+
+    On a NodeCluster `node` it is at NODE_PROMETHEUS too, where it and the pods reach each other.
+    """
+    address = NODE_PROMETHEUS if node else f"127.0.0.1:{free_port()}"
+    argv = [tool("prometheus"), f"--web.listen-address={address}"]
+    if node:
+        argv = node.on_node(argv, directory)
+        address = node.forward(NODE_ADDRESS, _PORT).removeprefix("http://")
     config = {
         "global": {"scrape_interval": "2s", "evaluation_interval": "2s"},
         "scrape_configs": scrape_configs,
@@ -80,7 +91,7 @@ def prometheus(directory, scrape_configs, rules):
     query.url = f"http://{address}"
     daemons = Daemons(directory, {})
     try:
-        daemons.start("prometheus", [tool("prometheus"), f"--web.listen-address={address}"])
+        daemons.start("prometheus", argv)
         daemons.wait_for(is_ready, "Prometheus to be ready")
         yield query
     finally:

@@ -48,12 +48,12 @@ class Namespaces:
 
 
 class Tunnel:
-    """Makes a loopback port of the private network answer at the same loopback port here."""
+    """Makes an address of the private network, by default the same one, answer at a loopback port here."""
 
-    def __init__(self, namespaces: Namespaces, port: int):
+    def __init__(self, namespaces: Namespaces, port: int, to: tuple[str, int] | None = None):
         self._namespaces = namespaces
-        self._address = ("127.0.0.1", port)
-        self._listener = socket.create_server(self._address)
+        self._address = to or ("127.0.0.1", port)
+        self._listener = socket.create_server(("127.0.0.1", port))
         threading.Thread(target=self._accept, daemon=True).start()
 
     def close(self):

@@ -10,7 +10,7 @@ import shutil
 from dev.testbed.control_plane import ControlPlane
 from dev.testbed.images import PAUSE_IMAGE, export_image, pause_archive
 from dev.testbed.namespaces import Namespaces, Tunnel
-from dev.testbed.processes import run
+from dev.testbed.processes import free_port, run
 from dev.testbed.scripted_models import ScriptedModels
 from dev.testbed.tools import tool
 
@@ -66,6 +66,16 @@ class NodeCluster(ControlPlane):
         listener.bind((NODE_ADDRESS, 0))
         listener.listen(1024)
         return ScriptedModels(listener=listener)
+
+    def forward(self, host, port) -> str:
+        """A URL that leads from this process to a pod, a Service or the node."""
+        local = free_port()
+        self._cleanup.callback(Tunnel(self._namespaces, local, (host, port)).close)
+        return f"http://127.0.0.1:{local}"
+
+    def on_node(self, argv, cwd):
+        """The command that runs a program in the node's network."""
+        return self._namespaces.command(argv, cwd=cwd)
 
     def _start(self):
         _check_machine()
