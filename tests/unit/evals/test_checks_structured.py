@@ -177,7 +177,7 @@ TWO_CALLS = [("a", {"n": 1}), ("b", {})]
         ("It\u2019s **paid**.", {}, "it's paid.", True),
         ("<think>hm</think>Paid.", {}, "Paid.", True),
         ("It is paid.", {}, "It is paid now.", False),
-        ("It is paid.", {"threshold": 0.8}, "It is paid now.", True),
+        ("It is paid.", {"threshold": 0.8}, "It is paid now.", False),
         ("It is paid.", {"threshold": 0.8}, "It is overdue.", False),
         ("Paid.", {}, Reply("Paid.", [[ToolCall("a")]]), False),
         ("a b", {"threshold": 0.1}, '<tool_call>{"name": "a"}', False),

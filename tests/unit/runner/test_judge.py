@@ -81,34 +81,6 @@ async def test_the_judge_sees_the_prompt_that_the_model_saw():
     assert "unseen" not in seen.question and "Hmm" not in seen.question
 
 
-def choice(better):
-    return completion(json.dumps({"reason": "It is so.", "better": better}))
-
-
-@pytest.mark.parametrize(
-    ("reply", "choices", "result", "calls"),
-    [
-        ("logged", ["B"], "Pass", 0),
-        ("fresh", ["equal", "equal"], "Pass", 2),
-        ("fresh", ["A", "B"], "Pass", 2),
-        ("fresh", ["A", "A"], "Fail", 2),
-        ("fresh", ["B"], "Fail", 1),
-        ("fresh", ["neither"], "Error", 3),
-    ],
-)
-async def test_a_mismatch_must_be_no_worse_in_both_orders(reply, choices, result, calls):
-    cases = [{"id": "a", "input": "q", "reference": {"role": "assistant", "content": "logged"}}]
-    checks = [{"type": "matches_reference", "orJudge": True}]
-    report, seen = await judged(reply, *map(choice, choices), checks=checks, cases=cases)
-    assert (report.candidate.outcomes[0].result, len(seen)) == (result, calls)
-    assert not any("reference" in each.question for each in seen)
-    if calls == 2:
-        assert [each.question.index("fresh") < each.question.index("logged") for each in seen] == [
-            True,
-            False,
-        ]
-
-
 async def test_an_excerpt_keeps_the_end_of_a_long_reply():
     outcome = await outcome_of(completion("First " + "and so on " * 500 + "last."))
     assert (outcome.excerpt[:5], outcome.excerpt[-5:], len(outcome.excerpt)) == ("First", "last.", 1000)

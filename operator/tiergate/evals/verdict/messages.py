@@ -26,8 +26,8 @@ def cause(outcome: CaseOutcome) -> str:
     return clip(outcome.reason or next(failed, "no cause was reported"), 200).rstrip(".")
 
 
-def example(outcome: CaseOutcome) -> str:
-    return f"{clip(outcome.id, 80)}: {cause(outcome)}"
+def example(outcome: CaseOutcome | None) -> str:
+    return f"{clip(outcome.id, 80)}: {cause(outcome)}" if outcome else "see the report"
 
 
 def rate(passed: int, total: int) -> str:

@@ -119,9 +119,9 @@ class PassRule(ABC):
     def failed_message(
         self, tally: Tally, fault: FailureReason, example: CaseOutcome | None, *, complete: bool
     ) -> str:
-        """`example` is a wrong answer. A candidate that is only too slow may have none."""
+        """`example` is a wrong answer. A candidate that is only too slow, or outdone, has none."""
         at_least = "" if complete else "at least "
-        if fault == Reason.TOO_SLOW or example is None:
+        if fault == Reason.TOO_SLOW:
             return (
                 f"the candidate is too slow: {at_least}{tally.slow} of {tally.total} answers took longer than"
                 f" gate.maxP95Seconds ({self.gate.max_p95_seconds:g}), and only 5% may"
@@ -130,7 +130,7 @@ class PassRule(ABC):
 
     @abstractmethod
     def _wrong_answers_message(
-        self, tally: Tally, fault: FailureReason, example: CaseOutcome, *, complete: bool
+        self, tally: Tally, fault: FailureReason, example: CaseOutcome | None, *, complete: bool
     ) -> str: ...
 
     def passed_message(self, tally: Tally) -> str:
@@ -150,7 +150,7 @@ class AllPass(PassRule):
         return f"{'' if complete else 'at most '}{tally.candidate} of {messages.cases(tally.total)} passed"
 
     def _wrong_answers_message(
-        self, tally: Tally, fault: FailureReason, example: CaseOutcome, *, complete: bool
+        self, tally: Tally, fault: FailureReason, example: CaseOutcome | None, *, complete: bool
     ) -> str:
         count = f"{'' if complete else 'at least '}{tally.total - tally.candidate}"
         text = f"{count} of {messages.cases(tally.total)} failed ({messages.example(example)})"
@@ -200,7 +200,7 @@ class ComparingRule(PassRule):
         return f"{rates}, {self._bounds(tally, complete=complete)}"
 
     def _wrong_answers_message(
-        self, tally: Tally, fault: FailureReason, example: CaseOutcome, *, complete: bool
+        self, tally: Tally, fault: FailureReason, example: CaseOutcome | None, *, complete: bool
     ) -> str:
         if fault == Reason.CRITICAL_CASE_FAILED:
             count = f"{tally.critical_failed} critical case{'s' if tally.critical_failed > 1 else ''}"
