@@ -44,8 +44,9 @@ def installed_crds(cluster):
 
 
 @pytest.mark.skipif(not last_release.is_in_history(), reason=last_release.NOT_IN_HISTORY)
-def test_an_upgrade_from_the_last_release_keeps_its_values_and_an_uninstall_keeps_the_crds(cluster):
-    install(cluster, last_release.released_chart())
+@pytest.mark.parametrize("version", last_release.COMMITS)
+def test_an_upgrade_from_a_release_keeps_its_values_and_an_uninstall_keeps_the_crds(cluster, version):
+    install(cluster, last_release.released_chart(version))
     helm(cluster, "upgrade", RELEASE, CHART, "--reset-then-reuse-values", "--wait")
     current = {crd["metadata"]["name"]: crd["spec"]["versions"] for crd in definitions()}
     assert installed_crds(cluster) == current
