@@ -531,8 +531,8 @@ def test_init_fits_a_set_to_imported_traffic(run, tmp_path):
     schema_file = yaml.safe_load(next(tmp_path.glob(".tiergate/cases/a-schema-*")).read_text())
     spec = eval_set["spec"]
     assert (spec["checks"], spec["gate"]) == (
-        [{"type": "matches_reference"}],
-        {"rule": "NonInferiority", "margin": 0.1},
+        [{"type": "matches_reference", "orJudge": True}],
+        {"rule": "NonInferiority", "margin": 0.1, "sequential": True},
     )
     assert (spec["request"]["maxOutputTokens"], spec["request"]["parameters"]) == (9, {"temperature": 0})
     assert json.dumps(schema) in schema_file["data"]["schema.json"]

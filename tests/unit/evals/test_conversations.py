@@ -57,7 +57,7 @@ def test_a_conversation_is_sent_as_logged_and_its_last_answer_is_not():
 
 def test_an_input_that_is_messages_or_parts_is_sent_as_those():
     system = {"role": "system", "content": "Be brief."}
-    request = {"system": "Be long.", "examples": [ASK, ANSWER]}
+    request = {"system": "Be brief.", "examples": [ASK, ANSWER]}
     assert sent({"input": [system, ASK]}, request=request) == [system, ASK, ANSWER, ASK]
     assert prompt({"input": [system, ASK]}, request=request).system is None
     parts = [{"type": "text", "text": "Total?"}, IMAGE]

@@ -20,14 +20,15 @@ from tiergate.evals.checks.registry import columns_read, compares_as_text, text_
 
 # A column with one of these names is only data where the EvalSet reads it as data.
 FIELDS_UNLESS_READ = {
-    column_key(name): name for name in ("system", "tools", "toolResponses", "reference", "answeredBy")
+    column_key(name): name
+    for name in ("system", "tools", "toolResponses", "reference", "answeredBy", "promptDigest", "topUp")
 }
 CASE_FIELDS = {
     column_key(name): field.alias or name
     for name, field in Case.model_fields.items()
     if column_key(name) not in FIELDS_UNLESS_READ
 }
-_OF_A_REFERENCE = ("reference", "answeredBy")
+_OF_A_REFERENCE = ("reference", "answeredBy", "promptDigest")
 _LISTS_OF_WORDS = ("tags", "answeredBy")
 _STRUCTURED = ("messages", "checks", "data", "toolResults", "tools", "toolResponses", *_LISTS_OF_WORDS)
 _PATH_STEP = re.compile(r"[^.\[\]]+")
@@ -148,7 +149,7 @@ class Layout:
             raise ValueError(f"is the column {clip(column, 40)} meant to be {meant}? Rename it either way")
         return [name]
 
-    def _take_unread(self, values: Json, own: list[CheckSpec]) -> Json:
+    def _take_unread(self, values: Json, own: list[CheckSpec], tags: Any) -> Json:
         """Takes the columns that are fields only because nothing reads them as data."""
         if FIELDS_UNLESS_READ.keys().isdisjoint(map(column_key, values)):
             return {}
@@ -157,6 +158,8 @@ class Layout:
         fields: Json = {}
         for name, value in list(values.items()):
             field, is_read = FIELDS_UNLESS_READ.get(column_key(name)), column_key(name) in read
+            if field == "topUp" and not (isinstance(tags, list) and value in tags):
+                continue  # Such as the amount of a payment.
             if field and value is not None and (has_reference if field in _OF_A_REFERENCE else not is_read):
                 if field in fields:
                     raise ValueError(f"two columns stand for {field}")
@@ -176,7 +179,7 @@ class Layout:
         fields = {name: values.pop(name) for name in CASE_FIELDS.values() if name in values}
         fields = {name: _field_value(name, value) for name, value in fields.items() if value is not None}
         own = _own_checks(fields.get("checks"))
-        fields |= self._take_unread(values, own)
+        fields |= self._take_unread(values, own, fields.get("tags"))
         data = fields.get("data", {})
         if not isinstance(data, dict) or data.keys() & values.keys():
             raise ValueError("data must be an object whose keys are not also columns")

@@ -19,6 +19,7 @@ class EvalSetSummary:
     digest: str
     cases: int | None  # A harness's are known only once it has run.
     gate: Gate
+    top_ups: int = 0  # Of the cases, those that count for one tag alone.
     uses_judge: bool = False
     can_go_unjudged: bool = (
         False  # Only matches_reference asks the judge. Without one, differences are losses.
@@ -55,8 +56,9 @@ def unmet_policy(suite: EvalSetSummary, policy: Policy) -> Problem | None:
     gate = suite.gate
     if policy.allowed_rules and gate.rule not in policy.allowed_rules:
         fault = f"uses the rule {gate.rule}, and the catalog allows {', '.join(policy.allowed_rules)}"
-    elif suite.cases is not None and suite.cases < policy.min_cases:
-        fault = f"has {suite.cases} cases, and the catalog asks for at least {policy.min_cases}"
+    elif suite.cases is not None and (count := suite.cases - suite.top_ups) < policy.min_cases:
+        besides = " besides its top-ups" if suite.top_ups else ""
+        fault = f"has {count} cases{besides}, and the catalog asks for at least {policy.min_cases}"
     elif gate.rule == "NonInferiority" and policy.max_margin is not None and gate.margin > policy.max_margin:
         fault = f"has a margin of {gate.margin:g}, and the catalog allows at most {policy.max_margin:g}"
     elif suite.service and not policy.allow_service_targets:

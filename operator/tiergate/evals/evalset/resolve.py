@@ -40,7 +40,7 @@ from tiergate.evals.evalset.files import (
 )
 from tiergate.evals.evalset.harness import harness_suite
 from tiergate.evals.evalset.policy import EvalSetSummary
-from tiergate.evals.evalset.validation import CaseRules, check_request
+from tiergate.evals.evalset.validation import CaseRules, check_request, check_system_is_sent
 from tiergate.evals.exchange.report import SCORING_RULES
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 
@@ -169,6 +169,7 @@ def build_suite(
         raise Problem(Reason.NO_CASES, "the EvalSet has no cases; add cases, casesFrom or include")
     if cases and all(case.top_up for case in cases):
         raise Problem(Reason.NO_CASES, "every case is a topUp, which counts for its tag alone")
+    check_system_is_sent(spec, cases)
     return ResolvedEvalSet(
         request=spec.request, checks=spec.checks, cases=cases, gate=spec.gate, target=spec.target
     )
@@ -215,6 +216,7 @@ def summarize(suite: ResolvedEvalSet) -> EvalSetSummary:
         digest=digest,
         cases=None if suite.harness else len(suite.cases),
         gate=suite.gate,
+        top_ups=sum(case.top_up is not None for case in suite.cases),
         uses_judge=any(map(needs_judge, _specs(suite))),
         can_go_unjudged=all(uses_reference(spec) or not needs_judge(spec) for spec in _specs(suite)),
         service=suite.target.service.name if suite.target else None,

@@ -18,6 +18,7 @@ from tiergate.evals.casefiles.messages import (
 from tiergate.evals.checks.base import Check
 from tiergate.evals.checks.prompt import (
     PLACEHOLDER,
+    as_literal,
     check_placeholders,
     path_of,
     placeholders_in,
@@ -101,6 +102,25 @@ def check_request(spec: EvalSetSpec) -> None:
     if spec.target and (request.tools or spec.gate.drift):
         message = "target.service shows no tool calls, so request.tools and gate.drift cannot be used"
         raise _invalid(message, "target", "service")
+
+
+def check_system_is_sent(spec: EvalSetSpec, cases: list[Case]) -> None:
+    """Or an edit of the prompt would pass untested. Raises Problem."""
+    system = spec.request.system
+    if not (system and cases) or spec.target:
+        return
+
+    def sends_it(case: Case) -> bool:
+        if case.messages and case.messages[0].instructs:
+            return as_literal(case.messages[0].text).strip() == system.strip()
+        return case.system in (None, system)
+
+    if not any(map(sends_it, cases)):
+        raise _invalid(
+            "request.system would never be sent, since every case has another system prompt of its own; "
+            "remove it, or take theirs out, as tiergate init does with one that they share",
+            *("request", "system"),
+        )
 
 
 def _turns(written: list[Json]) -> list[ChatMessage]:
