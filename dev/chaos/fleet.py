@@ -79,6 +79,17 @@ class Fleet:
     def is_good(self, model, agent, revision):
         return random.Random(f"{self._seed} {model} {agent.name} {revision}").random() < 0.6
 
+    def dropped_failed_cases(self, agent):
+        """Whether the wanted model, or one that it skips, got cases wrong that a later revision lacks."""
+        reached = {
+            agent.team.model(self._labels[agent.team.ns][t]) for t in TIERS[: TIERS.index(agent.tier) + 1]
+        }
+        asked = {(model, *question.split(".")[:2]) for model, question in self.calls if model in reached}
+        return any(
+            name == agent.name and int(revision) < agent.revision and not self.is_good(model, agent, revision)
+            for model, name, revision in asked
+        )
+
     def edit(self):
         weights = {self._want: 55, self._change_cases: 20, self._rerun: 8, self._recreate: 8, self._remap: 1}
         weights |= {self._roll_back: 7, self._unblock: 4, self._fail_over: 3}

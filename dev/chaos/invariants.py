@@ -179,7 +179,7 @@ def half_written(kube):
 
 
 def unsettled(kube, fleet):
-    """Each agent has what it wants, or is held for good from a model that really fails its cases."""
+    """Each agent has what it wants, or is held for good from a model that has really failed its cases."""
     published = {each["metadata"]["name"]: each["data"] for each in kube.list("ConfigMap", labels=MODELS)}
     found = {each["metadata"]["name"]: each for each in kube.list("AgentTier")}
     faults = [f"the Job {job['metadata']['name']} is left" for job in kube.list("Job", RUNS_NAMESPACE)]
@@ -199,7 +199,9 @@ def unsettled(kube, fleet):
             gated = TIERS.index(agent.tier) >= TIERS.index(data["MODEL_TIER"])
             refused = (stalled.get("status"), stalled.get("reason")) == ("True", "EvalFailed")
             blocked = agent.rollbacks and stalled.get("reason") == "ModelBlocked"
-            settled = blocked or (gated and refused and not fleet.is_good(model, agent, agent.revision))
+            fails = refused and not fleet.is_good(model, agent, agent.revision)
+            weakened = stalled.get("reason") == "EvalSetWeakened" and fleet.dropped_failed_cases(agent)
+            settled = blocked or (gated and (fails or weakened))
         if not settled:
             faults.append(f"{name} wants {model}, has {data and data['MODEL']}: {condition(body, 'Ready')}")
     return faults
