@@ -44,3 +44,14 @@ def test_with_no_other_model_to_judge_it_the_change_is_held():
     assert (story.held, story.record.run) == ("PolicyNotMet", None)
     assert "large would judge its own answers; policy.judgeTier must name" in story.message()
     assert story.catalog(tiers, judgeTier="mid").record.run.judge.model == "medium"
+
+
+def test_a_pass_that_an_earlier_release_let_the_model_grade_is_asked_again():
+    story = judged().want("value").finish()
+    applied, evidence = story.record.applied, story.record.applied.evidence
+    run = evidence.run.model_copy(update={"judge": evidence.run.candidate})
+    applied = applied.model_copy(update={"evidence": evidence.model_copy(update={"run": run})})
+    story.set(record=story.record.model_copy(update={"applied": applied}))
+    assert (story.model, story.condition("Verified")) == ("small", ("False", "EvidenceStale"))
+    assert story.record.run.judge.model == "large"
+    assert story.finish().condition("Verified") == ("True", "EvalPassed")

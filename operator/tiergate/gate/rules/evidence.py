@@ -11,12 +11,13 @@ from tiergate.api.parts.record_parts import Stale
 from tiergate.api.parts.verdict import Phase
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
-from tiergate.api.tierdecision import PASSES_KEPT, Action, Pass, SecondRun, TierDecisionSpec
+from tiergate.api.tierdecision import PASSES_KEPT, Action, Applied, Pass, SecondRun, TierDecisionSpec
 from tiergate.gate.facts import EvalSetVersion, Facts
 from tiergate.gate.rules.attempts import refusal_of, report_advice, run_or_hold
 from tiergate.gate.rules.changes import exemption_for, is_below_safe
 from tiergate.gate.rules.eligibility import Eligibility, tiers_above, upwards_from
 from tiergate.gate.steps import Evaluate, Hold, Idle, Move
+from tiergate.gate.targets import is_own_judge
 
 _TIME_TO_CONFIRM = timedelta(hours=6)  # After that, a failure that no run has cleared stands.
 
@@ -63,7 +64,14 @@ def passes_after(before: TierDecisionSpec, move: TierDecisionSpec) -> list[Pass]
         ]
     if left.evidence is None:
         return before.passes
-    return [*kept, left.own_pass][-PASSES_KEPT:] if left.own_pass and not left.evidence.weakened else kept
+    is_sound = not (left.evidence.weakened or _was_its_own_judge(left))
+    return [*kept, left.own_pass][-PASSES_KEPT:] if left.own_pass and is_sound else kept
+
+
+def _was_its_own_judge(applied: Applied) -> bool:
+    """Whether it rests on a pass that it graded itself, as earlier releases allowed."""
+    run = applied.evidence.run if applied.evidence and applied.own_pass else None
+    return run is not None and is_own_judge(run.candidate, run.judge, catalogs={})
 
 
 def _earlier_pass(facts: Facts, record: TierDecisionSpec) -> Pass | None:
@@ -123,6 +131,8 @@ def _status_of_pass(facts: Facts, record: TierDecisionSpec, passed: Pass) -> Evi
     if not content.suite.trusts(passed.scoring):
         message = f"{model} passed before tiergate corrected a check that the EvalSet {content.name} uses."
         return EvidenceStatus(False, Reason.EVIDENCE_STALE, message)
+    if _was_its_own_judge(record.applied):
+        return EvidenceStatus(False, Reason.EVIDENCE_STALE, f"{model} was its own judge when it passed.")
     policy = _policy(facts, record)
     expiry = passed.at + policy.max_age if policy and policy.max_age else None
     if expiry is not None and expiry <= facts.now:
@@ -286,7 +296,7 @@ def _due_at(facts: Facts, record: TierDecisionSpec) -> datetime | None:
         return exemption.until if exemption else facts.now
     changed = applied.evidence.run.eval_set.digest != _digest(facts, record, facts.eval_set)
     corrected = applied.own_pass and not facts.eval_set.suite.trusts(applied.own_pass.scoring)
-    if policy.on_eval_set_change and (changed or corrected):
+    if policy.on_eval_set_change and (changed or corrected or _was_its_own_judge(applied)):
         return facts.now
     return _staggered(facts, applied.evidence.at, policy)
 
