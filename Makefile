@@ -48,7 +48,7 @@ crds: .venv/.has-test ## Regenerate the files that come from the API models
 chaos: .venv/.has-test ## Random edits under kills of the operator, its workers and eval pods; takes SEED=, AGENTS=, FAULTS=, KILLS=, RESTARTS=
 	@$(BIN)/python -m dev.chaos
 
-error-rates: .venv/.has-test ## Simulate how often each pass rule errs; ARGS is a folder of real models' outcomes
+error-rates: .venv/.has-test ## Simulate how often each pass rule errs; ARGS is a folder with outcomes/, evouna/ and llmbar/
 	@$(BIN)/python -m dev.error_rates $(ARGS)
 
 constraints: | $(BIN)/uv ## Pin new dependencies; ARGS=--upgrade moves every pin

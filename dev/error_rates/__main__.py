@@ -1,14 +1,18 @@
-"""[FOLDER]: prints the tables, and exits with 1 if a target is missed. FOLDER has real models' outcomes."""
+"""[FOLDER]: prints the tables, and exits with 1 if a target is missed.
+
+FOLDER has public data in outcomes/, evouna/ and llmbar/.
+"""
 
 import sys
 from functools import cache
 from pathlib import Path
 
 from dev.bench.figures import Figure, print_table
-from dev.error_rates import canaries, recorded
+from dev.error_rates import canaries, judged, recorded
 from dev.error_rates.simulation import calls_to_refuse, passes_within, phase_shares, shares, simulate
 
 TRIALS = 10_000
+JUDGED_TRIALS = 250  # Each is a whole verdict on 1,000 outcomes.
 CHURN = 0.05
 
 
@@ -111,14 +115,70 @@ def real_models(folder):
         yield percent(f"{name}: their calls, against all on all", found.calls, at_most=30)
 
 
+def bad_slices():
+    shares = [
+        judged.share_passed(
+            judged.Judge(0.95, habit), judged.bad_slice, judged.made_up_planted(), JUDGED_TRIALS
+        )
+        for habit in judged.HABITS
+    ]
+    yield percent("a 5% slice that is half wrong is refused", 1 - max(shares), at_least=95)
+
+
+def judged_agreement(folder):
+    questions, benchmarks = (
+        judged.read_evouna(folder / "evouna"),
+        recorded.read_benchmarks(folder / "outcomes"),
+    )
+    draws = {
+        "Worse: EVOUNA": judged.evouna_draws(questions, judged.MARGIN),
+        "Worse: outcomes": judged.outcome_draws(benchmarks, judged.MARGIN),
+        "Equal: EVOUNA, in other words": judged.reworded_draws(questions),
+        "Equal: outcomes": judged.outcome_draws(benchmarks, 0),
+        "Equal: EVOUNA, with other mistakes": judged.evouna_draws(questions, 0),
+    }
+    planted = judged.planted_in(questions)
+    judges = [judged.Judge(sees, habit) for sees in (0.95, 0.8, 0.6, 0) for habit in judged.HABITS]
+    judges += [
+        judged.Judge(sees, habit, stubborn=True) for sees in (0.95, 0.9, 0.8) for habit in ("log", "longer")
+    ]
+    passed = {
+        it: [judged.share_passed(it, draw, planted, JUDGED_TRIALS) for draw in draws.values()]
+        for it in judges
+    }
+    print_table(
+        ["The judge sees the truth", "Otherwise", *draws],
+        [
+            [
+                f"{it.sees:.0%}",
+                it.habit + ", in both orders alike" * it.stubborn,
+                *(f"{s:.1%}" for s in shares),
+            ]
+            for it, shares in passed.items()
+        ],
+    )
+    print_table(
+        ["LLMBar's judge", "Skill on natural pairs", "Found fit", "Worse passes"],
+        [
+            [name, f"{found.skill:.2f}", f"{found.fit:.1%}", f"{found.passed:.1%}"]
+            for name, found in judged.real_judges(folder / "llmbar", 2 * JUDGED_TRIALS)
+        ],
+    )
+    worst = max(max(shares[:2]) for shares in passed.values())
+    yield percent("judged: a drop of the margin passes, at worst", worst, at_most=5)
+    good = [min(shares[2:4]) for it, shares in passed.items() if it.sees == 0.95 and not it.stubborn]
+    yield percent("judged: equal passes a 95% judge, at worst", min(good), at_least=90)
+
+
 def main(folder=None):
     single_look()
-    not_run = Figure("real models", None, detail="give the folder of their outcomes in ARGS")
+    not_run = Figure("real models", None, detail="give the folder of public data in ARGS")
     figures = [
         *sequential(),
         *attempts(),
         *canary_steps(),
-        *(real_models(Path(folder)) if folder else [not_run]),
+        *bad_slices(),
+        *([*real_models(Path(folder, "outcomes")), *judged_agreement(Path(folder))] if folder else [not_run]),
     ]
     print(*figures, sep="\n")
     sys.exit(any(figure.missed for figure in figures))

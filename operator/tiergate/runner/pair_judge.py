@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tiergate.api.evalset import Case
 from tiergate.evals.checks.base import Question, Reply
 from tiergate.evals.checks.judging.defects import Planted, planted_pairs
-from tiergate.evals.checks.judging.pairwise import both_orders, finding_of
+from tiergate.evals.checks.judging.pairwise import both_orders, finding_of, leaning_of
 from tiergate.evals.checks.reference import MatchesReference
 from tiergate.evals.checks.registry import checks_for
 from tiergate.evals.exchange.report import Agreement, CheckOutcome, JudgeTest
@@ -33,6 +33,7 @@ class Finding(NamedTuple):
 
     agreement: Agreement
     reason: str = ""
+    leaning: int = 0
 
 
 def _outcome(finding: Finding, reason: str) -> CheckOutcome:
@@ -110,7 +111,7 @@ class PairJudge:
                 cure = "set policy.judgeTier to a model that can judge"
                 raise Fatal(f"{fault.reason}, on {self._unreadable} pairs; {cure}", fault.excerpt) from None
             return Finding("Unjudged", fault.reason)
-        return Finding(*finding_of(said, strict=strict))
+        return Finding(*finding_of(said, strict=strict), leaning_of(said))
 
     async def _tested(self) -> JudgeTest:
         eval_set = self._input.suite
@@ -122,30 +123,31 @@ class PairJudge:
             if isinstance(check, MatchesReference) and check.needs_judge
         ]
         defects, controls = planted_pairs(eval_set.request, checks)
-        found = await self._findings(defects)
+        found = Counter(each.agreement for each in await self._findings(defects))
         test = JudgeTest(defects=len(defects), defects_worse=found["Loss"], defects_better=found["Win"])
         if skill_of(test) < LEAST_SKILL:  # No control can raise it.
             return test
-        found = await self._findings(controls)
+        findings = await self._findings(controls)
+        found = Counter(each.agreement for each in findings)
         return test.model_copy(
             update={
                 "controls": len(controls),
                 "controls_worse": found["Loss"] + found["Unjudged"],
                 "controls_better": found["Win"],
+                "controls_leaning": sum(each.leaning for each in findings),
             }
         )
 
-    async def _findings(self, pairs: list[Planted]) -> Counter[Agreement]:
-        found: Counter[Agreement] = Counter()
+    async def _findings(self, pairs: list[Planted]) -> list[Finding]:
+        found = []
 
         async def handle(pair: Planted) -> None:
-            finding = await self._compare(*pair)
-            found[finding.agreement] += 1
+            found.append(await self._compare(*pair))
 
         assert self._input.judge
         await work_through(
             pairs, handle, workers=self._input.judge.endpoint.max_concurrency, ledger=self._ledger
         )
-        if found.total() < len(pairs):
+        if len(found) < len(pairs):
             raise RunStopped
         return found

@@ -359,3 +359,14 @@ async def test_the_token_budget_stops_the_judges_test():
     verdict = await world.run(adapt=lambda plan: plan.model_copy(update={"max_tokens": 600}))
     assert (verdict.reason, world.report.judge_test) == ("TokenBudgetExceeded", None)
     assert world.calls.total() < 80
+
+
+async def test_wins_by_length_hide_no_losses():
+    def judge(n, a, b):
+        said, more = knowing()(n, a, b), len(a["reply"]) - len(b["reply"])
+        return said if said != "equal" or n % 8 or not more else "A" if more > 0 else "B"
+
+    verdict = await World(lambda n: wrong(n) if n % 10 == 1 else f"{logged(n)} Thanks!", judge=judge).run()
+    assert verdict.agreement.judge_skill >= 0.7 and verdict.agreement.wins > 0
+    assert (verdict.phase, verdict.reason) == ("Inconclusive", "NotJudged")
+    assert "length sways the judge" in verdict.message

@@ -41,7 +41,7 @@ _LINE = re.compile(
     rb'(?:,"answer":"([A-Za-z0-9+/=]+)")?\}\r?$',
     re.MULTILINE,
 )
-_JUDGE_TEST = re.compile(rb'^\{"judgeTest":(\{[\w":,]{1,300}\})\}\r?$', re.MULTILINE)
+_JUDGE_TEST = re.compile(rb'^\{"judgeTest":(\{[-\w":,]{1,300}\})\}\r?$', re.MULTILINE)
 
 
 def judge_test_line(test: JudgeTest) -> str:

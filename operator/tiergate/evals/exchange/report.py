@@ -103,6 +103,7 @@ class JudgeTest(Model):
     controls: int = Field(0, ge=0)  # None are asked of a judge that the defects have shown to be unfit.
     controls_worse: int = Field(0, ge=0)  # With those on which it was unreadable.
     controls_better: int = Field(0, ge=0)
+    controls_leaning: int = 0  # In single orders: the picks of the changed answer, less those of the other.
 
 
 class TokenUsage(Model):

@@ -133,7 +133,9 @@ class Comparison:
             cause = (
                 f"{messages.differences(answers.unjudged)}, so each counts as a loss: {rule.summary(tally)}"
             )
-            return Phase.INCONCLUSIVE, Reason.NOT_JUDGED, f"{cause}; {cure_for(self.judge, self.judge_test)}"
+            return Phase.INCONCLUSIVE, Reason.NOT_JUDGED, f"{cause}; {self._cure}"
+        if tally.won < answers.best_case.won and (rule.fault(tally) or rule.passes(answers.best_case)):
+            return Phase.INCONCLUSIVE, Reason.NOT_JUDGED, f"{rule.summary(tally)}; {self._cure}"
         if not lapsed:
             return Phase.INCONCLUSIVE, Reason.TOO_FEW_CASES, rule.inconclusive_message(tally)
         cause = lapses.describe(self.suite, lapsed)
@@ -143,6 +145,10 @@ class Comparison:
             message = f"{cause}; with those counted as its passes, {rule.summary(tally)}"
             return Phase.INCONCLUSIVE, Reason.BASELINE_LAPSED, message
         return Phase.INCONCLUSIVE, Reason.TOO_FEW_CASES, f"{rule.inconclusive_message(tally)}; {cause}"
+
+    @property
+    def _cure(self) -> str:
+        return cure_for(self.judge, self.judge_test)
 
     def _past_the_margin(self, worst: Slice) -> str:
         bounds, tally = worst.difference, worst.tally
@@ -163,8 +169,7 @@ class Comparison:
                 Reason.BASELINE_LAPSED,
                 f"{where}: {lapses.describe(self.suite, lapsed)}",
             )
-        cure = cure_for(self.judge, self.judge_test)
-        return Phase.INCONCLUSIVE, Reason.NOT_JUDGED, f"{where}: {tally.agreement}; {cure}"
+        return Phase.INCONCLUSIVE, Reason.NOT_JUDGED, f"{where}: {tally.agreement}; {self._cure}"
 
     def _example(self) -> CaseOutcome | None:
         """The same one, whichever answer came first."""

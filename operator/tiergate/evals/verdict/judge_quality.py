@@ -7,14 +7,15 @@ from tiergate.evals.exchange.report import JudgeTest
 LEAST_SKILL = 0.7
 # Real mistakes are harder to see than planted ones. On LLMBar, GPT-4 keeps two thirds of its skill.
 _CREDITED_SHARE = 0.5
-_MOST_CONTROLS_PREFERRED = 0.1
+# Controls are longer than their references, so these bound a judge's taste in length.
+_MOST_CONTROLS_DECIDED, _MOST_LEANING = 1, 0.1
 
 
 class Trust(NamedTuple):
     """What a fit judge's word is worth."""
 
     skill: float
-    counts_wins: bool  # False if it prefers padded answers: a wordy model's wins would hide its losses.
+    counts_wins: bool  # False if length sways it: wins by length would hide a model's losses.
 
     @property
     def credit(self) -> float:
@@ -31,7 +32,11 @@ def trust_in(test: JudgeTest | None) -> Trust | None:
     """None for a judge that is unfit, or was not tested in full."""
     if test is None or not test.controls or skill_of(test) < LEAST_SKILL:
         return None
-    return Trust(skill_of(test), test.controls_better <= _MOST_CONTROLS_PREFERRED * test.controls)
+    is_swayed = (
+        max(test.controls_better, test.controls_worse) > _MOST_CONTROLS_DECIDED
+        or abs(test.controls_leaning) > _MOST_LEANING * 2 * test.controls
+    )
+    return Trust(skill_of(test), counts_wins=not is_swayed)
 
 
 def cure_for(judge: str | None, test: JudgeTest | None) -> str:
@@ -41,4 +46,8 @@ def cure_for(judge: str | None, test: JudgeTest | None) -> str:
     if test and not trust_in(test):
         found = f"its skill on planted defects is {skill_of(test):.2f}, and {LEAST_SKILL} is needed"
         return f"the judge {judge} is unfit: {found}; set policy.judgeTier to a stronger model"
+    if (trust := trust_in(test)) and not trust.counts_wins:
+        return (
+            f"length sways the judge {judge}, so wins do not count; set policy.judgeTier to a stronger model"
+        )
     return "see the report for why, and check orJudge and policy.judgeTier"

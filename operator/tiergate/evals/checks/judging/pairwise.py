@@ -52,3 +52,8 @@ def finding_of(orders: Sequence[CheckOutcome], *, strict: bool) -> tuple[Agreeme
     if len(against) == len(orders) or (strict and against):
         return "Loss", against[0].detail
     return "Win" if all(each.reason == "Win" for each in orders) else "Tie", orders[0].detail
+
+
+def leaning_of(orders: Sequence[CheckOutcome]) -> int:
+    """How many more of the orders went for the reply than against it."""
+    return sum((each.reason == "Win") - (each.reason == "Loss") for each in orders)
