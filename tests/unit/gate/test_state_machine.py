@@ -14,6 +14,8 @@ import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
+from tests.unit.gate.model.canary_machine import CanaryMachine
+from tests.unit.gate.model.canary_oracle import Hasty, Lingering
 from tests.unit.gate.model.machine import GateMachine
 from tests.unit.gate.model.oracle import (
     BadRollback,
@@ -28,12 +30,12 @@ from tests.unit.gate.model.oracle import (
     Unsettled,
 )
 from tiergate.api import catalog, failover
-from tiergate.controller.agent import reconcile, writes
+from tiergate.controller.agent import gather, reconcile, writes
 from tiergate.evals.verdict import hand_over
 from tiergate.gate import decide
-from tiergate.gate.records import drafts, results, retention
+from tiergate.gate.records import drafts, results, retention, unrecorded
 from tiergate.gate.records import recording as records
-from tiergate.gate.rules import attempts, changes, eligibility, evidence, next_steps, rollback, watch
+from tiergate.gate.rules import attempts, canary, changes, eligibility, evidence, next_steps, rollback, watch
 from tiergate.gate.rules import failover as diversions
 
 STORIES = int(os.environ.get("STORIES", "100"))
@@ -48,6 +50,7 @@ class Guard(NamedTuple):
     broken: object  # The promise that breaks without it.
     story: str  # Steps of the machine, with their arguments, that show it. They follow an agent's start.
     has_policy: bool = True
+    machine: type = GateMachine
 
 
 GUARDS = {
@@ -286,16 +289,96 @@ GUARDS = {
         has_policy=False,
     ),
 }
+_OF_A_CANARY = {
+    "only a pass gets a share": (
+        results.counts_as_pass,
+        "== Phase.PASSED",
+        "!= Phase.FAILED",
+        Unearned,
+        "want value reconcile; finish_jobs Inconclusive",
+    ),
+    "a pass takes its steps": (
+        canary.steps_for,
+        "if policy and",
+        "if False and",
+        Unearned,
+        "want value pass",
+    ),
+    "no callback, no share": (
+        canary.first_weight,
+        "facts.alias.has_callback and ",
+        "",
+        Hasty,
+        "want value reconcile; proxy none pass",
+    ),
+    "a step waits for the replicas": (
+        canary._advance,
+        " or alias.loaded.get(arm) != canary.weight",
+        "",
+        Hasty,
+        "want value pass; check_the_canary Healthy True reconcile",
+    ),
+    "each step has its own time": (
+        canary._advance,
+        " and finding.completes == canary.loaded_in",
+        "",
+        (Hasty, Unearned),
+        "start_a_canary 1 reconcile; proxy loads reconcile",
+    ),
+    "no data ends no step": (
+        canary._advance,
+        'finding.state == "Healthy" and ',
+        "",
+        Hasty,
+        "want value pass; proxy loads reconcile; check_the_canary NoData True reconcile",
+    ),
+    "an edit voids a canary's pass": (
+        canary._why_void,
+        "today.eval_set.digest != passed.eval_set.digest",
+        "False",
+        Lingering,
+        "interrupt_a_canary edit False reconcile",
+    ),
+    "a promotion reads the EvalSet": (
+        gather.Gatherer.live,
+        " or (record and record.canary)",
+        "",
+        Unearned,
+        "edit_as_the_last_step_ends inline 12 3",
+    ),
+    "a move ends a canary": (
+        drafts.put_in_service,
+        '"canary", ',
+        "",
+        Lingering,
+        "want value pass; exempt 3000 reconcile",
+    ),
+    "a breach ends a canary": (
+        canary.canary_rollback,
+        '== "Breached"',
+        "is None",
+        Lingering,
+        "interrupt_a_canary breach False reconcile",
+    ),
+    "a canary's end needs no record": (
+        unrecorded._next_that_needs_no_store,
+        "*_CANARY_OFF, ",
+        "",
+        Lingering,
+        "interrupt_a_canary edit True reconcile",
+    ),
+}
+GUARDS |= {name: Guard(*fields, machine=CanaryMachine) for name, fields in _OF_A_CANARY.items()}
 
 
-def tell(story, has_policy=True):
+def tell(story, has_policy=True, kind=GateMachine):
     def value(word):
         with suppress(ValueError, SyntaxError):
             return ast.literal_eval(word)
         return word
 
     seen = Counter()
-    machine = GateMachine(seen, has_policy)
+    machine = kind(seen, has_policy)
     try:
         machine.install("premium", 0, None, False)
         for step, *words in map(str.split, story.split(";")):
@@ -305,8 +388,7 @@ def tell(story, has_policy=True):
     return seen
 
 
-@pytest.mark.parametrize("has_policy", [True, False], ids=["policy", "defaults"])
-def test_the_gate_keeps_its_promises(has_policy):
+def explore(kind, has_policy=True):
     limits = settings(
         max_examples=STORIES,
         stateful_step_count=30,
@@ -317,8 +399,24 @@ def test_the_gate_keeps_its_promises(has_policy):
         suppress_health_check=list(HealthCheck),
     )
     seen = Counter()
-    run_state_machine_as_test(seed(SEED)(lambda: GateMachine(seen, has_policy)), settings=limits)
+    run_state_machine_as_test(seed(SEED)(lambda: kind(seen, has_policy)), settings=limits)
     print(dict(seen))
+    return seen
+
+
+def test_a_canary_keeps_its_promises():
+    common = {"canary served", "canary grew", "canary paused", "canary rolled back", "promoted"}
+    assert common <= set(+explore(CanaryMachine))
+
+
+@pytest.mark.parametrize("pace", ["running", "slow", "stopped"])
+def test_a_restore_resumes_a_canarys_step(pace):
+    assert tell(f"restore_a_canary {pace}", kind=CanaryMachine)["promoted"]
+
+
+@pytest.mark.parametrize("has_policy", [True, False], ids=["policy", "defaults"])
+def test_the_gate_keeps_its_promises(has_policy):
+    seen = explore(GateMachine, has_policy)
     # The stories also depend on which modules are loaded, so only what comes up often is required.
     common = {"pass", "up", "safeTier", "held", "rolled back", "failed over", "inherited"}
     assert {*common, "exempt" if has_policy else "verified below safeTier"} <= set(+seen)
@@ -334,12 +432,12 @@ def test_the_rarer_turns_are_reached_and_keep_the_promises():
 
 @pytest.mark.parametrize("name", GUARDS)
 def test_a_promise_breaks_without_the_guard_that(name, monkeypatch):
-    function, text, replacement, broken, story, has_policy = GUARDS[name]
-    tell(story, has_policy)
+    function, text, replacement, broken, *story = GUARDS[name]
+    tell(*story)
     source = inspect.cleandoc("\n" + inspect.getsource(function))
     assert source.count(text) == 1, f"{function.__name__} has changed; name its guard anew"
     scope = dict(function.__globals__)
     exec(source.replace(text, replacement), scope)
     monkeypatch.setattr(function, "__code__", scope[function.__name__].__code__)
     with pytest.raises(broken):
-        tell(story, has_policy)
+        tell(*story)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from tests.unit.gate.model.jobs import Jobs
 from tests.unit.gate.model.objects import State
 from tiergate.api.base import format_time
+from tiergate.api.published import AliasState
 
 
 class SimulatedCluster:
@@ -17,6 +18,8 @@ class SimulatedCluster:
         self.delivered = 0  # No watch is further behind than this index in the timeline.
         self.jobs = Jobs(oracle, hand_overs)
         self.finding = None  # What the watch has found on live traffic.
+        self.canary_finding = None
+        self.alias = AliasState()  # What the proxy reports.
         self.trial_failures = []
         self.refuses_records = False  # As under a quota.
         self.slow_reader = False

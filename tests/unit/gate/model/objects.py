@@ -30,6 +30,7 @@ class Catalog:
     hold: bool = False  # Weakened EvalSets.
     has_policy: bool = True
     retirements: tuple[tuple[str, datetime], ...] = ()  # (model, when)
+    canary: tuple[int, ...] = ()  # Its weights. It needs the watch.
 
     def without_policy(self):
         """The other fields then say what the documented defaults are."""
@@ -45,6 +46,8 @@ class Catalog:
             policy["reverify"] = {"onFailure": self.on_failure, "maxAge": "7d"}
         if self.watch:
             policy["watch"] = {"duration": "2h", "checks": [{"name": "errors", "query": "errors", "max": 0}]}
+        if self.canary:
+            policy["canary"] = {"steps": [{"weight": weight, "for": "1m"} for weight in self.canary]}
         policy["onWeakenedEvalSet"] = "Hold" if self.hold else "Report"
 
         def entry(tier, model):
@@ -55,6 +58,7 @@ class Catalog:
             "endpoints": [{"name": name, "url": f"http://{name}.invalid/v1"} for name in "abc"],
             "tiers": [entry(*pair) for pair in self.tiers],
             "standbys": [entry(*pair) for pair in FALLBACKS.values()],
+            "litellm": {"enabled": bool(self.canary)},
             "retirements": [{"model": model, "at": format_time(at)} for model, at in self.retirements],
             **({"policy": policy} if self.has_policy else {}),
         }
@@ -110,6 +114,7 @@ class Agent:
     rerun: str = ""
     rollback: str = ""
     unblock: str = ""
+    promote: str = ""
     status: dict = field(default_factory=dict)
 
     def body(self):
@@ -117,6 +122,7 @@ class Agent:
             names.RERUN_ANNOTATION: self.rerun,
             names.ROLLBACK_ANNOTATION: self.rollback,
             names.UNBLOCK_ANNOTATION: self.unblock,
+            names.PROMOTE_ANNOTATION: self.promote,
         }
         metadata = {**KEY._asdict(), "uid": self.uid, "generation": self.generation}
         spec = {"tier": self.tier}

@@ -238,7 +238,7 @@ class _Api:
 
 
 class _Gatherer(Gatherer):
-    """Adds what the watch and the trials have found."""
+    """Adds what the watch, the proxy and the trials have found."""
 
     def __init__(self, cluster, *args):
         super().__init__(*args)
@@ -247,9 +247,8 @@ class _Gatherer(Gatherer):
     def cached(self, key, **options):
         snapshot, cluster = super().cached(key, **options), self._cluster
         failures = [failed for failed, _ in cluster.trial_failures]
-        return replace(
-            snapshot, facts=replace(snapshot.facts, watch=cluster.finding, trial_failures=failures)
-        )
+        found = {"watch": cluster.finding, "canary_watch": cluster.canary_finding, "alias": cluster.alias}
+        return replace(snapshot, facts=replace(snapshot.facts, trial_failures=failures, **found))
 
 
 class _Reader:
