@@ -71,7 +71,7 @@ def attempts():
         yield percent(what, share, at_most=7)
 
 
-def canary_steps(trials=1000):
+def canary_steps(trials=500):
     def share(outcome, per_second, **models):
         return canaries.outcomes(per_second, trials, **models)[outcome] / trials
 
