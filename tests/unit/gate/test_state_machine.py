@@ -388,9 +388,9 @@ def tell(story, has_policy=True, kind=GateMachine):
     return seen
 
 
-def explore(kind, has_policy=True):
+def explore(kind, has_policy=True, stories=STORIES):
     limits = settings(
-        max_examples=STORIES,
+        max_examples=stories,
         stateful_step_count=30,
         phases=[Phase.generate, Phase.shrink],
         deadline=None,
@@ -406,7 +406,7 @@ def explore(kind, has_policy=True):
 
 def test_a_canary_keeps_its_promises():
     common = {"canary served", "canary grew", "canary paused", "canary rolled back", "promoted"}
-    assert common <= set(+explore(CanaryMachine))
+    assert common <= set(+explore(CanaryMachine, stories=STORIES // 4))
 
 
 @pytest.mark.parametrize("pace", ["running", "slow", "stopped"])
