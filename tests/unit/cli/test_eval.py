@@ -415,8 +415,8 @@ def test_a_match_with_references_is_called_agreement(shop):
 
 
 def test_an_unused_column_is_named(shop):
-    shop.cases["data"]["cases.csv"] = "input,expected,assert\na,a,contains:b\n"
-    assert re.search("Warning: .*assert", shop.run().stderr)
+    shop.cases["data"]["cases.csv"] = "input,expected,context\na,a,b\n"
+    assert re.search("Warning: .*context", shop.run().stderr)
 
 
 @pytest.mark.parametrize(
