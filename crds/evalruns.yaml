@@ -469,9 +469,15 @@ spec:
                       outputTokens:
                         type: number
                         description: The mean of the output tokens.
+                      cachedTokens:
+                        type: number
+                        description: The mean of those input tokens that were cached.
                       costPerThousand:
                         type: number
                         description: What 1,000 cost, if the tier has a price.
+                      costPerThousandAtMost:
+                        type: number
+                        description: In its place, where input was cached and the price has no cachedInput.
                     type: object
                   baselineProfile:
                     description: The baseline's time and cost.
@@ -488,9 +494,15 @@ spec:
                       outputTokens:
                         type: number
                         description: The mean of the output tokens.
+                      cachedTokens:
+                        type: number
+                        description: The mean of those input tokens that were cached.
                       costPerThousand:
                         type: number
                         description: What 1,000 cost, if the tier has a price.
+                      costPerThousandAtMost:
+                        type: number
+                        description: In its place, where input was cached and the price has no cachedInput.
                     type: object
                   tokens:
                     type: integer
@@ -498,6 +510,13 @@ spec:
                   cost:
                     type: number
                     description: What they cost, where the tiers have a price.
+                  costIsUpperBound:
+                    type: boolean
+                    description: Whether cached input was priced in full.
+                  currency:
+                    maxLength: 3
+                    type: string
+                    description: Of the costs.
                 required:
                 - phase
                 - reason

@@ -193,7 +193,7 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     price:
-                      description: What tokens cost, in one currency of your choice.
+                      description: What tokens cost, in the catalog's currency.
                       properties:
                         input:
                           description: The price of a million input tokens.
@@ -203,6 +203,11 @@ spec:
                           description: The price of a million output tokens.
                           minimum: 0
                           type: number
+                        cachedInput:
+                          minimum: 0
+                          type: number
+                          description: 'The price of a million input tokens that the provider had cached. Default:
+                            that of input, and amounts are then upper bounds.'
                       required:
                       - input
                       - output
@@ -253,7 +258,7 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     price:
-                      description: What tokens cost, in one currency of your choice.
+                      description: What tokens cost, in the catalog's currency.
                       properties:
                         input:
                           description: The price of a million input tokens.
@@ -263,6 +268,11 @@ spec:
                           description: The price of a million output tokens.
                           minimum: 0
                           type: number
+                        cachedInput:
+                          minimum: 0
+                          type: number
+                          description: 'The price of a million input tokens that the provider had cached. Default:
+                            that of input, and amounts are then upper bounds.'
                       required:
                       - input
                       - output
@@ -321,6 +331,12 @@ spec:
                   type: string
                 maxItems: 500
                 type: array
+              currency:
+                default: USD
+                description: Of the prices, as an ISO 4217 code. Only USD has list prices.
+                maxLength: 3
+                pattern: ^[A-Z]{3}$
+                type: string
               policy:
                 description: What the gate asks for.
                 properties:

@@ -521,9 +521,15 @@ spec:
                           outputTokens:
                             type: number
                             description: The mean of the output tokens.
+                          cachedTokens:
+                            type: number
+                            description: The mean of those input tokens that were cached.
                           costPerThousand:
                             type: number
                             description: What 1,000 cost, if the tier has a price.
+                          costPerThousandAtMost:
+                            type: number
+                            description: In its place, where input was cached and the price has no cachedInput.
                         type: object
                       baselineProfile:
                         description: The baseline's time and cost.
@@ -540,9 +546,15 @@ spec:
                           outputTokens:
                             type: number
                             description: The mean of the output tokens.
+                          cachedTokens:
+                            type: number
+                            description: The mean of those input tokens that were cached.
                           costPerThousand:
                             type: number
                             description: What 1,000 cost, if the tier has a price.
+                          costPerThousandAtMost:
+                            type: number
+                            description: In its place, where input was cached and the price has no cachedInput.
                         type: object
                       tokens:
                         type: integer
@@ -550,6 +562,13 @@ spec:
                       cost:
                         type: number
                         description: What they cost, where the tiers have a price.
+                      costIsUpperBound:
+                        type: boolean
+                        description: Whether cached input was priced in full.
+                      currency:
+                        maxLength: 3
+                        type: string
+                        description: Of the costs.
                     required:
                     - phase
                     - reason
@@ -1029,9 +1048,15 @@ spec:
                               outputTokens:
                                 type: number
                                 description: The mean of the output tokens.
+                              cachedTokens:
+                                type: number
+                                description: The mean of those input tokens that were cached.
                               costPerThousand:
                                 type: number
                                 description: What 1,000 cost, if the tier has a price.
+                              costPerThousandAtMost:
+                                type: number
+                                description: In its place, where input was cached and the price has no cachedInput.
                             type: object
                           baselineProfile:
                             description: The baseline's time and cost.
@@ -1048,9 +1073,15 @@ spec:
                               outputTokens:
                                 type: number
                                 description: The mean of the output tokens.
+                              cachedTokens:
+                                type: number
+                                description: The mean of those input tokens that were cached.
                               costPerThousand:
                                 type: number
                                 description: What 1,000 cost, if the tier has a price.
+                              costPerThousandAtMost:
+                                type: number
+                                description: In its place, where input was cached and the price has no cachedInput.
                             type: object
                           tokens:
                             type: integer
@@ -1058,6 +1089,13 @@ spec:
                           cost:
                             type: number
                             description: What they cost, where the tiers have a price.
+                          costIsUpperBound:
+                            type: boolean
+                            description: Whether cached input was priced in full.
+                          currency:
+                            maxLength: 3
+                            type: string
+                            description: Of the costs.
                         required:
                         - phase
                         - reason
@@ -1507,9 +1545,15 @@ spec:
                               outputTokens:
                                 type: number
                                 description: The mean of the output tokens.
+                              cachedTokens:
+                                type: number
+                                description: The mean of those input tokens that were cached.
                               costPerThousand:
                                 type: number
                                 description: What 1,000 cost, if the tier has a price.
+                              costPerThousandAtMost:
+                                type: number
+                                description: In its place, where input was cached and the price has no cachedInput.
                             type: object
                           baselineProfile:
                             description: The baseline's time and cost.
@@ -1526,9 +1570,15 @@ spec:
                               outputTokens:
                                 type: number
                                 description: The mean of the output tokens.
+                              cachedTokens:
+                                type: number
+                                description: The mean of those input tokens that were cached.
                               costPerThousand:
                                 type: number
                                 description: What 1,000 cost, if the tier has a price.
+                              costPerThousandAtMost:
+                                type: number
+                                description: In its place, where input was cached and the price has no cachedInput.
                             type: object
                           tokens:
                             type: integer
@@ -1536,6 +1586,13 @@ spec:
                           cost:
                             type: number
                             description: What they cost, where the tiers have a price.
+                          costIsUpperBound:
+                            type: boolean
+                            description: Whether cached input was priced in full.
+                          currency:
+                            maxLength: 3
+                            type: string
+                            description: Of the costs.
                         required:
                         - phase
                         - reason
@@ -2045,9 +2102,15 @@ spec:
                               outputTokens:
                                 type: number
                                 description: The mean of the output tokens.
+                              cachedTokens:
+                                type: number
+                                description: The mean of those input tokens that were cached.
                               costPerThousand:
                                 type: number
                                 description: What 1,000 cost, if the tier has a price.
+                              costPerThousandAtMost:
+                                type: number
+                                description: In its place, where input was cached and the price has no cachedInput.
                             type: object
                           baselineProfile:
                             description: The baseline's time and cost.
@@ -2064,9 +2127,15 @@ spec:
                               outputTokens:
                                 type: number
                                 description: The mean of the output tokens.
+                              cachedTokens:
+                                type: number
+                                description: The mean of those input tokens that were cached.
                               costPerThousand:
                                 type: number
                                 description: What 1,000 cost, if the tier has a price.
+                              costPerThousandAtMost:
+                                type: number
+                                description: In its place, where input was cached and the price has no cachedInput.
                             type: object
                           tokens:
                             type: integer
@@ -2074,6 +2143,13 @@ spec:
                           cost:
                             type: number
                             description: What they cost, where the tiers have a price.
+                          costIsUpperBound:
+                            type: boolean
+                            description: Whether cached input was priced in full.
+                          currency:
+                            maxLength: 3
+                            type: string
+                            description: Of the costs.
                         required:
                         - phase
                         - reason

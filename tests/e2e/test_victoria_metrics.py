@@ -134,4 +134,4 @@ def test_each_ready_check_of_a_canary_finds_its_own_fault(url, arm):
 
 def test_savings_reads_the_traffic(url):
     usage = query_usage(url, window=timedelta(hours=1), requests_query="rate(calls_total[30m])")
-    assert usage[ObjectKey("pay", "steady")].requests == pytest.approx(30 * 86400, rel=0.02)
+    assert usage.agents[ObjectKey("pay", "steady")].requests == pytest.approx(30 * 86400, rel=0.02)

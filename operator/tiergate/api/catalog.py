@@ -31,6 +31,8 @@ Rule = Literal["AllPass", "Wilson", "NonInferiority"]
 NamePattern = Annotated[str, Field(max_length=63, pattern=r"^[-.a-z0-9*?]+$")]
 AnnotationKey = Annotated[str, Field(max_length=317, pattern=r"^([-.a-z0-9]+/)?[-._A-Za-z0-9]+$")]
 
+DEFAULT_CURRENCY = "USD"
+_LARGEST_AMOUNT = 1e15  # A record has to hold it, whatever a report or a price says.
 _PARAMETERS_LIMIT = 64 * 1024  # One record may repeat them 21 times, and must stay writable.
 _CANARY_NEEDS = "policy.canary needs litellm.enabled and policy.watch"
 
@@ -44,6 +46,25 @@ class Price(Model):
 
     input: float = Field(ge=0, description="The price of a million input tokens.")
     output: float = Field(ge=0, description="The price of a million output tokens.")
+    cached_input: float | None = Field(
+        None,
+        ge=0,
+        description="The price of a million input tokens that the provider had cached. "
+        "Default: that of input, and amounts are then upper bounds.",
+    )
+
+    def cost(self, input_tokens: float, output_tokens: float, cached_tokens: float = 0) -> float:
+        """The cached tokens are among the input tokens."""
+        cached = 0 if self.cached_input is None else min(cached_tokens, input_tokens)
+        amount = (
+            (input_tokens - cached) * self.input
+            + cached * (self.cached_input or 0)
+            + output_tokens * self.output
+        )
+        return min(amount / 1e6, _LARGEST_AMOUNT)
+
+    def overstates(self, cached_tokens: float) -> bool:
+        return cached_tokens > 0 and self.cached_input is None
 
 
 class Tier(Model):
@@ -56,7 +77,7 @@ class Tier(Model):
         default_factory=dict,
         description="Request parameters. They override an EvalSet's, and null removes one.",
     )
-    price: Price | None = Field(None, description="What tokens cost, in one currency of your choice.")
+    price: Price | None = Field(None, description="What tokens cost, in the catalog's currency.")
     answers_as: list[ModelName] = optional_list(
         "Other names that the endpoint gives this model in its replies.", max_length=16
     )
@@ -302,6 +323,12 @@ class TierCatalogSpec(Model):
         max_length=500,
         description="The namespaces that may use this catalog; * and ? are wildcards. Default: all.",
     )
+    currency: str = Field(
+        DEFAULT_CURRENCY,
+        max_length=3,
+        pattern=r"^[A-Z]{3}$",
+        description="Of the prices, as an ISO 4217 code. Only USD has list prices.",
+    )
     policy: Policy = Field(default_factory=Policy, description="What the gate asks for.")
     litellm: LiteLLM | None = Field(None, description="Aliases in the LiteLLM proxy that the chart names.")
 
@@ -381,6 +408,13 @@ class TierCatalog(Resource):
 
     def tier_or_standby(self, name: str) -> Tier | None:
         return next((tier for tier in self.tiers_and_standbys if tier.name == name), None)
+
+    def price_of(self, placement: Placement) -> Price | None:
+        """The price of its model at its endpoint, in whichever tier. After a remap, its own has another's."""
+        served = placement.endpoint, placement.model
+        same = [e for e in self.tiers_and_standbys if (e.endpoint, e.model) == served and e.price]
+        best = min(same, key=lambda entry: entry.name != placement.tier, default=None)
+        return best.price if best else None
 
     def retires_at(self, model: str) -> datetime | None:
         return next((entry.at for entry in self.spec.retirements if entry.model == model), None)

@@ -1,9 +1,9 @@
-"""What evals have measured of an agent's models, and what the catalog charges for them."""
+"""What evals have measured of an agent's models."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tiergate.api.catalog import Placement, Price, TierCatalog
+from tiergate.api.catalog import Placement
 from tiergate.api.parts.verdict import RequestProfile, Score
 from tiergate.api.tierdecision import TierDecisionSpec
 from tiergate.api.tiertrial import TierTrial
@@ -18,6 +18,13 @@ class Measured:
     score: Score | None
     profile: RequestProfile | None
     phase: str | None = None  # Its verdict. A baseline has none.
+    message: str | None = None
+    trial: str | None = None
+    in_service: Tokens | None = None  # What the model in service took for just these cases, if a log says.
+
+    @property
+    def is_scored(self) -> bool:
+        return bool(self.score and self.score.passed + self.score.failed)
 
     @property
     def tokens(self) -> Tokens | None:
@@ -29,9 +36,7 @@ class Measured:
 
 def measured_models(record: TierDecisionSpec, trials: Sequence[TierTrial]) -> dict[str, Measured]:
     """By fingerprint: from the applied placement's evidence, and over that from the fresh trials."""
-    found = (
-        each for each in _results(record, trials) if each.score and each.score.passed + each.score.failed
-    )
+    found = (each for each in _results(record, trials) if each.is_scored)
     return {each.placement.fingerprint: each for each in found}
 
 
@@ -39,12 +44,11 @@ def measured_tokens(record: TierDecisionSpec, trials: Sequence[TierTrial]) -> di
     return {key: each.tokens for key, each in measured_models(record, trials).items() if each.tokens}
 
 
-def price_of(placement: Placement, catalog: TierCatalog) -> Price | None:
-    """After a remap, the tier's price is that of another model."""
-    entries = catalog.tiers_and_standbys
-    same = [e for e in entries if (e.endpoint, e.model) == (placement.endpoint, placement.model) and e.price]
-    best = min(same, key=lambda entry: entry.name != placement.tier, default=None)
-    return best.price if best else None
+def candidates_of(trial: TierTrial) -> list[Measured]:
+    return [
+        Measured(each.placement, each.score, each.profile, each.phase, each.message, trial.metadata.name)
+        for each in trial.status.candidates
+    ]
 
 
 def _results(record: TierDecisionSpec, trials: Sequence[TierTrial]) -> Iterator[Measured]:
@@ -57,5 +61,4 @@ def _results(record: TierDecisionSpec, trials: Sequence[TierTrial]) -> Iterator[
         if trial.is_fresh:
             if baseline := trial.status.baseline:
                 yield Measured(baseline.placement, baseline.score, baseline.profile)
-            for each in trial.status.candidates:
-                yield Measured(each.placement, each.score, each.profile, each.phase)
+            yield from candidates_of(trial)

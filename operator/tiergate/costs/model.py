@@ -1,5 +1,7 @@
-"""What `savings` prints. Money is for a month, in the catalog's currency, and None where it is unknown."""
+"""What `savings` and `scan` print. Money is for a month, and None where it is unknown."""
 
+import math
+from collections import Counter
 from collections.abc import Iterable
 from typing import Self
 
@@ -29,7 +31,10 @@ class AgentSavings(OutputModel):
     tier: str | None = None
     model: str | None = None
     requests: float | None = None
+    currency: str | None = None
     monthly_cost: float | None = None
+    upper_bound: bool = False  # Its cached input is priced in full.
+    worse: bool = False  # A log shows that a model in service does worse than safeTier.
     saved: float | None = None
     recommended: str | None = None
     possible_saving: float | None = None
@@ -51,23 +56,49 @@ class Unknown(OutputModel):
 class Savings(OutputModel):
     """The totals over the agents for which each is known, and the agents."""
 
+    currency: str | None
     possible_saving: float | None
     monthly_cost: float | None
+    upper_bound: bool
     saved: float | None
     eval_cost: float | None
     unknown: Unknown
+    notes: tuple[str, ...]
     items: list[AgentSavings]
 
     @classmethod
-    def of(cls, agents: list[AgentSavings]) -> Self:
-        """The largest possible saving comes first."""
-        amounts = {name: [getattr(agent, name) for agent in agents] for name in Unknown.model_fields}
+    def of(cls, agents: list[AgentSavings], notes: Iterable[str] = ()) -> Self:
+        """Agents that have got worse come first, and then the largest possible saving."""
+        currency, notes = main_currency(agent.currency for agent in agents), list(dict.fromkeys(notes))
+        counted = [agent for agent in agents if agent.currency == currency]
+        if others := {agent.currency or "" for agent in agents} - {currency, ""}:
+            notes.append(f"The totals leave out the agents that are priced in {', '.join(sorted(others))}.")
+        amounts = {name: [getattr(agent, name) for agent in counted] for name in Unknown.model_fields}
+        left_out = len(agents) - len(counted)
         return cls(
+            currency=currency,
             **{name: total(each) for name, each in amounts.items()},
-            eval_cost=total(agent.eval_cost for agent in agents),
-            unknown=Unknown(**{name: each.count(None) for name, each in amounts.items()}),
-            items=sorted(agents, key=lambda a: (-(a.possible_saving or 0), a.namespace, a.agent)),
+            upper_bound=any(agent.upper_bound for agent in counted),
+            eval_cost=total(agent.eval_cost for agent in counted),
+            unknown=Unknown(**{name: each.count(None) + left_out for name, each in amounts.items()}),
+            notes=tuple(notes),
+            items=sorted(
+                agents,
+                key=lambda a: (
+                    not a.worse,
+                    -(a.possible_saving or 0),
+                    -(a.monthly_cost or 0),
+                    a.namespace,
+                    a.agent,
+                ),
+            ),
         )
+
+
+def main_currency(currencies: Iterable[str | None]) -> str | None:
+    """The commonest. Amounts in any other cannot be added to it."""
+    counts = Counter(filter(None, currencies))
+    return min(counts, key=lambda name: (-counts[name], name), default=None)
 
 
 def total(amounts: Iterable[float | None]) -> float | None:
@@ -75,7 +106,10 @@ def total(amounts: Iterable[float | None]) -> float | None:
     return round(sum(known), 6) if known else None
 
 
-def money(amount: float | None) -> str:
+def money(amount: float | None, currency: str | None, *, at_most: bool = False, form: str = "") -> str:
+    """`form` is a format for the number. Only what was stored before catalogs had a currency lacks one."""
     if amount is None:
         return "unknown"
-    return f"{amount:,.2f}" if not amount or abs(amount) >= 0.01 else f"{amount:.1g}"
+    if not form:
+        form = ",.2f" if not amount or abs(amount) >= 0.01 else f".{-math.floor(math.log10(abs(amount)))}f"
+    return f"{'at most ' * at_most}{amount:{form}} {currency or ''}".rstrip()

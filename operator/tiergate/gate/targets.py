@@ -76,7 +76,8 @@ def target_for(
     return ResolvedModel(
         placement=placement,
         endpoint=endpoint,
-        price=tier.price if tier else None,
+        price=catalog.price_of(placement),
+        currency=catalog.spec.currency,
         other_models=sorted(_other_models(placement, catalog, replacing)),
         answers_as=tier.answers_as if tier else [],
     )

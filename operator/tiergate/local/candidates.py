@@ -40,11 +40,12 @@ def _candidates(
     if not placements:
         cause = f"no tier is below {applied.tier} that can be tried; name the candidates with --to"
         raise Problem(Reason.USAGE_ERROR, cause)
-    prices = {tier.name: tier.price for tier in catalog.tiers_and_standbys if tier.name in placements}
+    best_first = (tier.name for tier in catalog.tiers_and_standbys if tier.name in placements)
+    prices = {name: catalog.price_of(placements[name]) for name in best_first}
     return {name: placements[name] for name in cheapest_first(prices)}
 
 
-def search(subject: Subject, options: Options, session: Session) -> Search:
+async def search(subject: Subject, options: Options, session: Session) -> Search:
     eligibility = Eligibility(subject.catalogs, clock.now())
     placements = _candidates(subject, options.to_tiers, eligibility, session.note)
     ruled_out = {name: ban.cause for name, each in placements.items() if (ban := eligibility.ban(each))}
@@ -59,7 +60,7 @@ def search(subject: Subject, options: Options, session: Session) -> Search:
         plan = session.prepared(plans[name], reuse_baseline=not runs)
         plan = trial_input(plan, seed=plan.digest, candidates=len(names), earlier=earlier)
         try:
-            runs[name] = session.run_prepared(plan, size)
+            runs[name] = await session.run_prepared(plan, size)
             verdicts[name] = runs[name].verdict
         except Problem as problem:
             if problem.reason in (Reason.USAGE_ERROR, Reason.FILE_ERROR):

@@ -2,13 +2,16 @@
 
 import json
 import os
+import time
 from collections import Counter
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field, ValidationError
 
 from tiergate.api.base import Model, digest_bytes
+from tiergate.api.catalog import Price
 from tiergate.api.evalset import Case
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
@@ -35,9 +38,11 @@ class KeptReply(Model):
     steps: list[list[ToolCall]] = Field(default_factory=list)
     unusable: str | None = None  # Why there was nothing to check.
     lapse: Lapse | None = None
+    at: int | None = None  # In seconds since 1970.
     seconds: float | None = Field(None, ge=0)
     input_tokens: int | None = Field(None, ge=0)
     output_tokens: int | None = Field(None, ge=0)
+    cached_tokens: int | None = Field(None, ge=0)
 
     def as_reply(self) -> Reply:
         """Raises UnusableReply, as asking did."""
@@ -51,9 +56,11 @@ class KeptReply(Model):
 class KeptReplies:
     """The file. A reply is added as soon as it comes, so an interrupted run loses none."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, max_age: timedelta | None = None) -> None:
         """Raises Problem if the file holds anything else, which must not be added to."""
+        self.paid_earlier = 0.0  # For those of the file's replies that have been used since.
         self._path = path
+        oldest = time.time() - max_age.total_seconds() if max_age else 0
         self._replies: dict[tuple[str, int], KeptReply] = {}
         content = path.read_bytes() if path.exists() else b""
         self._is_torn = not content.endswith(b"\n") and bool(content)
@@ -66,13 +73,21 @@ class KeptReplies:
                 if not _LINE_START.startswith(line.strip()[: len(_LINE_START)]):
                     raise self._foreign(number) from None
             else:
-                self._replies[reply.request, reply.repeat] = reply
+                if (reply.at or 0) >= oldest:
+                    self._replies[reply.request, reply.repeat] = reply
+        self._unused = set(self._replies)
 
     def _foreign(self, line: int) -> Problem:
         return Problem(Reason.FILE_ERROR, f"{self._path}: line {line} is not a reply that --replies wrote")
 
-    def get(self, request: str, repeat: int) -> KeptReply | None:
-        return self._replies.get((request, repeat))
+    def get(self, request: str, repeat: int, price: Price | None) -> KeptReply | None:
+        kept = self._replies.get((request, repeat))
+        if kept and price and (request, repeat) in self._unused:
+            self._unused.remove((request, repeat))
+            self.paid_earlier += price.cost(
+                kept.input_tokens or 0, kept.output_tokens or 0, kept.cached_tokens or 0
+            )
+        return kept
 
     def add(self, reply: KeptReply) -> None:
         self._replies[reply.request, reply.repeat] = reply
@@ -96,10 +111,13 @@ class Replay:
             request = self._request(model, case)
             self._asked[request] += 1
             repeat = self._asked[request]
-            if kept := self._kept.get(request, repeat):
+            if kept := self._kept.get(request, repeat, model.price):
                 self.replayed += 1
                 note_answer(
-                    seconds=kept.seconds, input_tokens=kept.input_tokens, output_tokens=kept.output_tokens
+                    seconds=kept.seconds,
+                    input_tokens=kept.input_tokens,
+                    output_tokens=kept.output_tokens,
+                    cached_tokens=kept.cached_tokens,
                 )
                 return kept.as_reply()
             with metered() as effort:
@@ -118,7 +136,15 @@ class Replay:
                         "lapse": fault.lapse,
                     }
             name = model.placement.model
-            kept = KeptReply(request=request, repeat=repeat, model=name, case=case.id, **said, **vars(effort))
+            kept = KeptReply(
+                request=request,
+                repeat=repeat,
+                model=name,
+                case=case.id,
+                at=int(time.time()),
+                **said,
+                **vars(effort),
+            )
             self._kept.add(kept)
             return kept.as_reply()
 

@@ -1,8 +1,9 @@
 """Carries out local runs, and judges them."""
 
+import asyncio
 import os
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +16,7 @@ from tiergate.api.parts.verdict import Verdict
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
 from tiergate.evals.exchange.report import Report
-from tiergate.evals.exchange.run_input import RunInput
+from tiergate.evals.exchange.run_input import ResolvedModel, RunInput
 from tiergate.evals.verdict.baseline import NotReusable, with_stored_baseline
 from tiergate.evals.verdict.compute import compute_verdict
 from tiergate.evals.verdict.samples import with_samples
@@ -24,14 +25,17 @@ from tiergate.local.options import Note, Options, Progress
 from tiergate.local.selection import as_partial, selected
 
 if TYPE_CHECKING:
+    from tiergate.local.limits import SharedLimits
     from tiergate.local.replies import KeptReplies
+    from tiergate.runner.models.chat import Ask
+    from tiergate.runner.run import AroundAsk
 
 
 @dataclass(frozen=True)
 class Judged:
     """One local run, from its input to its verdict."""
 
-    plan: RunInput
+    plan: RunInput = field(repr=False)  # asyncio.run takes the repr of its result.
     report: Report
     verdict: Verdict
     partial: bool = False
@@ -41,13 +45,23 @@ class Judged:
 class Session:
     """Runs inputs as the options say. Its methods raise Problem."""
 
-    def __init__(self, options: Options, note: Note, progress: Progress) -> None:
+    def __init__(
+        self,
+        options: Options,
+        note: Note,
+        progress: Progress,
+        *,
+        limits: "SharedLimits | None" = None,
+        kept: "KeptReplies | None" = None,
+        around: "AroundAsk | None" = None,
+    ) -> None:
+        """`kept` stands in for --replies, and `around` may answer before those are looked at."""
         self.note, self._progress = note, progress
         self._options = options
-        self._kept: KeptReplies | None = None
+        self._limits, self._kept, self._around = limits, kept, around
 
     def run(self, local: LocalPlan) -> Judged:
-        return self.run_prepared(self.prepared(local), len(local.input.suite.cases))
+        return asyncio.run(self.run_prepared(self.prepared(local), len(local.input.suite.cases)))
 
     def prepared(self, local: LocalPlan, *, reuse_baseline: bool = True) -> RunInput:
         """The input with the saved baseline, if that can serve, and with only the chosen cases."""
@@ -56,7 +70,7 @@ class Session:
             plan = _with_saved_baseline(plan, path, local.catalog.policy, self.note)
         return selected(plan, self._options)
 
-    def run_prepared(self, plan: RunInput, set_size: int) -> Judged:
+    async def run_prepared(self, plan: RunInput, set_size: int) -> Judged:
         options, replayed = self._options, 0
         if options.replies and plan.harness:
             raise Problem(
@@ -68,7 +82,7 @@ class Session:
             plan = plan.model_copy(update={"counts_calls": False})
             report = report_of_files(plan, options.results, options.baseline_results, self.note)
         else:
-            report, replayed = self._ask(plan)
+            report, replayed = await self._ask(plan)
         chosen = len(plan.suite.cases)
         plan = with_samples(plan, report)
         verdict = compute_verdict(plan, report)
@@ -76,10 +90,9 @@ class Session:
             verdict = as_partial(verdict, chosen, set_size)
         return Judged(plan, report, verdict, partial, replayed)
 
-    def _ask(self, plan: RunInput) -> tuple[Report, int]:
+    async def _ask(self, plan: RunInput) -> tuple[Report, int]:
         # These take as long to import as all the rest, which --help and a bad manifest need not wait for.
-        import asyncio
-
+        from tiergate.local.replies import KeptReplies, Replay
         from tiergate.runner.run import run_plan
         from tiergate.runner.sidecars.local import LocalExecutor
 
@@ -90,24 +103,28 @@ class Session:
             raise Problem(
                 Reason.USAGE_ERROR, f"the EvalSet runs {what} add --run-code to run it here, with no sandbox"
             )
-        replay = None
         if options.replies:
-            from tiergate.local.replies import KeptReplies, Replay
-
             self._kept = self._kept or KeptReplies(options.replies)
-            replay = Replay(self._kept, plan, service_url)
+        replay = Replay(self._kept, plan, service_url) if self._kept else None
+
+        def around(model: ResolvedModel, ask: "Ask") -> "Ask":
+            ask = replay.around(model, ask) if replay else ask
+            return self._around(model, ask) if self._around else ask
+
         keys = {endpoint.name: os.environ.get(key_variable(endpoint.name), "") for endpoint in plan.endpoints}
         label = f"Evaluating {plan.agent} on {plan.candidate.placement.tier}"
         with self._progress(label) as draw, tempfile.TemporaryDirectory(prefix="tiergate-") as scratch:
-            run = run_plan(
+            report = await run_plan(
                 plan,
                 keys=keys,
                 on_progress=draw,
                 service_url=service_url,
                 boxes=lambda _: LocalExecutor(Path(scratch)),
-                around_ask=replay.around if replay else None,
+                around_ask=around,
+                ledger=self._limits.ledger_for(plan) if self._limits else None,
+                lanes=self._limits.lanes_for(plan) if self._limits else None,
             )
-            return asyncio.run(run), replay.replayed if replay else 0
+            return report, replay.replayed if replay else 0
 
 
 def _with_saved_baseline(plan: RunInput, path: Path, policy: Policy, note: Note) -> RunInput:

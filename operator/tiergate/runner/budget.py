@@ -25,6 +25,7 @@ class Effort:
     seconds: float | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
+    cached_tokens: int | None = None
 
 
 _efforts: ContextVar[tuple[Effort, ...]] = ContextVar("efforts", default=())
@@ -41,7 +42,13 @@ def metered() -> Iterator[Effort]:
         _efforts.reset(token)
 
 
-def note_answer(*, seconds: float | None, input_tokens: int | None, output_tokens: int | None) -> None:
+def note_answer(
+    *,
+    seconds: float | None,
+    input_tokens: int | None,
+    output_tokens: int | None,
+    cached_tokens: int | None = None,
+) -> None:
     """Counts towards the answer under way, and not towards the run's bill."""
     for effort in _efforts.get():
         if seconds is not None:
@@ -49,6 +56,8 @@ def note_answer(*, seconds: float | None, input_tokens: int | None, output_token
         if input_tokens is not None:
             effort.input_tokens = (effort.input_tokens or 0) + input_tokens
             effort.output_tokens = (effort.output_tokens or 0) + (output_tokens or 0)
+        if cached_tokens:
+            effort.cached_tokens = (effort.cached_tokens or 0) + cached_tokens
 
 
 class RunBudget:
@@ -95,6 +104,7 @@ class UsageMeter:
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
     estimated: bool = False
     models: set[str] = field(default_factory=set)
     lapses: Counter[Lapse] = field(default_factory=Counter)
@@ -106,6 +116,7 @@ class UsageMeter:
         received: bytes,
         input_tokens: int = 0,
         output_tokens: int = 0,
+        cached_tokens: int = 0,
         seconds: float | None = None,
     ) -> None:
         """Without an estimate, an endpoint that reports no usage would never reach the budget.
@@ -114,6 +125,7 @@ class UsageMeter:
         """
         no_input = not 0 < input_tokens <= _MOST_TOKENS_IN_A_CALL
         no_output = not 0 <= output_tokens <= _MOST_TOKENS_IN_A_CALL or (no_input and not output_tokens)
+        cached_tokens = 0 if no_input else min(cached_tokens, input_tokens)
         if no_input:
             input_tokens = len(sent) // _BYTES_PER_TOKEN + 1
         if no_output:
@@ -122,8 +134,14 @@ class UsageMeter:
         self.calls += 1
         self.input_tokens += input_tokens
         self.output_tokens += output_tokens
+        self.cached_tokens += cached_tokens
         if received:
-            note_answer(seconds=seconds, input_tokens=input_tokens, output_tokens=output_tokens)
+            note_answer(
+                seconds=seconds,
+                input_tokens=input_tokens,
+                output_tokens=output_tokens,
+                cached_tokens=cached_tokens,
+            )
         elif seconds:  # Or the slowest answers would be timed only when a second try was quick.
             note_answer(seconds=seconds, input_tokens=None, output_tokens=None)
         self.ledger.spend(input_tokens + output_tokens)
@@ -143,6 +161,7 @@ class UsageMeter:
             calls=self.calls,
             input_tokens=self.input_tokens,
             output_tokens=self.output_tokens,
+            cached_tokens=self.cached_tokens,
             estimated=self.estimated,
         )
 

@@ -18,6 +18,7 @@ from tiergate.runner.budget import RunBudget, UsageMeter
 from tiergate.runner.code.sandbox import Sandbox
 from tiergate.runner.faults import Fatal, RunStopped
 from tiergate.runner.http.connection import Connection
+from tiergate.runner.http.pacing import Lane
 from tiergate.runner.judge import Judge
 from tiergate.runner.keys import ApiKeys
 from tiergate.runner.models.chat import Ask, Chat, connect
@@ -43,8 +44,10 @@ async def run_plan(
     on_judge_test: Callable[[JudgeTest], None] | None = None,
     around_ask: AroundAsk | None = None,
     ledger: RunBudget | None = None,
+    lanes: Mapping[str, Lane] | None = None,
 ) -> Report:
-    """`keys` is by endpoint name, and `deadline` is in seconds from now. A `ledger` shows usage meanwhile.
+    """`keys` is by endpoint name, and `deadline` is in seconds from now. A `ledger` shows usage meanwhile,
+    and `lanes` are those that it shares with other runs, by endpoint name.
 
     Raises Problem, before any request, if a key or an endpoint's settings cannot be used.
     """
@@ -66,6 +69,7 @@ async def run_plan(
             sandboxes,
             around_ask,
             on_judge_test or _ignore,
+            lanes or {},
         )
         if plan.harness and boxes:
             return await run.harness_report(boxes)
@@ -89,6 +93,7 @@ class _Run:
         sandboxes: Mapping[str, Sandbox],
         around_ask: AroundAsk | None,
         on_judge_test: Callable[[JudgeTest], None],
+        lanes: Mapping[str, Lane],
     ) -> None:
         self._plan = plan
         self._keys = keys
@@ -98,7 +103,9 @@ class _Run:
         self._sandboxes = sandboxes
         self._around_ask = around_ask or (lambda _, ask: ask)
         self._connections = {
-            endpoint.name: self._kept(connect(endpoint, keys.of(endpoint.name), ledger))
+            endpoint.name: self._kept(
+                connect(endpoint, keys.of(endpoint.name), ledger, lanes.get(endpoint.name))
+            )
             for endpoint in plan.endpoints
         }
         judge = Judge(None)

@@ -12,9 +12,9 @@ from tiergate.api.meta import ObjectKey
 from tiergate.api.parts.record_parts import Block, ModelRef
 from tiergate.api.tierdecision import FinalVerdict, TierDecisionSpec
 from tiergate.api.tiertrial import TierTrial
-from tiergate.cli.commands.savings.page import page
 from tiergate.cli.commands.savings.patches import write_patches
-from tiergate.cli.commands.savings.text import as_csv
+from tiergate.cli.savings.page import page
+from tiergate.cli.savings.text import as_csv
 from tiergate.costs.compute import agent_savings
 from tiergate.costs.model import Savings
 from tiergate.costs.traffic import Tokens, Traffic

@@ -9,6 +9,7 @@ from tiergate.intake.usage.usage_file import read_usage
 
 PRICE = Price(input=2, output=10)
 HEADER = "namespace,agent,requests"
+COUNTED = f"{HEADER},input_tokens,output_tokens"
 
 
 @pytest.fixture
@@ -44,6 +45,12 @@ def test_tokens_are_the_months_totals(read):
     ("text", "cause"),
     [
         (f"{HEADER}\nshop,router,1.200\n", "line 2: 1.200 may be thousands or a fraction"),
+        (f"{HEADER}\nshop,router,1.2.3\n", "1.2.3 is not a count"),
+        (f"{HEADER}\nshop,router,1.200.5\n", "1.200.5 is not a count"),
+        (f"{HEADER}\nshop,router,1{'.1' * 1500}\n", "is not a count"),
+        (f"{COUNTED},cached_tokens\nshop,router,1,9,1,10\n", "input_tokens includes them"),
+        (f"{COUNTED},audio_tokens\nshop,router,1,9,1,1\n", "remove the column audio_tokens"),
+        (f"{COUNTED},prompt_tokens\nshop,router,1,9,1,8\n", "says the same as another"),
         (f"{HEADER}\nshop,router,-5\n", "line 2: -5 is not a count"),
         (f"{HEADER}\nshop,router,1.2M\n", "1.2M is not a count"),
         (f"{HEADER}\nshop,router,1e999\n", "too large"),
@@ -70,4 +77,13 @@ def test_a_model_that_writes_more_is_charged_for_it():
 def test_what_is_not_known_has_no_cost():
     assert Traffic(1e6).cost(None, Tokens(1, 1), None) is None
     assert Traffic(1e6).cost_now(PRICE, None) is None
-    assert Traffic(1e6, Tokens(9, 9)).cost(PRICE, Tokens(1, 1), None) is None
+
+
+def test_with_no_ratio_a_candidate_is_promised_no_fewer_tokens():
+    assert Traffic(1e6, Tokens(9, 9)).cost(PRICE, Tokens(1, 20), None) == 9 * 2 + 20 * 10
+
+
+@pytest.mark.parametrize("column", ["cached_tokens", "input_cached_tokens", "Cached input tokens"])
+def test_cached_tokens_are_among_the_input_tokens(read, column):
+    found = read(f"{COUNTED},{column},total_tokens\nshop,router,1000,900000,20000,800000,920000\n")
+    assert found["shop", "router"] == Traffic(1000, Tokens(900, 20, cached=800))

@@ -246,7 +246,7 @@ async def one_a_second(**fields):
 
 async def test_savings_trusts_the_answers_that_the_watch_trusts():
     async with answering(lambda _: one_a_second(warnings=["PromQL info: not a counter"])) as url:
-        assert [traffic.requests for traffic in (await usage(url)).values()] == [30 * 86400]
+        assert [traffic.requests for traffic in (await usage(url)).agents.values()] == [30 * 86400]
     async with answering(lambda _: one_a_second(isPartial=True)) as url:
         with pytest.raises(Problem, match="partial"):
             await usage(url)

@@ -194,7 +194,7 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     price:
-                      description: What tokens cost, in one currency of your choice.
+                      description: What tokens cost, in the catalog's currency.
                       properties:
                         input:
                           description: The price of a million input tokens.
@@ -204,6 +204,11 @@ spec:
                           description: The price of a million output tokens.
                           minimum: 0
                           type: number
+                        cachedInput:
+                          minimum: 0
+                          type: number
+                          description: 'The price of a million input tokens that the provider had cached. Default:
+                            that of input, and amounts are then upper bounds.'
                       required:
                       - input
                       - output
@@ -254,7 +259,7 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     price:
-                      description: What tokens cost, in one currency of your choice.
+                      description: What tokens cost, in the catalog's currency.
                       properties:
                         input:
                           description: The price of a million input tokens.
@@ -264,6 +269,11 @@ spec:
                           description: The price of a million output tokens.
                           minimum: 0
                           type: number
+                        cachedInput:
+                          minimum: 0
+                          type: number
+                          description: 'The price of a million input tokens that the provider had cached. Default:
+                            that of input, and amounts are then upper bounds.'
                       required:
                       - input
                       - output
@@ -322,6 +332,12 @@ spec:
                   type: string
                 maxItems: 500
                 type: array
+              currency:
+                default: USD
+                description: Of the prices, as an ISO 4217 code. Only USD has list prices.
+                maxLength: 3
+                pattern: ^[A-Z]{3}$
+                type: string
               policy:
                 description: What the gate asks for.
                 properties:

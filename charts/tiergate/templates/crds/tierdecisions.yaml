@@ -522,9 +522,15 @@ spec:
                           outputTokens:
                             type: number
                             description: The mean of the output tokens.
+                          cachedTokens:
+                            type: number
+                            description: The mean of those input tokens that were cached.
                           costPerThousand:
                             type: number
                             description: What 1,000 cost, if the tier has a price.
+                          costPerThousandAtMost:
+                            type: number
+                            description: In its place, where input was cached and the price has no cachedInput.
                         type: object
                       baselineProfile:
                         description: The baseline's time and cost.
@@ -541,9 +547,15 @@ spec:
                           outputTokens:
                             type: number
                             description: The mean of the output tokens.
+                          cachedTokens:
+                            type: number
+                            description: The mean of those input tokens that were cached.
                           costPerThousand:
                             type: number
                             description: What 1,000 cost, if the tier has a price.
+                          costPerThousandAtMost:
+                            type: number
+                            description: In its place, where input was cached and the price has no cachedInput.
                         type: object
                       tokens:
                         type: integer
@@ -551,6 +563,13 @@ spec:
                       cost:
                         type: number
                         description: What they cost, where the tiers have a price.
+                      costIsUpperBound:
+                        type: boolean
+                        description: Whether cached input was priced in full.
+                      currency:
+                        maxLength: 3
+                        type: string
+                        description: Of the costs.
                     required:
                     - phase
                     - reason
@@ -1030,9 +1049,15 @@ spec:
                               outputTokens:
                                 type: number
                                 description: The mean of the output tokens.
+                              cachedTokens:
+                                type: number
+                                description: The mean of those input tokens that were cached.
                               costPerThousand:
                                 type: number
                                 description: What 1,000 cost, if the tier has a price.
+                              costPerThousandAtMost:
+                                type: number
+                                description: In its place, where input was cached and the price has no cachedInput.
                             type: object
                           baselineProfile:
                             description: The baseline's time and cost.
@@ -1049,9 +1074,15 @@ spec:
                               outputTokens:
                                 type: number
                                 description: The mean of the output tokens.
+                              cachedTokens:
+                                type: number
+                                description: The mean of those input tokens that were cached.
                               costPerThousand:
                                 type: number
                                 description: What 1,000 cost, if the tier has a price.
+                              costPerThousandAtMost:
+                                type: number
+                                description: In its place, where input was cached and the price has no cachedInput.
                             type: object
                           tokens:
                             type: integer
@@ -1059,6 +1090,13 @@ spec:
                           cost:
                             type: number
                             description: What they cost, where the tiers have a price.
+                          costIsUpperBound:
+                            type: boolean
+                            description: Whether cached input was priced in full.
+                          currency:
+                            maxLength: 3
+                            type: string
+                            description: Of the costs.
                         required:
                         - phase
                         - reason
@@ -1508,9 +1546,15 @@ spec:
                               outputTokens:
                                 type: number
                                 description: The mean of the output tokens.
+                              cachedTokens:
+                                type: number
+                                description: The mean of those input tokens that were cached.
                               costPerThousand:
                                 type: number
                                 description: What 1,000 cost, if the tier has a price.
+                              costPerThousandAtMost:
+                                type: number
+                                description: In its place, where input was cached and the price has no cachedInput.
                             type: object
                           baselineProfile:
                             description: The baseline's time and cost.
@@ -1527,9 +1571,15 @@ spec:
                               outputTokens:
                                 type: number
                                 description: The mean of the output tokens.
+                              cachedTokens:
+                                type: number
+                                description: The mean of those input tokens that were cached.
                               costPerThousand:
                                 type: number
                                 description: What 1,000 cost, if the tier has a price.
+                              costPerThousandAtMost:
+                                type: number
+                                description: In its place, where input was cached and the price has no cachedInput.
                             type: object
                           tokens:
                             type: integer
@@ -1537,6 +1587,13 @@ spec:
                           cost:
                             type: number
                             description: What they cost, where the tiers have a price.
+                          costIsUpperBound:
+                            type: boolean
+                            description: Whether cached input was priced in full.
+                          currency:
+                            maxLength: 3
+                            type: string
+                            description: Of the costs.
                         required:
                         - phase
                         - reason
@@ -2046,9 +2103,15 @@ spec:
                               outputTokens:
                                 type: number
                                 description: The mean of the output tokens.
+                              cachedTokens:
+                                type: number
+                                description: The mean of those input tokens that were cached.
                               costPerThousand:
                                 type: number
                                 description: What 1,000 cost, if the tier has a price.
+                              costPerThousandAtMost:
+                                type: number
+                                description: In its place, where input was cached and the price has no cachedInput.
                             type: object
                           baselineProfile:
                             description: The baseline's time and cost.
@@ -2065,9 +2128,15 @@ spec:
                               outputTokens:
                                 type: number
                                 description: The mean of the output tokens.
+                              cachedTokens:
+                                type: number
+                                description: The mean of those input tokens that were cached.
                               costPerThousand:
                                 type: number
                                 description: What 1,000 cost, if the tier has a price.
+                              costPerThousandAtMost:
+                                type: number
+                                description: In its place, where input was cached and the price has no cachedInput.
                             type: object
                           tokens:
                             type: integer
@@ -2075,6 +2144,13 @@ spec:
                           cost:
                             type: number
                             description: What they cost, where the tiers have a price.
+                          costIsUpperBound:
+                            type: boolean
+                            description: Whether cached input was priced in full.
+                          currency:
+                            maxLength: 3
+                            type: string
+                            description: Of the costs.
                         required:
                         - phase
                         - reason

@@ -290,9 +290,15 @@ spec:
                       outputTokens:
                         type: number
                         description: The mean of the output tokens.
+                      cachedTokens:
+                        type: number
+                        description: The mean of those input tokens that were cached.
                       costPerThousand:
                         type: number
                         description: What 1,000 cost, if the tier has a price.
+                      costPerThousandAtMost:
+                        type: number
+                        description: In its place, where input was cached and the price has no cachedInput.
                     type: object
                 required:
                 - name
@@ -371,9 +377,15 @@ spec:
                         outputTokens:
                           type: number
                           description: The mean of the output tokens.
+                        cachedTokens:
+                          type: number
+                          description: The mean of those input tokens that were cached.
                         costPerThousand:
                           type: number
                           description: What 1,000 cost, if the tier has a price.
+                        costPerThousandAtMost:
+                          type: number
+                          description: In its place, where input was cached and the price has no cachedInput.
                       type: object
                     phase:
                       description: 'Its verdict. NotTried: a cheaper one had passed.'

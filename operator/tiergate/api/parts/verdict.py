@@ -49,7 +49,15 @@ class RequestProfile(Model):
     p95_seconds: float | None = Field(None, description="The time within which 95% of the answers came.")
     input_tokens: float | None = Field(None, description="The mean of the input tokens.")
     output_tokens: float | None = Field(None, description="The mean of the output tokens.")
+    cached_tokens: float | None = Field(None, description="The mean of those input tokens that were cached.")
     cost_per_thousand: float | None = Field(None, description="What 1,000 cost, if the tier has a price.")
+    cost_per_thousand_at_most: float | None = Field(
+        None, description="In its place, where input was cached and the price has no cachedInput."
+    )
+
+    @property
+    def highest_cost_per_thousand(self) -> float | None:
+        return self.cost_per_thousand_at_most if self.cost_per_thousand is None else self.cost_per_thousand
 
 
 class AgreementScore(Model):
@@ -92,3 +100,5 @@ class Verdict(Model):
     baseline_profile: RequestProfile | None = Field(None, description="The baseline's time and cost.")
     tokens: int | None = Field(None, description="Tokens that this run used.")
     cost: float | None = Field(None, description="What they cost, where the tiers have a price.")
+    cost_is_upper_bound: bool | None = Field(None, description="Whether cached input was priced in full.")
+    currency: str | None = Field(None, max_length=3, description="Of the costs.")

@@ -1,6 +1,7 @@
 """What every report says alike: a side's time and cost, and the remarks on a result."""
 
 from tiergate.api.parts.verdict import RequestProfile
+from tiergate.costs.model import money
 from tiergate.evals.checks.reference import MatchesReference
 from tiergate.evals.exchange.report import Report
 
@@ -9,12 +10,14 @@ _AGREEMENT = "These scores are agreement with logged answers, not correctness."
 _COSTS_MORE = "The candidate costs more per answer than the baseline, so this change saves nothing."
 
 
-def profile_cells(profile: RequestProfile | None) -> list[str]:
+def profile_cells(profile: RequestProfile | None, currency: str | None) -> list[str]:
     """The cells under PROFILE_HEADER. What was not measured, or has no price, is a dash and never zero."""
     known = profile or RequestProfile()
     times = ["-" if each is None else f"{each:.2f}s" for each in (known.p50_seconds, known.p95_seconds)]
-    cost = known.cost_per_thousand
-    return [*times, "-" if cost is None else f"{cost:,.2f}" if cost >= 1 else f"{cost:.3g}"]
+    if (cost := known.highest_cost_per_thousand) is None:
+        return [*times, "-"]
+    at_most = known.cost_per_thousand is None
+    return [*times, money(cost, currency, at_most=at_most, form=",.2f" if cost >= 1 else ".3g")]
 
 
 def is_agreement(report: Report | None) -> bool:

@@ -12,6 +12,7 @@ const points = (share) => `${share > 0 ? "+" : ""}${(share * 100).toFixed(1)}`;
 const rate = (score) => (score.total ? score.passed / score.total : 0);
 const verb = run.agreement ? "agreed" : "passed";
 const short = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
+const money = (value, atMost) => `${atMost ? "at most " : ""}${short(value)} ${run.currency ?? ""}`.trim();
 const capital = (word) => word[0].toUpperCase() + word.slice(1);
 const label = (side) => `${capital(side)} · ${run[side].tier} · ${run[side].model}`;
 
@@ -62,7 +63,7 @@ function drawFigures() {
     const calls = paid.reduce((sum, usage) => sum + (usage?.calls ?? 0), 0);
     const tokens = (paid.some((usage) => usage?.estimated) ? "about " : "") + number(run.tokens);
     const inCalls = calls ? ` in ${number(calls)} calls` : "";
-    const cost = run.cost == null ? null : short(run.cost);
+    const cost = run.cost == null ? null : money(run.cost, run.costIsUpperBound);
     const priced = ["Cost of this run", cost, `${tokens} tokens${inCalls}`];
     figures.push(figure(...(cost ? priced : ["Tokens", tokens, `used${inCalls}; no tier has a price`])));
   }
@@ -128,16 +129,18 @@ function profileCard() {
   const measured = sides.filter((side) => run[side].profile);
   if (!measured.length) return null;
   const shown = (value, unit = "") => (value == null ? "unknown" : short(value) + unit);
+  const cost = ({ costPerThousand: exact, costPerThousandAtMost: bound }) =>
+    (exact ?? bound) == null ? "unknown" : money(exact ?? bound, exact == null);
   const figures = [
     ["Time, p50", "p50Seconds", " s"],
     ["Time, p95", "p95Seconds", " s"],
     ["Tokens in", "inputTokens"],
     ["Tokens out", "outputTokens"],
-    ["Cost per 1,000", "costPerThousand"],
+    ["Cost per 1,000"],
   ];
   const header = ["", ...measured.map(capital)].map((title) => html("small", "", title));
   const rows = figures.map(([title, key, unit]) => {
-    const cells = measured.map((side) => html("b", "", shown(run[side].profile[key], unit)));
+    const cells = measured.map((side) => run[side].profile).map((each) => html("b", "", key ? shown(each[key], unit) : cost(each)));
     return html("div", "", html("span", "", title), cells);
   });
   const grid = html("div", "profile", html("div", "", header), rows);

@@ -7,6 +7,7 @@ from tiergate.cli.report.figures import PROFILE_HEADER, profile_cells
 from tiergate.cli.report.view_models import Answer, CaseRow, RunView, Share, Side, SideName
 from tiergate.cli.ui.output import Block, Fields, Heading, State, Table, counted
 from tiergate.cli.ui.terminal import shorten
+from tiergate.costs.model import money
 from tiergate.evals.excerpts import abridge
 
 _QUOTE_LENGTH = 400
@@ -31,7 +32,7 @@ def blocks(view: RunView, limit: int | None) -> Iterator[Block]:
             "Tokens",
             *PROFILE_HEADER,
         ],
-        [_side(name, side) for name, side in view.sides.items()],
+        [_side(name, side, view.currency) for name, side in view.sides.items()],
     )
     yield from view.notes
     if view.output:
@@ -67,7 +68,11 @@ def _about(view: RunView) -> Block:
     version = used.version and f"version {used.version}"
     margin = f", against a margin of {view.margin * 100:g}" if view.margin else ""
     difference = bounds and f"{bounds.lower * 100:+.1f} to {bounds.upper * 100:+.1f} points{margin}"
-    cost = "" if view.cost is None else f"{view.cost:.4f} for "
+    cost = (
+        ""
+        if view.cost is None
+        else f"{money(view.cost, view.currency, at_most=bool(view.cost_is_upper_bound), form='.4f')} for "
+    )
     return Fields(
         [
             ("Agent", view.agent and f"{view.namespace}/{view.agent}"),
@@ -86,7 +91,7 @@ def _about(view: RunView) -> Block:
     )
 
 
-def _side(name: str, side: Side) -> list[str]:
+def _side(name: str, side: Side, currency: str | None) -> list[str]:
     score, interval, usage = side.score, side.interval, side.usage
     spent = ["-", "-"]
     if usage and not side.reused:
@@ -102,7 +107,7 @@ def _side(name: str, side: Side) -> list[str]:
         f"{score.passed / score.total:.1%}" if score and interval else "-",
         f"{interval.lower:.1%} to {interval.upper:.1%}" if interval else "-",
         *spent,
-        *profile_cells(side.profile),
+        *profile_cells(side.profile, currency),
     ]
 
 

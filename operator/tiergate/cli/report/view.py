@@ -88,7 +88,8 @@ def view_of(
     counts = Counter(case.change for case in cases)
     agreement, dearer = is_agreement(report), bool(verdict and costs_more(verdict))
     notes = [*remarks(agreement=agreement, costs_more=dearer), *about.notes]
-    judged = {"phase", "reason", "message", "difference", "confidence", "set_size", "tokens", "cost"}
+    judged = {"phase", "reason", "message", "difference", "confidence", "set_size", "tokens"}
+    judged |= {"cost", "cost_is_upper_bound", "currency"}
     return RunView(
         **dict(about) | {"notes": notes},
         **{key: getattr(verdict, key) for key in judged} if verdict else {"message": _NO_VERDICT},

@@ -121,6 +121,8 @@ class RunView(About):
     set_size: int | None = None  # Where a sequential test ended before the last case.
     tokens: int | None = None
     cost: float | None = None
+    cost_is_upper_bound: bool | None = None
+    currency: str | None = None
     margin: float | None
     agreement: bool
     costs_more: bool

@@ -186,9 +186,9 @@ def _pass_ratios(records: list[TierDecisionSpec]) -> tuple[tuple[str, float], ..
     return ()
 
 
-def _price(catalogs: Catalogs, catalog: str, name: str) -> Price | None:
-    tier = catalogs[catalog].tier(name) if catalog in catalogs else None
-    return tier.price if tier else None
+def _price(catalogs: Catalogs, catalog: str, tier: str) -> Price | None:
+    found = catalogs.get(catalog)
+    return found.price_of(found.placement(tier)) if found and found.tier(tier) else None
 
 
 def _price_before_the_gate(catalogs: Catalogs, records: list[TierDecisionSpec]) -> Price | None:
@@ -201,9 +201,7 @@ def _price_before_the_gate(catalogs: Catalogs, records: list[TierDecisionSpec]) 
 
 
 def _price_in_service(catalogs: Catalogs, placement: Placement) -> Price | None:
-    """After a remap, the tier's price is that of another model."""
-    tier = catalogs[placement.catalog].tier(placement.tier) if placement.catalog in catalogs else None
-    return tier.price if tier and tier.model == placement.model else None
+    return catalogs[placement.catalog].price_of(placement) if placement.catalog in catalogs else None
 
 
 def _saving(before: Price | None, after: Price | None) -> tuple[float, float] | None:

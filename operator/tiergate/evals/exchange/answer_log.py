@@ -38,6 +38,7 @@ _COMMON_TEXT = (
 )
 _LINE = re.compile(
     rb'^\{"done":(\d{1,9}),"total":(\d{1,9})(?:,"usage":\[((?:\d{1,15},){11}\d)\])?'
+    rb'(?:,"cached":\[((?:\d{1,15},){2}\d{1,15})\])?'
     rb'(?:,"answer":"([A-Za-z0-9+/=]+)")?\}\r?$',
     re.MULTILINE,
 )
@@ -58,6 +59,8 @@ def progress_line(
         fields["usage"] = [
             n for u in spent for n in (u.calls, u.input_tokens, u.output_tokens, int(u.estimated))
         ]
+        if any(cached := [usage[payee].cached_tokens for payee in PAYEES]):
+            fields["cached"] = cached
     if answer:
         fields["answer"] = answer
     return to_json(fields).decode() + "\n"
@@ -128,23 +131,30 @@ def later(one: TokenUsage | None, other: TokenUsage | None) -> TokenUsage:
 
 
 def _usage_in(log: bytes) -> dict[Payee, TokenUsage]:
-    readings = [line[3] for line in _LINE.finditer(log) if line[3]]
+    readings = [line for line in _LINE.finditer(log) if line[3]]
     if not readings:
         return {}
-    counts = map(int, readings[-1].split(b","))
+    counts = map(int, readings[-1][3].split(b","))
+    hits = map(int, (readings[-1][4] or b"0,0,0").split(b","))
     return {
-        payee: TokenUsage(calls=calls, input_tokens=sent, output_tokens=received, estimated=bool(estimated))
-        for payee, calls, sent, received, estimated in zip(PAYEES, *[counts] * 4, strict=True)
+        payee: TokenUsage(
+            calls=calls,
+            input_tokens=sent,
+            output_tokens=received,
+            cached_tokens=cached,
+            estimated=bool(estimated),
+        )
+        for payee, cached, calls, sent, received, estimated in zip(PAYEES, hits, *[counts] * 4, strict=True)
     }
 
 
 def _answers_in(log: bytes) -> Iterator[tuple[str, CaseOutcome]]:
     for line in _LINE.finditer(log):
-        if not line[4]:
+        if not line[5]:
             continue
         unpacker = zlib.decompressobj(zdict=_COMMON_TEXT)
         try:
-            side, fields = from_json(unpacker.decompress(base64.b64decode(line[4]), _LONGEST_ANSWER))
+            side, fields = from_json(unpacker.decompress(base64.b64decode(line[5]), _LONGEST_ANSWER))
             outcome = CaseOutcome.model_validate(fields)
         except (zlib.error, ValueError, TypeError):
             continue

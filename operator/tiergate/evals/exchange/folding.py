@@ -12,7 +12,16 @@ _CASE_FIELDS = ("id", "tags", "critical")
 _CHECK_FIELDS = ("type", "passed", "reason", "detail")
 _FINDING_FIELDS = ("result", "reason", "lapse", "retryable", "excerpt", "checks", "trajectory")
 # These differ from case to case, and would make every finding distinct.
-_COLUMNS = ("seconds", "input_tokens", "output_tokens", "trajectory_id", "agreement", "reference", "top_up")
+_COLUMNS = (
+    "seconds",
+    "input_tokens",
+    "output_tokens",
+    "cached_tokens",
+    "trajectory_id",
+    "agreement",
+    "reference",
+    "top_up",
+)
 
 
 class _Table(Generic[Row]):

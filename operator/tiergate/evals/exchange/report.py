@@ -70,6 +70,7 @@ class CaseOutcome(Model):
     seconds: float | None = Field(None, ge=0)
     input_tokens: int | None = Field(None, ge=0, le=10**12)
     output_tokens: int | None = Field(None, ge=0, le=10**12)
+    cached_tokens: int | None = Field(None, ge=0, le=10**12)  # Of the input tokens. Unset if there were none.
 
     @field_validator("checks")
     @classmethod
@@ -112,6 +113,7 @@ class TokenUsage(Model):
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = Field(0, exclude_if=lambda count: not count)  # Of the input tokens.
     estimated: bool = False  # Some replies gave no usage, so their tokens were reckoned from their size.
 
 

@@ -130,7 +130,7 @@ def _without_checks(side: Measurement) -> Measurement:
 
 
 def _without_tokens(side: Measurement) -> Measurement:
-    unknown = {"input_tokens": None, "output_tokens": None}
+    unknown = {"input_tokens": None, "output_tokens": None, "cached_tokens": None}
     return with_outcomes(side, [outcome.model_copy(update=unknown) for outcome in side.outcomes])
 
 

@@ -22,6 +22,7 @@ class ResolvedModel(Model):
     placement: Placement
     endpoint: Endpoint
     price: Price | None = None
+    currency: str | None = None
     other_models: list[str] = Field(default_factory=list)  # Of other tiers: their answers never count.
     answers_as: list[str] = Field(default_factory=list)  # Further names under which this model answers.
 

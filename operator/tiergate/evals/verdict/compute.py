@@ -24,7 +24,7 @@ from tiergate.evals.verdict.comparison import Comparison, answered, compare
 from tiergate.evals.verdict.comparison import divergence_of as divergence_of
 from tiergate.evals.verdict.judge_quality import skill_of
 from tiergate.evals.verdict.lapses import with_lapses_marked
-from tiergate.evals.verdict.profile import profile_of, spent
+from tiergate.evals.verdict.profile import profile_of, spent, terms_of_cost
 from tiergate.evals.verdict.rules import NonInferiority, rule_for
 from tiergate.evals.verdict.samples import unfit_samples, with_samples
 from tiergate.evals.verdict.soundness import ensure_of_this_run, ensure_sound
@@ -88,6 +88,7 @@ def _error_verdict(plan: RunInput, report: Report, problem: Problem) -> Verdict:
         retryable=problem.reason not in NOT_CURED_BY_A_RETRY,
         tokens=tokens,
         cost=cost,
+        **terms_of_cost(plan, report),
     )
 
 
@@ -124,6 +125,7 @@ def _verdict_from(plan: RunInput, report: Report, result: Comparison) -> Verdict
         baseline_profile=profile_of(baseline, plan.baseline) if baseline and plan.baseline else None,
         tokens=tokens,
         cost=cost,
+        **terms_of_cost(plan, report),
     )
 
 

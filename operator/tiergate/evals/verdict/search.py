@@ -88,7 +88,7 @@ def account_of(best: str | None, verdicts: Mapping[str, Verdict], ruled_out: Map
 
 
 def _cost(profile: RequestProfile | None) -> float | None:
-    return profile.cost_per_thousand if profile else None
+    return profile.highest_cost_per_thousand if profile else None
 
 
 def trial_input(plan: RunInput, *, seed: str, candidates: int, earlier: Report | None = None) -> RunInput:

@@ -143,7 +143,7 @@ def _candidates(facts: Facts, catalog: TierCatalog, spec: TierTrialSpec) -> list
     if not wanted:
         cause = f"the catalog has no tier below {applied.tier} that is not blocked, retired or the baseline"
         raise Problem(Reason.NO_CANDIDATES, cause)
-    known = {tier.name: tier.price for tier in catalog.tiers_and_standbys}
+    known = {tier.name: catalog.price_of(catalog.placement(tier.name)) for tier in catalog.tiers_and_standbys}
     if unknown := [name for name in wanted if name not in known]:
         cause = f"the TierCatalog {catalog.metadata.name} has no tier or standby {unknown[0]}"
         raise Problem(Reason.TIER_NOT_FOUND, cause)

@@ -139,7 +139,9 @@ def cost_in_service(facts: Facts, setup: TrialSetup) -> float | None:
         return None
     profile = evidence.verdict.candidate_profile
     return (
-        profile.cost_per_thousand if profile and same_model(evidence.run.candidate, setup.applied) else None
+        profile.highest_cost_per_thousand
+        if profile and same_model(evidence.run.candidate, setup.applied)
+        else None
     )
 
 

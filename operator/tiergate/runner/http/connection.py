@@ -15,7 +15,7 @@ from tiergate.api.reasons import Reason
 from tiergate.runner.budget import RunBudget, UsageMeter
 from tiergate.runner.faults import Fatal, Throttled, TimedOut, Transient, Unreachable
 from tiergate.runner.http.errors import fault_for
-from tiergate.runner.http.pacing import Pacer, backoff, retry_after
+from tiergate.runner.http.pacing import Lane, backoff, retry_after
 from tiergate.runner.http.proxies import proxy_for
 from tiergate.runner.http.transport import HttpReply, Transport
 
@@ -47,6 +47,7 @@ class Connection:
         headers: Mapping[str, str],
         ca_bundle: str | None = None,
         direct: bool = False,
+        lane: Lane | None = None,
     ) -> None:
         try:
             self._url = URL(url)
@@ -62,8 +63,8 @@ class Connection:
         self.who = who
         self._retries = limits.max_retries
         self._ledger = ledger
-        self._slots = asyncio.Semaphore(limits.max_concurrency)
-        self._pacer = Pacer()
+        lane = lane or Lane(limits.max_concurrency)
+        self._slots, self._pacer = lane.slots, lane.pacer
         self._has_connected = False
         allowed = {name: value for name, value in headers.items() if name not in _FRAMING_HEADERS}
         self._headers = {"user-agent": "tiergate"} | allowed | _FIXED_HEADERS

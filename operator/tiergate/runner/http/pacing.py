@@ -86,3 +86,11 @@ class Pacer:
             self._growth = _GROWTH
         self._round += 1
         self._round_began, self._round_is_over, self._accepted = now, False, 0
+
+
+class Lane:
+    """One endpoint's room for requests. Runs that go side by side share it, and so keep to its limits."""
+
+    def __init__(self, max_concurrency: int) -> None:
+        self.slots = asyncio.Semaphore(max_concurrency)
+        self.pacer = Pacer()

@@ -18,11 +18,12 @@ from tiergate.runner.budget import RunBudget, UsageMeter
 from tiergate.runner.faults import Cached, RequestError, UnusableReply, lapsed
 from tiergate.runner.http.connection import Connection, json_or_text
 from tiergate.runner.http.errors import fault_inside
+from tiergate.runner.http.pacing import Lane
 from tiergate.runner.http.transport import HttpReply
 from tiergate.runner.keys import ApiKeys
 from tiergate.runner.models.identity import NAME_LENGTH, check_fresh, check_who_answered
 from tiergate.runner.models.protocols import PROTOCOLS
-from tiergate.runner.models.protocols.base import Malformed, Turn, is_unicode
+from tiergate.runner.models.protocols.base import Malformed, Turn, cached_tokens, is_unicode
 from tiergate.runner.models.protocols.openai import LIMIT_FIELDS
 from tiergate.runner.models.tool_names import ToolNames
 
@@ -35,7 +36,7 @@ _PAST_LITELLMS_CACHE = {"cache": {"no-cache": True, "no-store": True}}
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200c\u200d\u2060\ufeff"))
 
 
-def connect(endpoint: Endpoint, key: str | None, ledger: RunBudget) -> Connection:
+def connect(endpoint: Endpoint, key: str | None, ledger: RunBudget, lane: Lane | None = None) -> Connection:
     protocol = PROTOCOLS[endpoint.api](endpoint)
     key_header = (endpoint.api_key_header or "").lower()
     headers = protocol.headers(None if key_header else key)
@@ -49,6 +50,7 @@ def connect(endpoint: Endpoint, key: str | None, ledger: RunBudget) -> Connectio
         ledger=ledger,
         headers=headers,
         ca_bundle=endpoint.ca_bundle,
+        lane=lane,
     )
 
 
@@ -177,6 +179,7 @@ class Chat:
             received=response.content,
             input_tokens=tokens_in,
             output_tokens=tokens_out,
+            cached_tokens=cached_tokens(usage) if isinstance(usage, dict) else 0,
             seconds=response.seconds,
         )
         if reply.get("error"):

@@ -1,5 +1,6 @@
 """Carries out `tiergate eval`: from its options to its output and exit code."""
 
+import asyncio
 import traceback
 from pathlib import Path
 from typing import NoReturn
@@ -14,11 +15,13 @@ from tiergate.cli.commands.eval.files import keep_files_out_of_git, write_files
 from tiergate.cli.commands.eval.output import NoVerdict, Printed, SearchResult, result_of
 from tiergate.cli.ui.output import show
 from tiergate.cli.ui.terminal import CommandError, note, progress_bar
+from tiergate.costs.list_prices import with_list_prices
 from tiergate.evals.evalset.files import logged_config_maps
+from tiergate.kube import clock
 from tiergate.local.local_input import subject_in
 from tiergate.local.options import Options
 from tiergate.local.running import Judged, Session
-from tiergate.manifests.load import load
+from tiergate.manifests.load import Manifests, load
 from tiergate.manifests.logged_cases import holds_logged_calls
 
 _EXIT_CODES = {Phase.PASSED: 0, Phase.FAILED: 1, Phase.INCONCLUSIVE: 1, Phase.ERROR: 2}
@@ -65,6 +68,8 @@ def _evaluate(options: Options) -> tuple[Printed, list[Judged]]:
     found = load(
         options.paths + options.more_paths, options.namespace or "default", recursive=options.recursive
     )
+    if options.is_search:  # Prices choose among its candidates. A single run is spared their slow import.
+        _add_list_prices(found)
     subject = subject_in(found, options, note)
     has_stored = any(logged_config_maps(each.spec) for each in found.eval_sets.values())
     if (has_stored or options.cases_file) and holds_logged_calls(subject.suite.cases):
@@ -72,12 +77,19 @@ def _evaluate(options: Options) -> tuple[Printed, list[Judged]]:
     if options.is_search:
         from tiergate.local.candidates import search
 
-        outcome = search(subject, options, session)
+        outcome = asyncio.run(search(subject, options, session))
         return SearchResult.of(outcome), [
             run for name, run in outcome.runs.items() if name == outcome.decisive
         ]
     run = session.run(subject.plan_for(subject.candidate(*options.to_tiers)))
     return result_of(run), [run]
+
+
+def _add_list_prices(found: Manifests) -> None:
+    for name, catalog in found.catalogs.items():
+        found.catalogs[name], taken = with_list_prices(catalog, clock.now())
+        for sentence in taken:
+            note(sentence)
 
 
 def _refuse(reason: str, message: str, output: str) -> NoReturn:

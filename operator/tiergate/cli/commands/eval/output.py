@@ -12,6 +12,7 @@ from tiergate.api.parts.verdict import Bounds, Phase, RequestProfile, Score, Ver
 from tiergate.cli.report.figures import PROFILE_HEADER, is_agreement, profile_cells, remarks
 from tiergate.cli.ui.output import fraction, is_scored, table
 from tiergate.cli.ui.terminal import escape
+from tiergate.costs.model import main_currency, money
 from tiergate.evals.excerpts import abridge
 from tiergate.evals.exchange.report import CaseOutcome, Measurement, is_pass
 from tiergate.evals.verdict.compute import baseline_of, divergence_of
@@ -63,12 +64,15 @@ class Printed(OutputModel):
     message: str
     tokens: int | None
     cost: float | None
+    cost_is_upper_bound: bool | None
+    currency: str | None
 
     @abstractmethod
     def as_text(self) -> str: ...
 
     def last_lines(self) -> str:
-        cost = "" if self.cost is None else f", which cost {self.cost:.4f}"
+        amount = money(self.cost, self.currency, at_most=bool(self.cost_is_upper_bound), form=".4f")
+        cost = "" if self.cost is None else f", which cost {amount}"
         spent = f"Used {self.tokens} tokens{cost}.\n" if self.tokens else ""
         return spent + escape(f"{self.phase}: {self.message}.")
 
@@ -138,7 +142,11 @@ class Summary(Printed):
         for run in runs:
             result = run.result if run.phase and is_scored(run.phase) else None
             ours, theirs = (result.candidate, result.baseline) if result else (None, None)
-            scores = [fraction(ours), fraction(theirs), *profile_cells(ours.profile if ours else None)]
+            scores = [
+                fraction(ours),
+                fraction(theirs),
+                *profile_cells(ours.profile if ours else None, result.currency if result else None),
+            ]
             rows.append([run.name, run.model, run.phase or "not tried", *scores])
         header = [title, "MODEL", "RESULT", "AGREED" if agreement else "PASSED", "BASELINE", *PROFILE_HEADER]
         notes = [f"{run.name}: {run.message}." for run in runs if run.message and run.phase != Phase.PASSED]
@@ -178,10 +186,17 @@ class SearchResult(Summary):
 
 
 def spending(verdicts: Iterable[Verdict]) -> dict[str, Any]:
-    """The `tokens` and `cost` of several runs."""
-    bills = [(verdict.tokens or 0, verdict.cost) for verdict in verdicts]
-    costs = [cost for _, cost in bills if cost is not None]
-    return {"tokens": sum(tokens for tokens, _ in bills), "cost": round(sum(costs), 9) if costs else None}
+    """The tokens and the cost of several runs. Costs in two currencies have no sum."""
+    runs = list(verdicts)
+    priced = [(each.cost, each.currency) for each in runs if each.cost is not None]
+    currency = main_currency(name for _, name in priced)
+    adds_up = bool(priced) and all(name == currency for _, name in priced)
+    return {
+        "tokens": sum(each.tokens or 0 for each in runs),
+        "cost": round(sum(cost for cost, _ in priced), 9) if adds_up else None,
+        "cost_is_upper_bound": any(each.cost_is_upper_bound for each in runs) or None,
+        "currency": currency if adds_up else None,
+    }
 
 
 def result_of(run: Judged) -> EvalResult:
@@ -199,6 +214,8 @@ def result_of(run: Judged) -> EvalResult:
         set_size=verdict.set_size,
         tokens=verdict.tokens,
         cost=verdict.cost,
+        cost_is_upper_bound=verdict.cost_is_upper_bound,
+        currency=verdict.currency,
         rule=plan.suite.gate.rule,
         digest=plan.digest,
         stopped=report.stopped,
@@ -259,7 +276,7 @@ def _score_table(result: EvalResult) -> str:
             side.tier,
             side.model,
             *map(str, (side.passed, side.failed, side.total)),
-            *profile_cells(side.profile),
+            *profile_cells(side.profile, result.currency),
         ]
         for name, side in (("baseline", result.baseline), ("candidate", result.candidate))
         if side

@@ -1,16 +1,14 @@
 """tiergate init: prints starter manifests for an agent."""
 
-import json
 import re
-import textwrap
 from pathlib import Path
 
 import click
 
-from tiergate.api.names import AGENT_LABEL
 from tiergate.cli.ui.columns import column_option
 from tiergate.cli.ui.options import namespace_option, object_name
-from tiergate.cli.ui.terminal import CommandError, escape, note
+from tiergate.cli.ui.terminal import CommandError, note
+from tiergate.manifests.agent_file import agent_text, scalar, spec_text
 
 _CATALOG = """\
 ---
@@ -30,16 +28,6 @@ spec:
     maxMargin: 0.1
   tiers:  # Best first.
 {tiers}"""
-
-_EVAL_SET = """\
----
-# What a cheaper model must get right.{advice}
-apiVersion: tiergate.dev/v1alpha1
-kind: EvalSet
-metadata:
-{metadata}
-spec:
-"""
 
 _STARTER = """\
   request:
@@ -70,28 +58,6 @@ _STARTER = """\
   gate:
     rule: AllPass  # With hundreds of cases, use NonInferiority.
 """
-
-_AGENT = """\
----
-# The operator publishes the model in the ConfigMap {agent}-model. Load it with envFrom.
-# Pods are restarted for a new model, or a rollback, only if the Deployment or StatefulSet has:
-#   metadata:
-#     labels:
-#       {label}: {name}
-apiVersion: tiergate.dev/v1alpha1
-kind: AgentTier
-metadata:
-{metadata}
-spec:
-  catalog: {catalog}
-  tier: {tier}  # A lower tier is held until the EvalSet passes.
-"""
-
-
-def _scalar(text: str) -> str:
-    """Unquoted, kubectl would read no as false and 007 as a number."""
-    is_word = re.fullmatch(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z].*", text, re.IGNORECASE)
-    return text if is_word else json.dumps(text)
 
 
 def _tier(_: click.Context, __: click.Parameter, value: str) -> str:
@@ -124,11 +90,7 @@ def _fitted(
         raise CommandError(explain(error) if isinstance(error, ValidationError) else str(error)) from None
     for text in fit.notes:
         note(text)
-    spec = ""
-    for name, value in fit.spec.items():
-        spec += "".join(f"# {line}\n" for line in textwrap.wrap(escape(fit.comments.get(name, "")), 100))
-        spec += dump([{name: value}]) if value else ""
-    return textwrap.indent(spec, "  "), dump(fit.config_maps, explicit_start=True)
+    return spec_text(fit.spec, fit.comments), dump(fit.config_maps, explicit_start=True)
 
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -166,17 +128,8 @@ def command(
     if with_catalog:
         models = {"premium": "large-2", "value": "small-2"}
         models.setdefault(tier, "tiny-1")
-        tiers = [f"    - {{name: {_scalar(t)}, endpoint: gateway, model: {m}}}" for t, m in models.items()]
-        click.echo(_CATALOG.format(catalog=_scalar(catalog), tiers="\n".join(tiers)))
-    metadata = f"  name: {_scalar(agent)}" + (f"\n  namespace: {_scalar(namespace)}" if namespace else "")
+        tiers = [f"    - {{name: {scalar(t)}, endpoint: gateway, model: {m}}}" for t, m in models.items()]
+        click.echo(_CATALOG.format(catalog=scalar(catalog), tiers="\n".join(tiers)))
     advice = "" if cases else " Replace the prompt, the checks and the cases with your own."
-    text = _EVAL_SET.format(advice=advice, metadata=metadata) + spec
-    text += _AGENT.format(
-        agent=agent,
-        label=AGENT_LABEL,
-        name=_scalar(agent),
-        metadata=metadata,
-        catalog=_scalar(catalog),
-        tier=_scalar(tier),
-    )
+    text = agent_text(agent, namespace, spec, catalog=catalog, tier=tier, advice=advice)
     click.echo((text + config_maps).encode(), nl=False)

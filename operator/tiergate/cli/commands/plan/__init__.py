@@ -51,7 +51,10 @@ def command(
     from tiergate.intake.usage.usage_file import read_usage
     from tiergate.manifests.load import load
 
-    traffic = read_usage(usage) if usage else None
+    try:
+        traffic = read_usage(usage) if usage else None
+    except Problem as problem:
+        raise CommandError(problem.message) from None
     with connect(ClusterOptions(**where)) as cluster:
         try:
             manifests = load(paths + more_paths, cluster.namespace, recursive=recursive)

@@ -148,6 +148,8 @@ class AgentCost(OutputModel):
     namespace: str
     name: str
     model: str
+    currency: str | None
+    upper_bound: bool
     now: float | None
     after: float | None
     needs_pass: bool
@@ -159,8 +161,10 @@ class MonthlyCost(OutputModel):
     """The agents whose bill changes. `change` adds up those that are known, and `unknown` counts the rest."""
 
     agents: list[AgentCost]
+    currency: str | None
     change: float | None
     unknown: int
+    notes: list[str]
 
 
 class Findings(OutputModel):

@@ -15,6 +15,7 @@ from tiergate.cli.commands.plan.model import (
 )
 from tiergate.cli.ui.notes import grouped
 from tiergate.cli.ui.output import Block, Fields, Heading, State, Table, counted, some
+from tiergate.costs.model import money
 
 _CASES_NAMED = 10
 _OUTCOMES = {
@@ -121,15 +122,12 @@ def _remap(remap: Remap) -> str:
     return f"{new.tier}: {models}{endpoints}{', with other parameters' * (old.parameters != new.parameters)}"
 
 
-def _money(amount: float | None, sign: str = "") -> str:
-    return "unknown" if amount is None else f"{amount:{sign},.2f}"
-
-
 def _cost(cost: MonthlyCost) -> Iterator[Block]:
     left_out = (
         f", without {counted(cost.unknown, 'agent')}" if cost.unknown and cost.change is not None else ""
     )
-    yield Heading(f"Monthly cost: {_money(cost.change, '+') if cost.agents else 'no change'}{left_out}")
+    whole = money(cost.change, cost.currency, form="+,.2f") if cost.agents else "no change"
+    yield Heading(f"Monthly cost: {whole}{left_out}")
     rows = []
     for agent in cost.agents:
         change = None if agent.now is None or agent.after is None else agent.after - agent.now
@@ -137,13 +135,16 @@ def _cost(cost: MonthlyCost) -> Iterator[Block]:
             agent.why_unknown,
             "if it passes" * agent.needs_pass,
             "at today's tokens" * agent.same_tokens_assumed,
+            "an upper bound: cached input is priced in full" * agent.upper_bound,
         ]
-        amounts = [_money(agent.now), _money(agent.after), _money(change, "+")]
+        amounts = [money(each, agent.currency) for each in (agent.now, agent.after)]
+        amounts.append(money(change, agent.currency, form="+,.2f"))
         rows.append(
             [f"{agent.namespace}/{agent.name}", agent.model, *amounts, "; ".join(filter(None, notes))]
         )
     if rows:
         yield Table(["Agent", "On", "Now", "After", "Change", "Note"], rows)
+    yield from cost.notes
 
 
 def blocks(plan: Plan) -> Iterator[Block]:

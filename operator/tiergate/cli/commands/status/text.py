@@ -18,6 +18,7 @@ from tiergate.cli.commands.status.incidents import (
 from tiergate.cli.commands.status.summary import AgentDetails, AgentSummary, RunSummary
 from tiergate.cli.ui.notes import grouped
 from tiergate.cli.ui.output import Block, Fields, State, Table, age, counted, fraction, is_scored
+from tiergate.costs.model import money
 
 _BAR = 30
 _KSTATUS = ("Ready", "Reconciling", "Stalled", "DowngradeBlocked")  # State and message say the same.
@@ -130,7 +131,9 @@ def _run_row(run: RunSummary, now: datetime) -> list[str]:
         State(run.phase),
         fraction(scored.candidate if scored else None),
         fraction(scored.baseline if scored else None),
-        f"{verdict.cost:.4f}" if verdict and verdict.cost is not None else "-",
+        money(verdict.cost, verdict.currency, at_most=bool(verdict.cost_is_upper_bound), form=".4f")
+        if verdict and verdict.cost is not None
+        else "-",
         _since(run.started_at, run.finished_at or now),
         _since(run.started_at or run.finished_at, now),
     ]

@@ -75,6 +75,13 @@ def count(usage: Json, *names: str) -> int:
     return sum(value for name in names if isinstance(value := usage.get(name), int) and value > 0)
 
 
+def cached_tokens(usage: Json) -> int:
+    """The input tokens that came from the provider's cache. A gateway may give them under several names."""
+    details = (usage.get(name) for name in ("prompt_tokens_details", "input_tokens_details"))
+    nested = (count(each, "cached_tokens") for each in details if isinstance(each, dict))
+    return max(count(usage, "cache_read_input_tokens"), count(usage, "prompt_cache_hit_tokens"), *nested)
+
+
 def of_type(blocks: Any, *types: str) -> list[Json]:
     blocks = blocks if isinstance(blocks, list) else []
     return [block for block in blocks if isinstance(block, dict) and block.get("type") in types]

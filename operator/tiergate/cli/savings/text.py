@@ -18,37 +18,56 @@ def totals(savings: Savings) -> list[tuple[str, str, str]]:
     def without(count: int) -> str:
         return f"unknown for {counted(count, 'agent')}" if 0 < count < len(savings.items) else ""
 
+    def amount(value: float | None) -> str:
+        return money(value, savings.currency, at_most=savings.upper_bound and bool(value))
+
     unknown = savings.unknown
+    saved = ("Saved a month by the gate", amount(savings.saved), without(unknown.saved))
     return [
-        ("Possible saving a month", money(savings.possible_saving), without(unknown.possible_saving)),
-        ("Cost a month now", money(savings.monthly_cost), without(unknown.monthly_cost)),
-        ("Saved a month by the gate", money(savings.saved), without(unknown.saved)),
-        ("Spent on the evals that are kept", money(savings.eval_cost), ""),
+        ("Cost a month now", amount(savings.monthly_cost), without(unknown.monthly_cost)),
+        ("Safe saving a month", amount(savings.possible_saving), without(unknown.possible_saving)),
+        ("Spent on evals", money(savings.eval_cost, savings.currency), ""),
+        *[saved] * has_saved(savings),
     ]
 
 
-def evidence(agent: AgentSavings) -> str:
+def has_saved(savings: Savings) -> bool:
+    """Only the records in a cluster say what the gate has saved."""
+    return any(agent.saved is not None for agent in savings.items)
+
+
+def amount_of(agent: AgentSavings, value: float | None) -> str:
+    return money(value, agent.currency, at_most=agent.upper_bound and bool(value))
+
+
+def requests_of(agent: AgentSavings) -> str:
+    return "unknown" if agent.requests is None else f"{agent.requests:,.0f}"
+
+
+def evidence(agent: AgentSavings) -> list[str]:
     best = next((m for m in agent.models if m.tier == agent.recommended and m.phase == "Passed"), None)
-    return "; ".join([*([f"{best.tier} passed {best.passed}/{best.cases}"] if best else []), *agent.notes])
+    return [*([f"{best.tier} passed {best.passed}/{best.cases}"] if best else []), *agent.notes]
 
 
 def blocks(savings: Savings) -> Iterator[Block]:
-    header = ["Namespace", "Agent", "Tier", "Requests", "Cost", "Saved", "Move to", "Would save", "Evidence"]
+    saved = has_saved(savings)
+    header = ["Namespace", "Agent", "Tier", "Requests", "Cost", *["Saved"] * saved, "Move to", "Would save"]
     rows = [
         [
             agent.namespace,
             agent.agent,
             agent.tier or "-",
-            "unknown" if agent.requests is None else f"{agent.requests:,.0f}",
-            money(agent.monthly_cost),
-            money(agent.saved),
+            requests_of(agent),
+            amount_of(agent, agent.monthly_cost),
+            *[amount_of(agent, agent.saved)] * saved,
             agent.recommended or "-",
-            money(agent.possible_saving),
-            evidence(agent),
+            amount_of(agent, agent.possible_saving),
+            "; ".join(evidence(agent)),
         ]
         for agent in savings.items
     ]
-    yield Table(header, rows)
+    yield Table([*header, "Evidence"], rows)
+    yield from savings.notes
     yield Fields([(name, f"{amount} ({but})" if but else amount) for name, amount, but in totals(savings)])
 
 

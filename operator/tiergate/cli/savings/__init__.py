@@ -1,0 +1,1 @@
+"""Savings as a table, a spreadsheet or a page, for `savings` and `scan` alike."""
