@@ -150,6 +150,12 @@ spec:
                         name:
                           type: string
                           description: The speaker's name, or the tool's.
+                        phase:
+                          enum:
+                          - commentary
+                          - final_answer
+                          type: string
+                          description: What an assistant's turn was. Only the Responses API is sent it.
                       required:
                       - role
                       type: object
@@ -631,6 +637,12 @@ spec:
                           name:
                             type: string
                             description: The speaker's name, or the tool's.
+                          phase:
+                            enum:
+                            - commentary
+                            - final_answer
+                            type: string
+                            description: What an assistant's turn was. Only the Responses API is sent it.
                         required:
                         - role
                         type: object
@@ -742,6 +754,12 @@ spec:
                         name:
                           type: string
                           description: The speaker's name, or the tool's.
+                        phase:
+                          enum:
+                          - commentary
+                          - final_answer
+                          type: string
+                          description: What an assistant's turn was. Only the Responses API is sent it.
                       required:
                       - role
                       type: object

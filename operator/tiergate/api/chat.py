@@ -126,11 +126,14 @@ class ChatMessage(_Wire):
     )
     tool_call_id: str | None = Field(None, description="The call that a tool's turn answers.")
     name: str | None = Field(None, description="The speaker's name, or the tool's.")
+    phase: Literal["commentary", "final_answer"] | None = Field(
+        None, description="What an assistant's turn was. Only the Responses API is sent it."
+    )
 
     @model_validator(mode="after")
     def _fits_its_role(self) -> Self:
-        if self.tool_calls and self.role != "assistant":
-            raise ValueError("only an assistant's turn has tool_calls")
+        if (self.tool_calls or self.phase) and self.role != "assistant":
+            raise ValueError(f"only an assistant's turn has {'tool_calls' if self.tool_calls else 'a phase'}")
         if self.content is None and not self.tool_calls:
             raise ValueError("a turn needs content")
         if (self.role == "tool") != (self.tool_call_id is not None):

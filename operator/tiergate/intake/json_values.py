@@ -104,14 +104,15 @@ class _Reader:
         is_inside = _margin(line) > so_far.margin
         if len(so_far.lines) == 1 and is_inside and so_far.lines[0][1].strip() == b"{":
             so_far.is_indented = True
-        if so_far.is_indented and is_inside:
-            is_next = False
+        may_end = so_far.is_indented and not is_inside
+        if so_far.is_indented:
+            is_past = text.startswith(b"{") or (text.startswith(b"]") and _margin(line) < so_far.margin)
         else:
-            awaits_a_value = not so_far.is_indented and so_far.lines[-1][1].rstrip().endswith(
-                (b"[", b",", b":")
-            )
-            is_next = text.startswith(b"{") and not awaits_a_value
-        if is_next:
+            is_past = text.startswith(b"{") and not so_far.lines[-1][1].rstrip().endswith((b"[", b",", b":"))
+        if may_end and text.startswith(b"}") and text.endswith(b"{"):  # One ends, and the next begins.
+            so_far.lines.append((number, b"}"))
+            line, is_past = line[: _margin(line)] + text[1:].lstrip(), True
+        if is_past and (may_end or not so_far.is_indented):
             self._again.appendleft((number, line))
             yield from self._close(so_far)
             return
@@ -122,13 +123,13 @@ class _Reader:
         if not so_far.is_indented:
             if not 0 < so_far.depth() <= _DEEPEST:
                 yield from self._close(so_far)
-        elif not is_inside and text.startswith(b"}") and so_far.depth() <= text.endswith(b"{"):
-            yield from self._close(so_far, may_go_on=text.endswith(b"{"))
+        elif may_end and text.startswith(b"}") and so_far.depth() <= 0:
+            yield from self._close(so_far)
 
-    def _close(self, so_far: _Unfinished, *, may_go_on: bool = False) -> Iterator[tuple[int, Any]]:
+    def _close(self, so_far: _Unfinished) -> Iterator[tuple[int, Any]]:
         self._open = None
         whole = b"".join(line for _, line in so_far.lines)
-        values = self._split(so_far.lines[0][0], whole, so_far.margin, may_go_on=may_go_on)
+        values = self._split(so_far.lines[0][0], whole, so_far.margin, may_go_on=False)
         for index, (number, value) in enumerate(values):
             if not index and isinstance(value, Unreadable) and not so_far.is_indented:
                 self._again.extendleft(reversed(so_far.lines[1:]))

@@ -34,6 +34,8 @@ class Tally:
         lines = [
             f"Kept {self.kept:,} case{'' if self.kept == 1 else 's'}, and left out {self.left_out.total():,}."
         ]
+        if not self.kept and not self.left_out:
+            lines.append("There is no record in the input.")
         for cause, count in self.left_out.most_common():
             where = f" (first: {self.first[cause]})" if self.first[cause].file else ""
             lines.append(f"{count:>9,}  {cause}{where}")

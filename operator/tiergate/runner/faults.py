@@ -31,8 +31,8 @@ class NoVerdict(RequestError):
     """The judge had its turn, and gave nothing that can be read."""
 
 
-class WrongApi(Fatal):
-    """The model takes this request only on another API."""
+class WrongRequest(Fatal):
+    """The model takes no such request: it needs another API, or refuses a parameter."""
 
     retryable = False
 

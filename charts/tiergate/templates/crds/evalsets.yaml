@@ -151,6 +151,12 @@ spec:
                         name:
                           type: string
                           description: The speaker's name, or the tool's.
+                        phase:
+                          enum:
+                          - commentary
+                          - final_answer
+                          type: string
+                          description: What an assistant's turn was. Only the Responses API is sent it.
                       required:
                       - role
                       type: object
@@ -632,6 +638,12 @@ spec:
                           name:
                             type: string
                             description: The speaker's name, or the tool's.
+                          phase:
+                            enum:
+                            - commentary
+                            - final_answer
+                            type: string
+                            description: What an assistant's turn was. Only the Responses API is sent it.
                         required:
                         - role
                         type: object
@@ -743,6 +755,12 @@ spec:
                         name:
                           type: string
                           description: The speaker's name, or the tool's.
+                        phase:
+                          enum:
+                          - commentary
+                          - final_answer
+                          type: string
+                          description: What an assistant's turn was. Only the Responses API is sent it.
                       required:
                       - role
                       type: object

@@ -22,7 +22,7 @@ _KNOWN_KEYS = {
     *("role", "content", "parts", "name", "tool_calls", "tool_call_id", "function_call", "weight", "type"),
     *("id", "status", "index", "finish_reason", "refusal", "annotations", "cache_control", "reasoning"),
     *("reasoning_content", "reasoning_details", "thinking_blocks", "provider_specific_fields"),
-    *("additional_kwargs", "response_metadata", "usage_metadata"),
+    *("additional_kwargs", "response_metadata", "usage_metadata", "phase"),
 }
 
 
@@ -157,6 +157,7 @@ def _turns(message: Json) -> list[Json]:
         "content": _content(parts),
         "tool_calls": calls or None,
         "name": message.get("name"),
+        "phase": message.get("phase") if message.get("phase") in ("commentary", "final_answer") else None,
     }
     return [*results, turn | ({"weight": 0} if message.get("weight") == 0 else {})]
 

@@ -10,7 +10,7 @@ from tiergate.api.base import Json, clip
 from tiergate.api.problem import Place
 from tiergate.evals.casefiles.csv_rows import column_key
 from tiergate.evals.casefiles.faults import invalid
-from tiergate.evals.model_names import read_name, without_vendor
+from tiergate.evals.model_names import read_name
 from tiergate.intake.json_values import Unreadable, values_in
 from tiergate.intake.logs import langfuse, litellm, openai, otel
 from tiergate.intake.logs.call import Call, Entry
@@ -46,6 +46,13 @@ def _is_named(wanted: str, names: Iterable[str]) -> bool:
     return any(name == key or name.endswith((f".{key}", f"/{key}")) for name in map(column_key, names))
 
 
+def _is_by(model: str, names: list[str]) -> bool:
+    wanted = read_name(model)
+    return _is_named(model, names) or any(
+        wanted.is_alias_of(name) and wanted.variants <= name.variants for name in map(read_name, names)
+    )
+
+
 def _calls_by_record(log_format: str, sources: Iterable[Source], tally: Tally) -> Iterator[list[Call]]:
     for place, read in READERS[log_format](_records(sources, tally)):
         try:
@@ -75,11 +82,11 @@ def found_in(call: Call, tally: Tally, model: str | None = None) -> Found | None
         tally.leave_out(_cause(error), call.place)
         return None
     names = row.get("answeredBy", [model] if model else [])
-    if model and not _is_named(without_vendor(model), names):
-        tally.leave_out(f"answered by {without_vendor(names[0])}", call.place)
+    if model and not _is_by(model, names):
+        tally.leave_out(f"answered by {names[0]}", call.place)
         return None
     row |= {"answeredBy": names} if names else {}
-    return Found(row, without_vendor(names[0]) if names else "", call.session)
+    return Found(row, names[0] if names else "", call.session)
 
 
 def _agent_of(call: Call) -> str:

@@ -58,6 +58,8 @@ def _messages(request: Json) -> list[Json]:
         content = system.get("parts") if isinstance(system, dict) else system
         opening = chat_messages([{"role": "system", "content": content}])
         messages = [*(turn for turn in opening if turn not in messages[:1]), *messages]
+    if all(turn["role"] == "user" and not turn.get("content") for turn in messages[-1:]):
+        raise ValueError(NO_CONTENT)
     if len(messages := _joined(messages)) > _MOST_MESSAGES:
         raise ValueError(_TOO_MANY)
     return messages

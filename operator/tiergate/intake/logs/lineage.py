@@ -3,6 +3,7 @@
 import pickle
 import sqlite3
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -69,7 +70,10 @@ class Lineage:
     def enter(self, place: Place, spans: dict[str, Span]) -> None:
         """The spans of the next record, by their ids."""
         self._place, self._near = place, spans
-        rows = ((_stored(key), pickle.dumps(tuple(span))) for key, span in spans.items())
+        rows = []
+        for key, span in spans.items():
+            with suppress(RecursionError):
+                rows.append((_stored(key), pickle.dumps(tuple(span))))
         self._db.executemany("INSERT OR REPLACE INTO spans VALUES (?, ?)", rows)
 
     def placed(self, call: Call, own: Span) -> list[Call]:

@@ -10,7 +10,7 @@ from tiergate.runner.faults import (
     Throttled,
     Transient,
     UnusableReply,
-    WrongApi,
+    WrongRequest,
     lapsed,
 )
 
@@ -73,7 +73,7 @@ def fault_for(who: str, status: int, body: Any, *, should_retry: str | None = No
     if lapse := _lapse(status, said):
         return lapse
     if status in (400, 404) and re.search(_WANTS_RESPONSES, start) and "chat" in start.lower():
-        return WrongApi(f"{answered}: this model needs an endpoint with api: OpenAIResponses", said)
+        return WrongRequest(f"{answered}: this model needs an endpoint with api: OpenAIResponses", said)
     if status in _STATUS_HINTS:
         return Fatal(f"{answered}: {_STATUS_HINTS[status]}", said)
     if status == 400 and re.search(_UNKNOWN_MODEL, start):
