@@ -15,13 +15,14 @@ from tiergate.evals.checks.prompt import Prompt, as_text, prompt_for, tool_resul
 from tiergate.evals.exchange.run_input import ResolvedModel
 from tiergate.evals.thoughts import visible
 from tiergate.runner.budget import RunBudget, UsageMeter
-from tiergate.runner.faults import Cached, RequestError, UnusableReply, lapsed
+from tiergate.runner.faults import BadRequest, Cached, RequestError, UnusableReply, lapsed
 from tiergate.runner.http.connection import Connection, json_or_text
 from tiergate.runner.http.errors import fault_inside
 from tiergate.runner.http.pacing import Lane
 from tiergate.runner.http.transport import HttpReply
 from tiergate.runner.keys import ApiKeys
 from tiergate.runner.models.identity import NAME_LENGTH, check_fresh, check_who_answered
+from tiergate.runner.models.parameters import explained, for_api
 from tiergate.runner.models.protocols import PROTOCOLS
 from tiergate.runner.models.protocols.base import Malformed, Turn, cached_tokens, is_unicode
 from tiergate.runner.models.protocols.openai import LIMIT_FIELDS
@@ -73,8 +74,11 @@ class Chat:
         self._keys = keys
         self._protocol = PROTOCOLS[target.endpoint.api](target.endpoint)
         self._fixed = target.placement.parameters | target.endpoint.eval_parameters
-        own = self._unless_fixed(self._protocol.defaults | request.parameters)
-        self._parameters = self._protocol.limit(request.max_output_tokens, own | self._fixed)
+        self._own = self._unless_fixed(request.parameters)
+        spelled = for_api(target.endpoint.api, self._own, self._fixed)
+        self._parameters = self._protocol.limit(
+            request.max_output_tokens, self._unless_fixed(self._protocol.defaults) | spelled
+        )
         self._against_the_cache: Json = {}
 
     async def ask_case(self, case: Case) -> Reply:
@@ -141,6 +145,10 @@ class Chat:
         except UnusableReply as fault:
             fault.steps = steps
             raise
+        except BadRequest as fault:
+            raise explained(
+                fault, self._target.endpoint.api, self._own, self._target.placement.tier
+            ) from None
         return Reply(turn.text, steps, [text for text in (*earlier, *turn.asides) if text.strip()])
 
     async def _post(self, body: Json, read: Callable[[bytes, HttpReply], T]) -> T:

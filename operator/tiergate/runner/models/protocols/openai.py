@@ -118,6 +118,7 @@ def _messages(turns: list[ChatMessage]) -> Iterator[Json]:
         attached: list[Json] = []
         for turn in group:
             message = turn.to_json()
+            message.pop("phase", None)
             for file in of_type(message.get("content"), "file"):
                 file["file"].setdefault("filename", UNNAMED_FILE)
             if is_result and (parts := of_type(message["content"], "image_url", "file")):

@@ -110,7 +110,8 @@ def _items(turn: ChatMessage) -> list[Json]:
         {"type": "function_call", "call_id": call.id} | call.function.to_json()
         for call in turn.tool_calls or ()
     ]
-    return calls if calls and not content else [{"role": turn.role, "content": content}, *calls]
+    message = {"role": turn.role, "content": content} | ({"phase": turn.phase} if turn.phase else {})
+    return calls if calls and not content else [message, *calls]
 
 
 def _part(part: TextPart | ImagePart | FilePart) -> Json:
