@@ -1,9 +1,9 @@
-"""The current operator and plugin, on the objects that the release left in a cluster."""
+"""The current operator and plugin, on the objects that each release left in a cluster."""
 
 import json
 import shlex
 import sys
-from contextlib import chdir
+from contextlib import chdir, contextmanager
 from types import SimpleNamespace
 
 import httpx
@@ -21,6 +21,8 @@ NAMESPACE = "own-released"
 OBJECTS = frozen("objects.jsonl")
 KEYS = frozen("json-keys.json")
 SETTLED = ("passed", "held", "exempt", "remapped")
+# 0.2.0 could score these wrongly: see CHANGELOG.md.
+ASKED_AGAIN = {"probe", "same", "overlap", "or-judge"}
 # Stands in for the release's runner: once it is let go, it prints what that one printed.
 REPLAY = """
 import json, pathlib, sys, time
@@ -34,14 +36,14 @@ termination_log.write_text(said["terminationMessage"])
 """
 
 
-def released(kind, name):
-    return next(obj for obj in OBJECTS if (obj["kind"], obj["metadata"]["name"]) == (kind, name))
+def released(kind, name, objects=OBJECTS):
+    return next(obj for obj in objects if (obj["kind"], obj["metadata"]["name"]) == (kind, name))
 
 
-def put_back(kube):
+def put_back(kube, objects):
     """As the release had written them, but for the uids, which an API server chooses."""
     uids = {}
-    for obj in OBJECTS:
+    for obj in objects:
         text = json.dumps(obj)
         for old, new in uids.items():
             text = text.replace(old, new)
@@ -57,32 +59,61 @@ def put_back(kube):
             kube.patch(body["kind"], *place, {"status": status}, "status")
 
 
-@pytest.fixture(scope="module")
-def upgraded(installed, tmp_path_factory):
-    team, go = installed.team(NAMESPACE), tmp_path_factory.mktemp("released") / "go"
+@contextmanager
+def upgrade(installed, folder, go):
+    objects = frozen(f"{folder}objects.jsonl")
+    team = installed.team(objects[0]["metadata"]["name"])
+    agents = [obj["metadata"]["name"] for obj in objects if obj["kind"] == "AgentTier"]
 
     def replay(pod, argv):
-        if pod["metadata"]["labels"].get("tiergate.dev/namespace") != NAMESPACE:
+        if pod["metadata"]["labels"].get("tiergate.dev/namespace") != team.ns:
             return None
         log = argv[argv.index("--termination-log") + 1]
-        return [sys.executable, "-c", REPLAY, str(FOLDER / "runner.json"), str(go), log]
+        return [sys.executable, "-c", REPLAY, str(FOLDER / folder / "runner.json"), str(go), log]
 
     with installed.node.intercept(replay):
-        put_back(team.kube)
-        with installed.operator(
-            f"--namespace={NAMESPACE}", "--restore-settle=1s", name=NAMESPACE
-        ) as operator:
+        put_back(team.kube, objects)
+        with installed.operator(f"--namespace={team.ns}", "--restore-settle=1s", name=team.ns) as operator:
             wait_for(lambda: operator.metric("tiergate_leader"), "the operator to lead")
-            for name in (*SETTLED, "running"):
+            for name in agents:
                 wait_for(lambda name=name: operator.samples("tiergate_applied_tier", agent=name), name)
             team.held("EvalRunning", name="running")
             operator.wait_until_idle()
-            yield SimpleNamespace(team=team, operator=operator, let_the_runner_end=go.touch)
+            yield SimpleNamespace(
+                team=team, operator=operator, objects=objects, agents=agents, let_the_runner_end=go.touch
+            )
+
+
+@pytest.fixture(scope="module")
+def upgraded(installed, tmp_path_factory):
+    with upgrade(installed, "", tmp_path_factory.mktemp("released") / "go") as upgraded:
+        yield upgraded
+
+
+def test_all_that_0_2_0_left_stands_and_its_run_in_flight_is_applied(installed, tmp_path):
+    with upgrade(installed, "0.2.0/", tmp_path / "go") as upgraded:
+        team = upgraded.team
+        for name in sorted(set(upgraded.agents) - ASKED_AGAIN):
+            assert_unchanged(upgraded, name)
+        for name in ASKED_AGAIN:
+            wait_for(lambda name=name: len(team.runs(name)) == 2, f"a new run of {name}")
+            assert team.published(name) == released("ConfigMap", f"{name}-model", upgraded.objects)["data"]
+        trial = released("TierTrial", "finished", upgraded.objects)["status"]
+        assert team.trial_finished("finished")["candidates"] == trial["candidates"]
+        upgraded.let_the_runner_end()
+        team.applied("value", name="running")
+        assert team.phases("running") == ["Passed"]
 
 
 @pytest.mark.parametrize("name", [*SETTLED, "running"])
 def test_an_agent_keeps_its_model_conditions_and_records_and_gets_no_new_run(upgraded, name):
-    team, before = upgraded.team, released("AgentTier", name)
+    assert_unchanged(upgraded, name)
+    assert len(upgraded.team.jobs()) == 1
+
+
+def assert_unchanged(upgraded, name):
+    team, objects = upgraded.team, upgraded.objects
+    before = released("AgentTier", name, objects)
 
     def same_conditions():
         now = team.agent(name)
@@ -92,13 +123,12 @@ def test_an_agent_keeps_its_model_conditions_and_records_and_gets_no_new_run(upg
         return True
 
     wait_for(same_conditions, "the conditions that the release showed")
-    assert released("ConfigMap", f"{name}-model")["data"] == team.published(name)
-    own = [obj for obj in OBJECTS if obj["metadata"].get("labels", {}).get("tiergate.dev/agent") == name]
+    assert released("ConfigMap", f"{name}-model", objects)["data"] == team.published(name)
+    own = [obj for obj in objects if obj["metadata"].get("labels", {}).get("tiergate.dev/agent") == name]
     records = [obj["spec"] for obj in own if obj["kind"] == "TierDecision"]
     assert [record["action"] for record in team.records(name)] == [record["action"] for record in records]
     assert team.records(name)[-1]["refusals"] == records[-1]["refusals"]
     assert team.phases(name) == [obj["status"]["phase"] for obj in own if obj["kind"] == "EvalRun"]
-    assert len(team.jobs()) == 1
 
 
 def test_every_metric_is_there_with_its_labels(upgraded):
