@@ -4,13 +4,22 @@ import hashlib
 import json
 import sqlite3
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
+from math import sqrt
 
 from tiergate.api.base import Json, clip
 from tiergate.evals.model_names import usual_names
+from tiergate.evals.verdict.slices import ENOUGH_FOR_A_SLICE, FEWEST_TESTED
+from tiergate.intake.tagging import Tagger
 from tiergate.intake.tally import Tally
 
+USUAL_SAMPLE = 1000  # Of a log.
+_POOL = 4000  # The calls that are tagged. A tag with 1% of the traffic has about 40 of them.
+_TOPPED_UP_SHARE = 0.01
+_FEWEST_TOPPED_UP = 50  # No smaller sample can pass, so it is only for a look at the cases.
 _DUPLICATE = "duplicates"
 OTHER_TURNS = "other turns of a conversation; --turns all takes each"
 _MOST_NAMED = 8
@@ -57,8 +66,9 @@ class Selection:
     """Takes cases one by one, and gives back those that are chosen, in their source's order."""
 
     def __init__(self, tally: Tally, seed: int, *, by_question: bool) -> None:
-        """With `by_question`, two cases that ask the same are duplicates whatever they expect."""
+        """`by_question` is for logs: cases get tags, and two that ask the same are duplicates."""
         self._tally, self._seed, self._by_question = tally, seed, by_question
+        self._taken = 0  # Chosen, or found to be a duplicate then.
         self._db = sqlite3.connect("")  # A file with no name, which goes with the connection.
         self._db.executescript("PRAGMA journal_mode = OFF; PRAGMA temp_store = FILE;" + _TABLES)
 
@@ -162,28 +172,67 @@ class Selection:
                 "An EvalSet is for one, and --agent chooses it."
             )
 
+    def _pool(self) -> list[int]:
+        drawn = self._db.execute("SELECT number FROM calls ORDER BY conversation LIMIT ?", (_POOL,))
+        return [number for (number,) in drawn]
+
+    def _choose(self, number: int, row: Json) -> bool:
+        self._taken += 1
+        values = (self._request(row), number, json.dumps(row))
+        if not self._db.execute("INSERT OR IGNORE INTO chosen VALUES (?, ?, ?)", values).rowcount:
+            self._tally.leave_out(_DUPLICATE)
+            return False
+        self._tally.kept += 1
+        return True
+
+    def _top_up(
+        self, sampled: Counter[str], rest: dict[int, list[str]], finish: Callable[[Json], Json]
+    ) -> None:
+        """`rest` has the tags of the pool's other calls. The rarest tag chooses among them first."""
+        seen = sampled + Counter(tag for tags in rest.values() for tag in tags)
+        pool, added = self._tally.kept + len(rest), Counter[str]()
+        # Where the pool is only a part of the log, a tag gets the benefit of the doubt about its share.
+        doubt = 2 if self._taken + len(rest) < self._count() else 0
+        for tag, count in sorted(seen.items(), key=lambda each: each[::-1]):
+            if count + doubt * sqrt(count) < _TOPPED_UP_SHARE * pool:
+                continue
+            for number in [number for number, tags in rest.items() if tag in tags]:
+                if sampled[tag] + added[tag] >= ENOUGH_FOR_A_SLICE:
+                    break
+                row = self._row(number) | {"tags": rest.pop(number), "topUp": tag}
+                added[tag] += self._choose(number, finish(row))
+        if added := +added:
+            listed = ", ".join(list(added)[:_MOST_NAMED]) + (" and more" if len(added) > _MOST_NAMED else "")
+            self._tally.note(
+                f"{added.total():,} of them top up rare tags, and count for those alone: {listed}."
+            )
+
     def chosen(self, sample: int | None, finish: Callable[[Json], Json]) -> Iterator[Json]:
         """`finish` may make two cases alike, as masking does, so duplicates are looked for again after it."""
+        sample = sample or (USUAL_SAMPLE if self._by_question else None)
         self._db.execute("CREATE TABLE chosen (request INTEGER PRIMARY KEY, number INTEGER, body BLOB)")
         # The least of a long conversation's hashes is small, so it must not decide which ones are drawn.
         order = "number" if sample is None else "conversation"
-        left, kept = self._count(), 0
-        for (number,) in self._db.execute(f"SELECT number FROM calls ORDER BY {order}"):
-            if kept == sample:
-                break
-            row, left = finish(self._row(number)), left - 1
-            values = (self._request(row), number, json.dumps(row))
-            if self._db.execute("INSERT OR IGNORE INTO chosen VALUES (?, ?, ?)", values).rowcount:
-                kept += 1
-            else:
-                self._tally.leave_out(_DUPLICATE)
-        self._tally.leave_out("not in the sample", count=left)
-        self._tally.kept = kept
+        query = f"SELECT number FROM calls ORDER BY {order}"
+        has_slices = self._by_question and self._count() >= FEWEST_TESTED
+        tagger = Tagger(map(self._row, self._pool())) if has_slices else None
+        numbers = (number for (number,) in self._db.execute(query))
+        tags: Counter[str] = Counter()
+        self._tally.kept = 0
+        while self._tally.kept != sample and (number := next(numbers, None)) is not None:
+            row = self._row(number)
+            row |= {"tags": own} if tagger and (own := tagger.tags_of(row)) else {}
+            if self._choose(number, finish(row)) and tagger:
+                tags.update(row.get("tags", ()))
+        if tagger and self._tally.kept >= _FEWEST_TOPPED_UP:
+            rest = islice(numbers, max(0, _POOL - self._tally.kept))
+            self._top_up(tags, {number: tagger.tags_of(self._row(number)) for number in rest}, finish)
+        self._tally.leave_out("not in the sample", count=self._count() - self._taken)
         self._note_mixed_agents()
         ids: set[str] = set()
         for (body,) in self._db.execute("SELECT body FROM chosen ORDER BY number"):
             row = json.loads(body)
-            own = f"{self._content(row) % (1 << 48):012x}"
-            name = row.pop("id", None) or f"case-{own}"
-            ids.add(name := f"{name[:240]}-{own}" if name in ids else name)
+            own_id = f"{self._content(row) % (1 << 48):012x}"
+            name = row.pop("id", None) or f"case-{own_id}"
+            ids.add(name := f"{name[:240]}-{own_id}" if name in ids else name)
             yield {"id": name, **row}

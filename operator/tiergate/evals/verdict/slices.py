@@ -18,7 +18,7 @@ from tiergate.evals.verdict.sequential import Look
 from tiergate.evals.verdict.statistics import Pairs, one_sided
 
 ENOUGH_FOR_A_SLICE = 30
-_FEWEST_TESTED = 5
+FEWEST_TESTED = 5
 
 # Unsettled is past the margin only if what nobody judged, and the baseline's lapses, count as losses.
 SliceState = Literal["Worse", "Unsettled", "Unknown", "NotShownWorse"]
@@ -48,7 +48,7 @@ def members_of(cases: Sequence[Case]) -> dict[str, list[Case]]:
 
 def _needed_for_slices(cases: Sequence[Case]) -> list[Case]:
     """The cases that an early pass waits for: the first few of each tag."""
-    testable = (each for each in members_of(cases).values() if len(each) >= _FEWEST_TESTED)
+    testable = (each for each in members_of(cases).values() if len(each) >= FEWEST_TESTED)
     return list({case.id: case for each in testable for case in each[:ENOUGH_FOR_A_SLICE]}.values())
 
 
@@ -86,7 +86,7 @@ def slices_of(
 
 def _past(slices: dict[str, Pairs], margin: float) -> set[str]:
     """The tags whose loss is shown to be past the margin, by Holm's procedure."""
-    tested = [tag for tag, pairs in slices.items() if pairs.total >= _FEWEST_TESTED]
+    tested = [tag for tag, pairs in slices.items() if pairs.total >= FEWEST_TESTED]
     past: set[str] = set()
     for tag in sorted(tested, key=lambda tag: slices[tag].score(-margin)):
         if not slices[tag].shown_below(-margin, one_sided(FIRST_ATTEMPT / (len(tested) - len(past)))):
