@@ -13,7 +13,7 @@ from dev.testbed.litellm_proxy import litellm_proxy
 from tiergate.api.catalog import TierCatalog
 from tiergate.api.published import arm_id
 from tiergate.serving.litellm.routes import route
-from tiergate.serving.litellm.text import Arm, followed_text
+from tiergate.serving.litellm.text import Arm, followed_text, plain_text
 
 CALLBACK = CHART / "files" / "tiergate_callback.py"
 KEY = "sk-of-the-proxy-in-this-test"
@@ -56,11 +56,12 @@ class MountedList:
         (self._directory / "..next").replace(self._directory / "..data")
 
 
-def configure(directory: Path, callback=True, **settings):
+def configure(directory: Path, callback=True, own_models=(), **settings):
     shutil.copy(CALLBACK, directory)
     callbacks = ["prometheus", "tiergate_callback.follower"] if callback else ["prometheus"]
     config = {
         "include": ["models.yaml"],
+        "model_list": list(own_models),
         "litellm_settings": {"callbacks": callbacks, **settings},
         "general_settings": {"master_key": KEY},
     }
@@ -68,9 +69,11 @@ def configure(directory: Path, callback=True, **settings):
 
 
 @contextmanager
-def followed_proxy(directory: Path, entries, env=None, workers=1, callback=True, **settings):
-    """Yields a client that has the master key, and the list."""
+def followed_proxy(directory: Path, entries, env=None, workers=1, callback=True, plain=False, **settings):
+    """Yields a client that has the master key, and the list. It starts in its `plain` form if asked."""
     mounted = MountedList(directory, entries)
+    if plain:
+        mounted.write(plain_text(entries).encode())
     configure(directory, callback, **settings)
     with litellm_proxy(directory, env or {}, workers) as client:
         client.headers["Authorization"] = f"Bearer {KEY}"

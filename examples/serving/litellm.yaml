@@ -1,4 +1,5 @@
-# A LiteLLM proxy that includes the operator's model list. See docs/serving.md.
+# A LiteLLM proxy that follows the operator's model list with no restart, through the chart's callback.
+# See docs/serving.md.
 # The Secret litellm holds LITELLM_MASTER_KEY, and the variables that the catalog's litellm.apiKeys name.
 apiVersion: v1
 kind: ConfigMap
@@ -8,6 +9,8 @@ metadata:
 data:
   config.yaml: |
     include: [models.yaml]
+    litellm_settings:
+      callbacks: [prometheus, tiergate_callback.follower]
     general_settings:
       master_key: os.environ/LITELLM_MASTER_KEY
 ---
@@ -30,12 +33,14 @@ spec:
       terminationGracePeriodSeconds: 120
       containers:
         - name: litellm
-          image: registry.example.com/litellm:1.108.22 # Your copy of LiteLLM's image.
+          image: registry.example.com/litellm:1.108.22 # Your copy of LiteLLM's image. The callback needs this version.
           args: [--config=/etc/litellm/config.yaml, --port=4000]
           envFrom:
             - secretRef: {name: litellm}
           ports:
             - {name: http, containerPort: 4000}
+          resources:
+            requests: {cpu: 500m, memory: 512Mi}
           readinessProbe:
             httpGet: {path: /health/readiness, port: http}
           lifecycle:
@@ -49,6 +54,7 @@ spec:
             sources:
               - configMap: {name: litellm}
               - configMap: {name: tiergate-models}
+              - configMap: {name: tiergate-models-callback}
 ---
 apiVersion: v1
 kind: Service

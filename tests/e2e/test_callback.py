@@ -112,8 +112,30 @@ def proxy(tmp_path_factory):
     settings = {"cache": True, "cache_params": {"type": "local"}, "num_retries": 1}
     env = {"SET_KEY": "k-1", "OPENAI_API_KEY": "another-providers"}
     directory = tmp_path_factory.mktemp("litellm")
-    with ScriptedModels() as models, followed_proxy(directory, {}, env, workers=2, **settings) as running:
-        yield *running, models
+    with ScriptedModels() as models:
+        params = {"model": "openai/its-own", "api_base": models.url, "api_key": "none"}
+        settings["own_models"] = [{"model_name": "gpt-4.1", "litellm_params": params}]
+        first = {"team.first": Entry(arm("team.first", models.url, "at-the-start"))}
+        with followed_proxy(directory, first, env, workers=2, plain=True, **settings) as running:
+            yield *running, models
+
+
+def test_an_alias_that_the_proxy_started_with_is_replaced_and_its_own_model_is_not(proxy):
+    agent = Agent(proxy, any_worker=True)
+    agent.models.script("its-own", lambda body: answer(body, "OpenAI", "the proxy's own"))
+    moved = {
+        alias: Entry(arm(alias, agent.models.url, agent.names["new"])) for alias in ("team.first", "gpt-4.1")
+    }
+    agent.list.update(moved)
+    for _ in range(4):
+        assert "from-new" in agent.post(model="team.first").text
+        assert "the proxy's own" in agent.post(model="gpt-4.1").text
+    agent.list.update(dict.fromkeys(moved))
+    for _ in range(4):
+        assert (agent.post(model="team.first").status_code, agent.post(model="gpt-4.1").status_code) == (
+            400,
+            200,
+        )
 
 
 def test_a_growing_share_keeps_its_conversations_and_a_rollback_keeps_none(proxy):
@@ -240,7 +262,9 @@ def test_one_models_cached_answer_is_not_served_as_the_others(proxy):
     for which, weight in (("new", 100), ("old", 0)):
         agent.split(weight)
         assert {agent.who(messages=[user("the same")]) for _ in range(8)} == {which}
-        assert len(agent.received(which)) < 8
+        assert len(agent.received(which)) == 1
+    agent.who(messages=[user("the same")], cache={"namespace": "another tenant"})
+    assert len(agent.received("old")) == 2
 
 
 @whole_and_streamed

@@ -1,21 +1,19 @@
-"""A real LiteLLM proxy loads the operator's list. It runs as a process, started anew for each roll."""
+"""A real LiteLLM proxy without the callback loads the list. It is a process, started anew for each roll."""
 
 import json
 import socket
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
-import yaml
 
 from dev.testbed.http_server import BackgroundServer, Handler
 from dev.testbed.installation import installation
 from dev.testbed.litellm_proxy import litellm_proxy
+from dev.testbed.proxy_pods import example_proxy
 from dev.testbed.team import condition
 from dev.testbed.wait import wait_for
 from dev.testbed.workloads import make_pods_ready, restarts
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "serving" / "litellm.yaml"
 PROXY_NS = "default"
 ENV = {"LITELLM_MASTER_KEY": "sk-of-the-proxy-in-this-test", "GATEWAY_KEY": "k-1", "OTHER_KEY": "k-2"}
 PARAMETERS = {"reasoning_effort": "low", "top_p": 1e-05, "stop": ["a\n- b: *c", "\N{SNOWMAN}"]}
@@ -53,7 +51,7 @@ def crew(tmp_path):
         installation(tmp_path / "cluster", {"litellm": {"namespace": PROXY_NS}}) as installed,
         installed.operator(f"--litellm-namespace={PROXY_NS}", "--litellm-batch=1s"),
     ):
-        for obj in yaml.safe_load_all(EXAMPLE.read_text()):
+        for obj in example_proxy(callback=False):
             obj["metadata"]["namespace"] = PROXY_NS
             installed.cluster.kube.apply(obj)
         yield installed.team()
@@ -103,7 +101,7 @@ def test_an_alias_leads_to_the_old_model_while_held_and_to_the_new_one_after(cre
     other = {"name": "other", "api": "Anthropic", "url": "http://{}:{}/v1".format(*anthropic.server_address)}
     tiers = [
         {"name": "odd", "endpoint": "gateway", "model": ODD_NAME},
-        {"name": "top", "endpoint": "other", "model": "big-1", "parameters": {"top_k": 5}},
+        {"name": "top", "endpoint": "other", "model": "big-1"},
     ]
     keys = [{"endpoint": "gateway", "env": "GATEWAY_KEY"}, {"endpoint": "other", "env": "OTHER_KEY"}]
     spec = {
@@ -132,7 +130,7 @@ def test_an_alias_leads_to_the_old_model_while_held_and_to_the_new_one_after(cre
             assert ask("unknown").status_code == 400
             assert ask("top").status_code == 200
             ((path, key, body),) = anthropic.owner
-            assert (path, key, body["model"], body["top_k"]) == ("/v1/messages", "k-2", "big-1", 5)
+            assert (path, key, body["model"]) == ("/v1/messages", "k-2", "big-1")
         crew.held("EvalRunning")
         assert restarts(crew.kube, "litellm", PROXY_NS) == rolls
 

@@ -140,9 +140,9 @@ async def test_a_failure_that_litellm_calls_stop_is_an_error(gateway):
 
 @pytest.mark.parametrize(
     ("api", "called_as"),
-    [("OpenAI",) * 2, ("Anthropic", "OpenAI"), ("OpenAIResponses",) * 2, ("OpenAIResponses", "OpenAI")],
+    [("OpenAI",) * 2, ("OpenAIResponses",) * 2, ("OpenAIResponses", "OpenAI")],
 )
-async def test_an_alias_sends_the_parameters_that_the_eval_sent(gateway, api, called_as):
+async def test_without_the_callback_an_alias_sends_the_parameters_that_the_eval_sent(gateway, api, called_as):
     bodies = script(gateway, api, turn(api))
     request = {"parameters": AGENTS_OWN, "maxOutputTokens": 200}
     direct = {"api": api, "url": gateway.models.url}
@@ -157,12 +157,3 @@ async def test_an_alias_sends_the_parameters_that_the_eval_sent(gateway, api, ca
         {k: v for k, v in body.items() if k not in ("messages", "input", "stream")} for body in bodies
     )
     assert served == in_eval
-
-
-def test_on_litellms_messages_route_a_tiers_parameters_are_defaults_and_its_nulls_remove(gateway):
-    bodies = script(gateway, "Anthropic", turn("Anthropic"))
-    own = {"messages": [{"role": "user", "content": "native"}], "max_tokens": 200, "top_p": 0.5}
-    reply = gateway.client.post(PATHS["Anthropic"], json={"model": "alias-Anthropic", **own})
-    assert reply.is_success, reply.text
-    del bodies[0]["messages"], bodies[0]["stream"]
-    assert bodies == [{"model": MODELS["Anthropic"], "temperature": 0.3, "max_tokens": 200}]

@@ -71,6 +71,7 @@ _LAYOUT = re.compile(
     r"tiergate_canaries:(?: \[\])?\n(?P<canaries>(?:- .*\n)*)"
     r'tiergate_revision: "(?P<revision>\w+)"\n'
 )
+_PLAIN_ALIAS = re.compile(r'^- \{"model_name": "([-.a-z0-9]+)", "litellm_params": \{', re.MULTILINE)
 _ROUTE = re.compile(r"- &(\w+) (\{.*\})")
 _ARM = re.compile(
     r'- \{"model_name": "([-.a-z0-9]+)", "litellm_params": \*(\w+), '
@@ -288,7 +289,11 @@ class Follower(CustomLogger):  # type: ignore[misc]
         # Each release that shares the proxy has a folder for its list.
         paths = [*folder.glob(_LIST), *folder.glob(f"[!.]*/{_LIST}")] or [folder / _LIST]
         self._lists = [ListFile(path) for path in paths]
-        self._unregistered: set[str] = set()
+        self._unregistered: set[str] = set()  # Aliases that the router may not have as they are now.
+        self._taken: set[str] = set()
+        # The operator writes the callback's form only once the Deployment mounts it, so a pod may be first.
+        started = (path.read_text(encoding="utf-8", errors="replace") for path in paths if path.exists())
+        self._started_plain = {name for text in started for name in _PLAIN_ALIAS.findall(text)}
 
     def start(self) -> None:
         make_call = litellm.Router.make_call
@@ -315,7 +320,7 @@ class Follower(CustomLogger):  # type: ignore[misc]
             self._unregistered |= each.refresh()
 
     def _alias(self, name: object) -> Alias | None:
-        if not isinstance(name, str):
+        if not isinstance(name, str) or name in self._taken:
             return None
         return next((each.aliases[name] for each in self._lists if name in each.aliases), None)
 
@@ -328,13 +333,22 @@ class Follower(CustomLogger):  # type: ignore[misc]
                 self._register(self._unregistered.pop())
 
     def _register(self, name: str) -> None:
-        router, alias = proxy_server.llm_router, self._alias(name)
-        wanted = alias.main.id if alias else None
-        outdated = [each for each in router.get_model_ids(name) if each != wanted]
+        router = proxy_server.llm_router
+        present = router.get_model_ids(name)
+        ours = [each for each in present if each.startswith(f"{name}_") or name in self._started_plain]
+        if ours != present:  # Else a team could take over gpt-4.1, as the agent 1 in the namespace gpt-4.
+            log.error("tiergate: the proxy has a model of its own called %s, so that is no alias.", name)
+            self._taken.add(name)
+        alias = self._alias(name)
         if alias and not _router_has(router, alias.main):
-            router.upsert_deployment(Deployment(**alias.main.deployment()))
-        for each in outdated:
-            router.delete_deployment(each)
+            try:
+                router.upsert_deployment(Deployment(**alias.main.deployment()))
+            except ValueError:
+                log.exception("tiergate: LiteLLM refuses the alias %s.", name)
+                return
+        for each in ours:
+            if alias is None or each != alias.main.id:
+                router.delete_deployment(each)
 
     async def async_pre_call_hook(
         self, user_api_key_dict: Any, cache: Any, data: Json, call_type: str
@@ -388,7 +402,14 @@ class Follower(CustomLogger):  # type: ignore[misc]
         if call_type == CallTypes.anthropic_messages:  # It is required here, and dropped further on.
             request.setdefault("max_tokens", kwargs.get("max_tokens"))
         if litellm.cache is not None:  # Else one model's answers would be served as the other's.
-            request["cache"] = (request.get("cache") or {}) | {"namespace": arm.id}
+            controls = request.get("cache") or {}
+            own = (
+                controls.get("namespace")
+                or _metadata(request).get("redis_namespace")
+                or litellm.cache.namespace
+            )
+            if not str(own).endswith(arm.id):  # A call that LiteLLM translates comes by twice.
+                request["cache"] = controls | {"namespace": f"{own}:{arm.id}" if own else arm.id}
         if _speaks_chat(arm) and call_type == CallTypes.aresponses:
             request["use_chat_completions_api"] = True
         return request

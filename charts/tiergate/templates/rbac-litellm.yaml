@@ -13,6 +13,14 @@ rules:
     resources: [deployments]
     resourceNames: [{{ .Values.litellm.deployment | quote }}]
     verbs: [get, patch]
+  # To ask each replica what it has loaded.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  # A new annotation makes the kubelet update the mounted list at once. No spec can be changed this way.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -80,6 +80,11 @@ class Operator:
             wake=partial(wake_owner, queue),
         )
         watcher = self._watcher = Watcher(store, catalogs, settings, partial(wake_owner, queue))
+        self._aliases = LiteLLMStatus(
+            settings,
+            lambda name: queue.add(Item("TierCatalog", ObjectKey("", name))),
+            partial(wake_owner, queue),
+        )
         gatherer = Gatherer(
             store,
             settings,
@@ -88,6 +93,7 @@ class Operator:
             runs.observer,
             spending=runs.spending,
             findings=watcher.findings,
+            alias=self._aliases.state_of,
         )
         self._agents = AgentReconciler(
             store=store,
@@ -102,9 +108,6 @@ class Operator:
         )
         route_changes(store, queue, suites)
         self._rollouts = Rollouts(kube, store, store.workloads, queue) if store.workloads else None
-        self._aliases = LiteLLMStatus(
-            settings, lambda name: queue.add(Item("TierCatalog", ObjectKey("", name)))
-        )
         self._litellm = (
             LiteLLMSync(kube, store, settings, catalogs, self._aliases)
             if settings.litellm_namespace

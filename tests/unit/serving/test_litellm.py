@@ -9,11 +9,13 @@ from tiergate.api.catalog import TierCatalog
 from tiergate.api.conditions import Claim
 from tiergate.api.meta import Status
 from tiergate.api.problem import Problem
-from tiergate.api.published import Published
+from tiergate.api.published import Published, Served, arm_id
 from tiergate.controller.serving.litellm.status import LiteLLMStatus
 from tiergate.controller.settings import Settings
-from tiergate.serving.litellm.model_list import VANISHED_GRACE, AgentState, model_list, must_roll
+from tiergate.serving.litellm.model_list import VANISHED_GRACE, AgentState, model_list, with_no_more_share
+from tiergate.serving.litellm.replicas import must_roll
 from tiergate.serving.litellm.routes import route
+from tiergate.serving.litellm.text import followed_text, plain_text, read_entries
 from tiergate.serving.workloads import Workload
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -40,15 +42,17 @@ def agent(tier="premium", source=None, revision="r", **changes):
         "MODEL_PARAMETERS": canonical_json(placement.parameters),
     }
     published = Published(2, data, "uid", revision)
-    return replace(
-        AgentState(wanted_catalog="default", published=published, applied=placement, sequence=2), **changes
-    )
+    state = AgentState(wanted_catalog="default", published=published, applied=placement, sequence=2)
+    state = replace(state, **changes)
+    return state if state.recorded or not state.applied else replace(state, recorded=Served(state.applied))
 
 
-def listing(agents, source=None, written="", doubted=None, now=NOW):
-    return model_list(
-        agents, {"default": source or catalog()}, written=written, doubted=doubted or {}, now=now
-    )
+def listing(agents, source=None, written="", doubted=None, now=NOW, followed=False, has_callback=False):
+    proxy = {"followed": followed, "has_callback": has_callback}
+    catalogs = {"default": source or catalog()}
+    result = model_list(agents, catalogs, written=written, doubted=doubted or {}, now=now, **proxy)
+    result.text = followed_text(result.entries, "r") if followed else plain_text(result.entries)
+    return result
 
 
 def params(source):
@@ -166,7 +170,7 @@ def test_a_full_list_takes_no_new_alias_and_the_others_still_move():
     result = listing({**flood, "z.one": agent()}, written=listing({"z.one": agent("value")}).text)
     assert 890_000 < len(result.text) <= 900_000
     assert result.faults["default"].reason == "TooLarge"
-    assert "openai/large" in result.routes["z.one"]
+    assert "openai/large" in result.entries["z.one"].main.route
 
 
 def test_when_an_alias_goes():
@@ -209,7 +213,7 @@ def test_installations_that_share_a_catalog_each_keep_their_own_condition():
             admission_policy=name,
             litellm_namespace="proxy",
         )
-        status = LiteLLMStatus(settings, lambda _: None)
+        status = LiteLLMStatus(settings, lambda _: None, lambda _: None)
         status.show({"default": catalog()}, Claim(True, "RolledOut", ""), faults)
         return status
 
@@ -225,7 +229,106 @@ def test_installations_that_share_a_catalog_each_keep_their_own_condition():
 
 def test_an_alias_follows_a_failover_there_and_back_whether_or_not_its_end_is_recorded():
     applied, stand_in = catalog().placement("value"), catalog().placement("premium")
-    diverted = listing({"a.one": agent("premium", applied=applied, stand_in=stand_in)})
+    diverted = listing({"a.one": agent("premium", applied=applied, recorded=Served(stand_in))})
     assert models(diverted) == {"a.one": "openai/large"}
-    back = listing({"a.one": agent("value", stand_in=stand_in)}, written=diverted.text)
+    back = listing({"a.one": agent("value", recorded=Served(stand_in))}, written=diverted.text)
     assert models(back) == {"a.one": "openai/small"}
+
+
+PREMIUM, VALUE = catalog().placement("premium"), catalog().placement("value")
+OLD, NEW = arm_id("a.one", PREMIUM), arm_id("a.one", VALUE)
+
+
+def with_canary(weight=5, canary=VALUE, **changes):
+    return agent(recorded=Served(PREMIUM, canary, weight), **changes)
+
+
+def weights(result):
+    return read_entries(result.text)["a.one"].weights
+
+
+SPLIT = listing({"a.one": with_canary()}, followed=True).text
+
+
+def test_without_the_callback_the_list_is_as_released_and_has_no_canary():
+    assert listing({"a.one": with_canary()}, written=SPLIT).text == (
+        "# Written by tiergate. Edits are overwritten.\nmodel_list:\n"
+        '- {"model_name": "a.one", "litellm_params": '
+        '{"api_base": "https://llm.example.com/v1", "api_key": "none", "model": "openai/large"}}\n'
+    )
+
+
+def test_a_canary_is_outside_what_litellm_itself_reads():
+    result = listing({"a.one": with_canary(25)}, written=SPLIT, followed=True)
+    (entry,) = yaml.safe_load(result.text)["model_list"]
+    assert entry == {"model_name": "a.one", "litellm_params": params(catalog()), "model_info": {"id": OLD}}
+    assert weights(result) == {OLD: 75, NEW: 25}
+
+
+@pytest.mark.parametrize(
+    ("agents", "source"),
+    [
+        ({"a.one": agent()}, None),
+        ({}, None),
+        ({"a.one": with_canary(published=None)}, None),
+        ({"a.one": with_canary(sequence=1)}, None),  # A restore has yet to bring the newest record.
+        ({"a.one": agent(applied=None)}, None),
+        ({"a.one": with_canary(canary=VALUE.model_copy(update={"endpoint": "gone"}))}, None),
+        ({"a.one": with_canary(canary=VALUE.model_copy(update={"catalog": "gone"}))}, None),
+        ({"a.one": with_canary()}, catalog({"apiKeySecretRef": {"name": "llm", "key": "k"}})),
+        ({"a.one": agent(applied=VALUE, sequence=1)}, None),
+    ],
+)
+def test_a_canary_that_has_ended_or_is_in_doubt_keeps_no_share(agents, source):
+    assert weights(listing(agents, source, SPLIT, followed=True)) == {OLD: 100}
+
+
+def test_a_promotion_sends_no_conversation_back_while_its_config_map_is_behind():
+    recorded = listing({"a.one": agent(applied=VALUE, sequence=3)}, written=SPLIT, followed=True)
+    assert recorded.text == SPLIT
+    assert weights(listing({"a.one": agent("value")}, written=SPLIT, followed=True)) == {NEW: 100}
+
+
+@pytest.mark.parametrize(
+    ("wanted", "left"),
+    [
+        ({"a.one": with_canary(25)}, {OLD: 95, NEW: 5}),
+        ({"a.one": with_canary(2)}, {OLD: 98, NEW: 2}),
+        ({"a.one": agent("value")}, {OLD: 95, NEW: 5}),
+        ({"a.one": agent()}, {OLD: 100}),
+        ({}, {OLD: 100}),
+    ],
+)
+def test_a_list_that_must_not_move_still_loses_a_share(wanted, left):
+    entries = with_no_more_share(read_entries(SPLIT), listing(wanted, followed=True).entries)
+    assert entries["a.one"].weights == left
+
+
+def test_a_list_in_doubt_keeps_its_aliases_in_either_form():
+    followed = listing({}, written=WRITTEN, followed=True)
+    assert models(followed) == {"a.one": "openai/large"}
+    assert listing({}, written=followed.text).text == WRITTEN
+
+
+def test_the_callbacks_list_has_room_for_5000_aliases_of_any_endpoint():
+    source = catalog({"headers": [{"name": "x-long", "value": "x" * 2000}]}, model="claude-sonnet-4-5")
+    fleet = {f"team-{number // 10}.classifier-{number % 10}": agent(source=source) for number in range(5000)}
+    result = listing(fleet, source, followed=True)
+    assert (len(read_entries(result.text)), result.faults) == (5000, {})
+    assert len(result.text) <= 900_000
+
+
+@pytest.mark.parametrize(
+    ("parameters", "proxy", "refused"),
+    [
+        ({"max_tokens": 9}, {}, True),
+        ({"max_tokens": 9}, {"followed": True}, True),
+        ({"max_tokens": 9}, {"followed": True, "has_callback": True}, False),
+        ({"top_p": None}, {}, False),
+    ],
+)
+def test_an_anthropic_tiers_parameters_need_the_callback(parameters, proxy, refused):
+    source = catalog({"api": "Anthropic"}, parameters=parameters)
+    result = listing({"a.one": agent(source=source)}, source, WRITTEN, **proxy)
+    assert models(result) == {"a.one": "openai/large" if refused else "anthropic/large"}
+    assert ("callback" in result.refused.get("a.one", "")) is refused

@@ -1,18 +1,16 @@
 """The model_list of a LiteLLM proxy: one alias for each agent. An alias that is in doubt stays as it is."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from tiergate.api.catalog import Catalogs, Placement, TierCatalog
-from tiergate.api.conditions import Claim
 from tiergate.api.problem import Problem
-from tiergate.api.published import Published
+from tiergate.api.published import Published, Served, arm_id
 from tiergate.api.reasons import Reason
-from tiergate.serving.litellm.routes import route
-from tiergate.serving.rollout import OBSTACLES, short_digest
-from tiergate.serving.workloads import Workload
+from tiergate.serving.litellm.routes import needs_callback, route
+from tiergate.serving.litellm.text import Arm, Entry, bytes_for, read_entries
+from tiergate.serving.rollout import short_digest
 
 SIZE_LIMIT = 1_000_000  # A ConfigMap holds 1 MiB.
 _FULL = (
@@ -20,9 +18,6 @@ _FULL = (
 )
 # A deleted namespace leaves no record, and so looks like one that has yet to be restored.
 VANISHED_GRACE = timedelta(minutes=10)
-
-_HEADER = "# Written by tiergate. Edits are overwritten.\n"
-_LINE = re.compile(r'^- \{"model_name": "([-.a-z0-9]+)", "litellm_params": (\{.*\})\}$', re.MULTILINE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,31 +27,29 @@ class AgentState:
     wanted_catalog: str | None = None  # The AgentTier's.
     published: Published | None = None
     applied: Placement | None = None  # This and the rest are the newest record's.
-    stand_in: Placement | None = None  # Under a Failover.
+    recorded: Served | None = None
+    awaits_proxy: bool = False  # It has a canary, with or without a share.
     sequence: int = 0
     deleted: bool = False
 
     @property
-    def served(self) -> Placement | None:
-        """The record's placement that the ConfigMap shows. A failover ends there even with no record."""
+    def served(self) -> Served | None:
+        """The record's, if the ConfigMap shows it. A failover ends there even with no record."""
         if self.published is None or self.published.sequence > self.sequence:
             return None
-        return next(filter(self.published.shows, filter(None, (self.stand_in, self.applied))), None)
+        candidates = (self.recorded, self.applied and Served(self.applied))
+        return next((each for each in candidates if each and self.published.shows(each.placement)), None)
 
 
 @dataclass
 class ModelList:
-    """The routes to write, by alias, and what could not be written."""
+    """The entries to write, by alias, and what could not be written."""
 
-    routes: dict[str, str] = field(default_factory=dict)
+    entries: dict[str, Entry] = field(default_factory=dict)
     revisions: dict[str, str] = field(default_factory=dict)
     doubted: dict[str, datetime] = field(default_factory=dict)  # Since when, by alias.
+    refused: dict[str, str] = field(default_factory=dict)  # Why, by alias.
     faults: dict[str, Problem] = field(default_factory=dict)  # The first of each catalog.
-
-    @property
-    def text(self) -> str:
-        lines = [_line(*entry) for entry in sorted(self.routes.items())]
-        return _HEADER + ("model_list:\n" + "".join(lines) if lines else "model_list: []\n")
 
     @property
     def sources(self) -> str:
@@ -64,12 +57,37 @@ class ModelList:
         return short_digest(self.revisions)
 
 
-def _line(alias: str, params: str) -> str:
-    return f'- {{"model_name": "{alias}", "litellm_params": {params}}}\n'
-
-
 def asks_for_aliases(catalog: TierCatalog) -> bool:
     return catalog.spec.litellm is not None and catalog.spec.litellm.enabled
+
+
+class _Arms:
+    """Makes the arms of one list, while there is room for them."""
+
+    def __init__(self, catalogs: Catalogs, *, room: int, followed: bool, has_callback: bool) -> None:
+        self._catalogs, self._room = catalogs, room
+        self._followed, self._has_callback = followed, has_callback
+        self._routes: dict[str, str] = {}  # A fleet has few placements, and YAML is slow to write.
+        self._counted: set[str] = set()
+
+    def make(self, alias: str, placement: Placement, *, is_new: bool) -> Arm:
+        if (catalog := self._catalogs.get(placement.catalog)) is None or not asks_for_aliases(catalog):
+            raise Problem(Reason.NOT_ASKED, f"the TierCatalog {placement.catalog} asks for no aliases")
+        if (key := placement.model_dump_json()) not in self._routes:
+            if not self._has_callback and needs_callback(placement, catalog):
+                raise Problem(
+                    Reason.VALUE_REFUSED,
+                    f"an agent can override the parameters of the Anthropic tier {placement.tier} "
+                    "unless the proxy runs the chart's callback",
+                )
+            self._routes[key] = route(placement, catalog)
+        arm = Arm(arm_id(alias, placement) if self._followed else "", self._routes[key])
+        if is_new:
+            self._room -= bytes_for(alias, arm, followed=self._followed, known_routes=self._counted)
+            self._counted.add(arm.route)
+            if self._room < 0:
+                raise Problem(Reason.TOO_LARGE, f"the list takes no new alias or canary past {_FULL} bytes")
+        return arm
 
 
 def model_list(
@@ -79,53 +97,56 @@ def model_list(
     written: str,
     doubted: Mapping[str, datetime],
     now: datetime,
+    followed: bool = False,
+    has_callback: bool = False,
 ) -> ModelList:
-    """`agents` is by alias. `written` is the list's present text, and `doubted` comes from the last call."""
-    before, result = dict(_LINE.findall(written)), ModelList()
-    routes: dict[str, str] = {}  # A fleet has few placements, and YAML is slow to write.
-    room = _FULL - len(written)
+    """`agents` is by alias. `written` is the list's present text, and `doubted` comes from the last call.
+
+    The list is `followed` if the proxy mounts the callback, and it `has_callback` if every replica runs it.
+    """
+    before, result = read_entries(written), ModelList()
+    arms = _Arms(catalogs, room=_FULL - len(written), followed=followed, has_callback=has_callback)
     for alias in sorted({*agents, *before}):
-        agent = agents.get(alias, AgentState())
+        agent, old = agents.get(alias, AgentState()), before.get(alias)
         catalog = catalogs.get(agent.applied.catalog if agent.applied else agent.wanted_catalog or "")
         if agent.deleted and agent.wanted_catalog is None:
             continue
-        if catalog and not asks_for_aliases(catalog) and (agent.applied or alias not in before):
+        if catalog and not asks_for_aliases(catalog) and (agent.applied or old is None):
             continue
         if catalog and agent.published and (served := agent.served):
             try:
-                if (key := served.model_dump_json()) not in routes:
-                    routes[key] = route(served, catalog)
-                if alias not in before and (room := room - len(_line(alias, routes[key]))) < 0:
-                    raise Problem(Reason.TOO_LARGE, f"the list takes no new alias past {_FULL} bytes")
-                result.routes[alias], result.revisions[alias] = routes[key], agent.published.revision
-                continue
+                main = arms.make(alias, served.placement, is_new=old is None)
+                result.entries[alias], result.revisions[alias] = Entry(main), agent.published.revision
+                if followed and served.canary and served.weight:
+                    canary = arms.make(alias, served.canary, is_new=old is None or old.canary is None)
+                    result.entries[alias] = Entry(main, canary, served.weight)
             except Problem as fault:
-                message = f"the alias {alias} cannot follow its agent: {fault.message}"
+                message = result.refused[alias] = (
+                    f"the alias {alias} cannot follow its agent: {fault.message}"
+                )
                 result.faults.setdefault(catalog.metadata.name, Problem(fault.reason, message))
         else:
             since = result.doubted[alias] = doubted.get(alias, now)
             if alias not in agents and now - since >= VANISHED_GRACE:
                 continue
-        if alias in before:
-            result.routes[alias] = before[alias]
+        if old and alias not in result.entries:
+            result.entries[alias] = old if _is_promoted(alias, old, agent) else Entry(old.main)
     return result
 
 
-def must_roll(proxy: Workload, revision: str) -> bool:
-    """A roll that is under way ends first. Else steady changes could stop each new pod before it is ready."""
-    under_way = proxy.restarted_for is not None and not proxy.replaced and proxy.obstacle is None
-    return proxy.restarted_for != revision and not under_way
+def _is_promoted(alias: str, entry: Entry, agent: AgentState) -> bool:
+    """Its record comes a moment before its ConfigMap, and no conversation must go back in between."""
+    if entry.canary is None or agent.recorded is None or agent.published is None:
+        return False
+    is_newest = agent.published.sequence <= agent.sequence
+    return is_newest and entry.canary.id == arm_id(alias, agent.recorded.placement)
 
 
-def proxy_usage(proxy: Workload, revision: str, config_map: str) -> Claim:
-    if not proxy.loads:
-        return Claim(
-            False, Reason.NOT_REFERENCED, f"The {proxy.title} does not mount the ConfigMap {config_map}."
-        )
-    if proxy.restarted_for == revision and proxy.rolled_out:
-        return Claim(
-            True, Reason.ROLLED_OUT, f"The {proxy.title} has started with the ConfigMap {config_map}."
-        )
-    if proxy.obstacle:
-        return Claim(False, proxy.obstacle, f"The {proxy.title} {OBSTACLES[proxy.obstacle]}.")
-    return Claim(False, Reason.ROLLING_OUT, f"The {proxy.title} is replacing its pods.")
+def with_no_more_share(before: Mapping[str, Entry], wanted: Mapping[str, Entry]) -> dict[str, Entry]:
+    """The list as it is, for when it must not move, but with no share that is not wanted any more."""
+
+    def lowered(entry: Entry, new: Entry | None) -> Entry:
+        weight = min(entry.weight, new.weights.get(entry.canary.id, 0)) if new and entry.canary else 0
+        return replace(entry, weight=weight) if weight else Entry(entry.main)
+
+    return {alias: lowered(entry, wanted.get(alias)) for alias, entry in before.items()}

@@ -1,6 +1,7 @@
 """A placement as LiteLLM's litellm_params, on one line of YAML."""
 
 import sys
+from collections.abc import Iterable
 
 import yaml
 
@@ -56,12 +57,24 @@ def route(placement: Placement, catalog: TierCatalog) -> str:
     return _one_line(params)
 
 
+def needs_callback(placement: Placement, catalog: TierCatalog) -> bool:
+    """Whether LiteLLM by itself lets an agent override the tier's parameters."""
+    endpoint = catalog.endpoint(placement.endpoint)
+    fixed = [name for name, value in placement.parameters.items() if value is not None]
+    return endpoint is not None and endpoint.api == "Anthropic" and bool({*fixed} - {*_NOT_PARAMETERS})
+
+
+def reads_any(route: str, variables: Iterable[str]) -> bool:
+    return any(f'"{_ENVIRONMENT}{name}"' in route for name in variables)
+
+
 def _enforcing(parameters: Json, removed: set[str], endpoint: Endpoint) -> Json:
     """An agent's own parameters override a route's, but not its extra_body, which also goes unchecked."""
     params, enforced = {}, dict(parameters)
     if endpoint.api == "Anthropic":
         params = dict(parameters)  # All that LiteLLM's own /v1/messages reads.
         enforced = {name: value for name, value in parameters.items() if name not in _BUILT_BY_LITELLM}
+        removed = removed - {"max_tokens"}  # The API requires it, so the eval sent the agent's.
         if "max_tokens" in parameters:  # extra_body may not raise it, and its other name wins over it.
             params["max_completion_tokens"] = enforced.pop("max_tokens")
     elif any(parameters.get(name) for name in _LIMITS):  # The eval sent the tier's limit and no other.

@@ -1,12 +1,13 @@
-"""The LiteLLM condition of a catalog that asks for aliases."""
+"""The LiteLLM condition of a catalog that asks for aliases, and the state of each alias for the gate."""
 
 import logging
 from collections.abc import Callable, Mapping
 
 from tiergate.api.catalog import Catalogs, TierCatalog
 from tiergate.api.conditions import Claim, ConditionSpec, conditions
-from tiergate.api.meta import Condition, Status
+from tiergate.api.meta import Condition, ObjectKey, Status
 from tiergate.api.problem import Problem
+from tiergate.api.published import AliasState
 from tiergate.api.reasons import Reason
 from tiergate.controller.settings import Settings
 from tiergate.kube import clock
@@ -21,14 +22,31 @@ _NOT_CONFIGURED = Claim(
 
 
 class LiteLLMStatus:
-    """Holds what the last pass over the list found, until each catalog's status is written."""
+    """Holds what the last pass over the list found, for each catalog's status and each canary."""
 
-    def __init__(self, settings: Settings, wake_catalog: Callable[[str], None]) -> None:
+    def __init__(
+        self, settings: Settings, wake_catalog: Callable[[str], None], wake_agent: Callable[[ObjectKey], None]
+    ) -> None:
+        self._wake_agent = wake_agent
+        self._proxy = (
+            AliasState() if settings.litellm_namespace else AliasState(message=_NOT_CONFIGURED.message)
+        )
+        self._aliases: Mapping[ObjectKey, AliasState] = {}
         self._configured, self._wake = bool(settings.litellm_namespace), wake_catalog
         # Installations that divide a cluster share its catalogs, so each has a condition of its own.
         self._alone = "*" in settings.namespaces and not settings.excluded_namespaces
         self._type = _TYPE if self._alone else f"{settings.installation}/{_TYPE}"
         self._shown: dict[str, tuple[int, Claim]] = {}  # With the generation that it is about.
+
+    def state_of(self, agent: ObjectKey) -> AliasState:
+        return self._aliases.get(agent, self._proxy)
+
+    def show_aliases(self, proxy: AliasState, canaries: Mapping[ObjectKey, AliasState]) -> None:
+        """`proxy` is for the agents that have no canary."""
+        before, self._proxy, self._aliases = self._aliases, proxy, canaries
+        for agent, state in canaries.items():
+            if state != before.get(agent):
+                self._wake_agent(agent)
 
     def show(self, catalogs: Catalogs, usage: Claim, faults: Mapping[str, Problem]) -> None:
         before, self._shown = self._shown, {}
