@@ -45,3 +45,17 @@ def test_init_makes_a_template_from_any_columns(tmp_path, column):
     assert result.exit_code == 0, result.stderr
     (spec,) = (each["spec"] for each in yaml.safe_load_all(result.stdout) if each["kind"] == "EvalSet")
     assert f"{column}: {{{{data[" in spec["request"]["template"]
+
+
+def test_a_cover_and_a_row_of_totals_are_no_cases(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Exported on Monday"])
+    sheet = book.create_sheet("Cases")
+    for row in (["input", "expected"], ["Total", 1], ["b", 2], ["Total", 3]):
+        sheet.append(row)
+    book.save(path := tmp_path / "a.xlsx")
+    command = ["cases", "import", path, "--format", "xlsx"]
+    assert "choose one of Sheet, Cases with --sheet" in tiergate(*command).stderr
+    result = tiergate(*command, "--sheet", "Cases")
+    assert [json.loads(line)["expected"] for line in result.stdout.splitlines()] == ["1", "2"]
+    assert "1  a last row of totals" in result.stderr

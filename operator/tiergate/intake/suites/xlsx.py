@@ -21,6 +21,7 @@ from tiergate.intake.suites.options import SuiteOptions
 from tiergate.intake.tally import Tally
 
 _FIXED = re.compile(r"(0+)(?:\.(0{1,20}))?(%?)")
+_TOTALS = re.compile(r"((grand |sub)?totals?|sum):?( +-?[0-9.]+%?)+", re.IGNORECASE)
 _WIDE = Context(prec=400, rounding=ROUND_HALF_UP)  # The largest number in a cell has 309 digits.
 _LINE_BREAK = "\ue000"  # Stands in for one while the sheet is CSV, so that a line's number is its row's.
 
@@ -62,7 +63,7 @@ def _cells(source: Source, content: bytes, options: SuiteOptions, tally: Tally) 
     sheets: list[Any] = [book[title] for book in books]
     for sheet in sheets:
         sheet.reset_dimensions()  # Some programs write a wrong size, which would hide rows.
-    budget = Budget()
+    budget, widest = Budget(), 0
     for number, (saved, written) in enumerate(zip(*(sheet.iter_rows() for sheet in sheets), strict=True), 1):
         # An empty cell with a format widens its row, though it is no value.
         width = max((cell.column for cell in written if cell.value not in (None, "")), default=0)
@@ -73,6 +74,11 @@ def _cells(source: Source, content: bytes, options: SuiteOptions, tally: Tally) 
                 fault = "a formula has an error, or no saved result; open the workbook, mend it and save it"
                 raise BadLine(number, fault).in_file(source.at())
         yield [re.sub(r"\r\n|[\r\n]", _LINE_BREAK, _shown(cell)) for cell in saved[:width]]
+        widest = max(widest, width)
+    if widest < 2 and len(visible) > 1 and not options.sheet:
+        raise invalid(
+            f"the sheet {title} of {source.name} may be a cover; choose one of {listed} with --sheet"
+        )
 
 
 def _as_csv(source: Source, options: SuiteOptions, tally: Tally) -> bytes:
@@ -85,6 +91,9 @@ def _as_csv(source: Source, options: SuiteOptions, tally: Tally) -> bytes:
     except Exception:  # The library raises whatever its parsers do.
         raise invalid(f"{source.name} is not an .xlsx workbook, or it is damaged or has a password") from None
     while table and not table[-1]:
+        table.pop()
+    if len(table) > 2 and _TOTALS.fullmatch(" ".join(table[-1]).strip()):
+        tally.leave_out("a last row of totals", source.at(len(table)))
         table.pop()
     width, text = max(map(len, table), default=0), io.StringIO()
     Budget().spend(values=width * sum(map(bool, table)))
