@@ -1,23 +1,25 @@
-# docs/install.md explains these. Durations are written as 90s, 30m, 24h or 7d.
+# A misspelt key or a wrong type stops the install. Durations are written as 90s, 30m, 24h or 7d.
 
 image:
   # No image is published: build one, and push it to your registry.
   repository: localhost/tiergate
-  # Default: the chart's appVersion. To pin a digest, write TAG@sha256:DIGEST.
+  # Default: the chart's appVersion. To pin a digest, write TAG@sha256:DIGEST. For a tag of digits, use --set-string.
   tag: ""
   pullPolicy: IfNotPresent
+# They must exist in the runs namespace too.
 imagePullSecrets: []
 
 # Replaces the name that the objects take from the release.
 fullnameOverride: ""
 
 crds:
-  # Only one release in a cluster can own them.
+  # Only one release in a cluster can own them. To manage them yourself, set this to false, and run
+  # `kubectl apply --server-side -f crds/` before each install or upgrade.
   install: true
   # Without this, an uninstall deletes every record and published model.
   keep: true
 
-# Where eval Jobs run and provider keys are. It must exist. Default: the release's namespace.
+# Where eval Jobs run, and provider keys and the Lease are. It must exist. Default: the release's namespace.
 runsNamespace: ""
 
 # The namespaces that this release serves and guards; * and ? are wildcards.
@@ -36,14 +38,16 @@ admissionPolicy:
   restoreGroups: []
 
 rbac:
-  # Adds tiergate's kinds to the built-in view, edit and admin roles.
+  # Lets the built-in role view read tiergate's kinds, and edit and admin write AgentTiers, EvalSets and TierTrials.
   aggregate: true
   # Groups that may read TierCatalogs and Failovers, which a role in one namespace cannot grant.
   catalogReaderGroups: []
   # Groups that may read the operator's Lease, by which `kubectl tiergate status` tells that it is running.
   leaseReaderGroups: [system:authenticated]
 
+# Each key is the flag of the same name in `tiergate operator --help`.
 operator:
+  # Records are logged at every level.
   logLevel: info
   # Reconciles at a time.
   workers: 16
@@ -54,7 +58,7 @@ operator:
   workerMemoryMib: 640
   # How long a run may ask models.
   runDeadline: 1h
-  # How long an eval pod may take to start.
+  # How long an eval pod may take to start. Raise it if nodes are added on demand.
   startTimeout: 2m
   # How long to wait after the last restored record.
   restoreSettle: 30s
@@ -81,11 +85,11 @@ litellm:
   # How long changes are collected before the list is written.
   batch: 10s
 
-# The Prometheus that a catalog's policy.watch asks. See docs/watch.md.
+# The Prometheus that a catalog's policy.watch asks. See docs/incidents.md#the-watch.
 prometheus:
   # Such as http://prometheus-operated.monitoring:9090. With none, nothing is watched.
   url: ""
-  # A bearer token, and the authorities to trust, both in the release's namespace.
+  # A bearer token, and the authorities to trust, both in the release's namespace. Both are read for each query.
   tokenSecret: {name: "", key: token}
   caConfigMap: {name: "", key: ca.crt}
   # The tenant of a Mimir or Cortex, sent as X-Scope-OrgID.
@@ -115,24 +119,28 @@ metrics:
   port: 8080
   serviceAnnotations: {}
 
-# docs/monitoring.md explains these. Each object's namespace defaults to the release's.
+# See docs/monitoring.md. Each object's namespace defaults to the release's.
 monitoring:
   # The label that tells releases apart in a shared Prometheus. Default: <name>.<namespace>.
+  # Set it if several clusters share one store.
   installation: ""
   serviceMonitor:
     enabled: false
     namespace: ""
     labels: {}
+    # Keep it at 2m or less, or the heartbeat looks late.
     interval: 30s
   prometheusRule:
     enabled: false
     namespace: ""
     labels: {}
-    # Where your people can read docs/runbook.md. Each alert adds its section.
-    runbookUrl: docs/runbook.md
+    # Where your people can read docs/incidents.md. Each alert adds its section.
+    runbookUrl: docs/incidents.md
+    # How long a change may be held before its alert fires.
     heldFor: 24h
-    # Keep it under operator.runDeadline, at which the operator ends the run itself.
+    # The same for a run. Keep it under operator.runDeadline, at which the operator ends the run itself.
     runningFor: 45m
+    # The same for a model in service with no current pass.
     staleFor: 3d
     # How long before an exemption, a failover or a model ends.
     exemptionNotice: 3d
@@ -149,7 +157,7 @@ monitoring:
     labels: {grafana_dashboard: "1"}
     annotations: {}
 
-# The eval pods.
+# The eval pods. A change here retries the runs that ended as Error.
 runner:
   # These three default to the operator's.
   image: ""
@@ -157,16 +165,18 @@ runner:
   imagePullSecrets: []
   resources:
     requests: {cpu: 100m, memory: 128Mi}
-    limits: {memory: 512Mi}
+    limits: {memory: 512Mi} # Raise it for long replies.
   env: []
   podLabels: {}
+  # These can override the two by which eval pods opt out of eviction by cluster-autoscaler and Karpenter.
   podAnnotations: {}
   nodeSelector: {}
   tolerations: []
   affinity: {}
   priorityClassName: ""
+  # A sandbox such as gVisor, for harnesses and generated code.
   runtimeClassName: ""
-  # For a cloud's workload identity. The pod gets no API token either way.
+  # For a cloud's workload identity, or OpenShift's nonroot-v2. The pod gets no API token either way.
   serviceAccountName: ""
 
 # Closes eval pods to all traffic but DNS and these egress rules.
@@ -181,7 +191,7 @@ networkPolicy:
       to:
         - namespaceSelector:
             matchLabels: {kubernetes.io/metadata.name: kube-system}
-        # NodeLocal DNSCache, and Cloud DNS for GKE.
+        # NodeLocal DNSCache, and Cloud DNS for GKE, whose metadata ports stay closed.
         - ipBlock: {cidr: 169.254.20.10/32}
         - ipBlock: {cidr: 169.254.169.254/32}
         # NodeLocal DNSCache also answers on the DNS Service's address. The last is GKE's Service range.

@@ -1,10 +1,11 @@
-"""Writes the CRDs, their JSON Schemas and the dashboard: `make crds`. A test fails on a stale one."""
+"""Writes the CRDs, their JSON Schemas, the dashboard and the table of reasons: `make crds`."""
 
 import json
 from pathlib import Path
 
 from dev.generate.dashboard import dashboard
 from dev.generate.json_schemas import json_schema
+from dev.generate.reasons import with_reasons
 from tiergate.api.names import GROUP, VERSION
 from tiergate.cli.commands.crds import as_yaml, definitions
 
@@ -22,6 +23,7 @@ def generated_files() -> dict[str, str]:
         **_chart_crds(),
         **_json_schemas(),
         "charts/tiergate/files/dashboard.json": _as_json(dashboard()),
+        "docs/reference.md": with_reasons((PROJECT / "docs/reference.md").read_text()),
     }
 
 

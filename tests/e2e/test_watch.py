@@ -1,7 +1,6 @@
-"""The ready checks of docs/watch.md, on traffic through a real LiteLLM that a real Prometheus scrapes."""
+"""The ready checks of examples/watch, on traffic through a real LiteLLM that a real Prometheus scrapes."""
 
 import json
-import re
 import threading
 from contextlib import ExitStack
 from pathlib import Path
@@ -20,8 +19,8 @@ from dev.testbed.team import AGENT, TIERS
 from dev.testbed.wait import wait_for
 from tiergate.controller.watch.promql import fill
 
-PAGE = (Path(__file__).parents[2] / "docs" / "watch.md").read_text()
-READY, QUALITY = map(yaml.safe_load, re.findall(r"^```yaml\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE))
+EXAMPLE = Path(__file__).parents[2] / "examples" / "watch" / "catalog.yaml"
+*READY, QUALITY = yaml.safe_load(EXAMPLE.read_text())["spec"]["policy"]["watch"]["checks"]
 AGENTS = {"erring": "budget", "healthy": "value", "idle": "mid"}
 KEY = "sk-of-the-proxy-in-this-test"
 FLAGS = (f"--litellm-namespace={PROXY_NS}", "--litellm-deployment=", "--litellm-batch=1s")
@@ -67,7 +66,7 @@ def watched(tmp_path_factory):
         team = installed.team()
         with installed.operator(*FLAGS):
             prices = {tier: {"price": {"input": 900, "output": 900}} for tier in TIERS}
-            team.catalog(remap=prices, watch=in_seconds(READY["policy"]["watch"]))
+            team.catalog(remap=prices, watch=in_seconds({"checks": READY}))
             ask_for_aliases(team)
             team.eval_set()
             for agent, tier in AGENTS.items():
@@ -128,7 +127,7 @@ def test_savings_reads_the_same_prometheus(watched):
 
 def test_the_quality_example_and_an_odd_name_are_promql(watched):
     names = {"namespace": "a", "agent": "b", "alias": "a.b", "model": "x\"} or vector(1) #\\('`"}
-    for check in (*QUALITY, *READY["policy"]["watch"]["checks"]):
+    for check in (QUALITY, *READY):
         assert (
             watched.query(fill(check["query"], names)) == watched.query(fill(check["requests"], names)) == []
         )

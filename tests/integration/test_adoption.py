@@ -1,4 +1,4 @@
-"""What docs/adoption.md and docs/runbook.md warn of."""
+"""What docs/install.md and docs/incidents.md warn of."""
 
 from datetime import UTC, datetime, timedelta
 

@@ -288,6 +288,10 @@ def test_only_the_leader_beats_and_exports_the_fleet(scene):
     assert len(scene.query(f'{{installation="{CLUSTER_NAME}", agent="passed"}}')) == 2
 
 
+def documented_type(name):
+    return "counter" if name.endswith("_total") else "histogram" if "_duration_" in name else "gauge"
+
+
 def test_the_docs_list_exactly_the_exported_metrics(scene):
     text = httpx.get(f"{scene.leader.url}/metrics", trust_env=False).text
     exported = {
@@ -295,15 +299,16 @@ def test_the_docs_list_exactly_the_exported_metrics(scene):
             type_,
             {label for labels, _ in scene.query(f'{{__name__=~"{name}(_count)?"}}') for label in labels},
         )
-        for name, type_ in re.findall(r"^# TYPE (\w+) (\w+)$", text, re.MULTILINE)
+        for name, type_ in re.findall(r"^# TYPE (tiergate_\w+) (\w+)$", text, re.MULTILINE)
     }
-    rows = re.findall(
-        r"^\| `(\w+)` \| (gauge|counter|histogram) \|([^|]*)\|",
-        (PROJECT / "docs/monitoring.md").read_text(),
-        re.MULTILINE,
-    )
+    page = (PROJECT / "docs/monitoring.md").read_text()
+    of_agents, others = re.findall(r"(?:^\|.*\n)+", page, re.MULTILINE)
     added = {"__name__", "installation", "instance", "job", "namespace", "pod"}
-    documented = {name: (type_, added | set(re.findall(r"`(\w+)`", labels))) for name, type_, labels in rows}
+    documented = {
+        name: (documented_type(name), common | set(re.findall(r"\w+", labels)))
+        for table, common in ((of_agents, added | {"agent"}), (others, added))
+        for name, labels in re.findall(r"`(tiergate_\w+)([^`]*)`", table)
+    }
     # These need a workload and a watch, which this fleet lacks, so only their names and types are here.
     for name in ("tiergate_rollout_incomplete", "tiergate_watched"):
         assert exported.pop(name) == (documented.pop(name)[0], set())

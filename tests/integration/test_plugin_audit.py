@@ -1,4 +1,4 @@
-"""An auditor's questions are answered from exports alone, with the commands of docs/audit.md."""
+"""An auditor's questions are answered from exports alone, with the commands of docs/monitoring.md."""
 
 import base64
 import gzip
@@ -13,6 +13,7 @@ from dev.testbed.team import AGENT, case, wrong
 from dev.testbed.wait import wait_for
 from tiergate.cli.audit.evidence import Damaged, Evidence
 
+EXPORT, ANSWER = fenced("monitoring.md", "Audit", "sh")
 COMMIT = "example.com/commit"
 offline = Plugin(None)
 
@@ -28,7 +29,7 @@ def next_second():
 def exported(installed, operator, tmp_path_factory):
     """A downgrade, a new prompt and a new URL. Then the exports, and then the namespace is deleted."""
     team, folder, times = installed.team(), tmp_path_factory.mktemp("audit"), {}
-    (policy,) = fenced("audit.md", "Naming the commit", "yaml")
+    (policy,) = fenced("monitoring.md", "Audit", "yaml")
     policy = yaml.safe_load(policy)["policy"]
     team.start(**policy)
     times["premium"] = next_second()
@@ -45,7 +46,7 @@ def exported(installed, operator, tmp_path_factory):
 
     member = member_of(team, installed.cluster, catalogs=False)
     env = installed.cluster.env | {"NS": team.ns, "AGENT": AGENT, "KUBECONFIG": member.flags[1]}
-    shell(*fenced("audit.md", "Exporting", "sh"), env, cwd=folder)
+    shell(EXPORT, env, cwd=folder)
     (folder / "operator.log").write_text("".join(json.dumps(line) + "\n" for line in operator.log()))
     team.kube.delete("Namespace", team.ns)
     wait_for(lambda: not team.records(), "the namespace's records to go", 120)
@@ -73,9 +74,7 @@ def test_the_exports_say_which_model_ran_and_on_whose_commit(exported, source):
 
 def test_the_evidence_has_the_cases_of_that_time_and_verifies(exported):
     _, folder, times, env = exported
-    shown = shell(
-        *fenced("audit.md", "Answering with no cluster", "sh"), env | {"TIME": times["stale"]}, cwd=folder
-    )
+    shown = shell(ANSWER, env | {"TIME": times["stale"]}, cwd=folder)
     assert "The evidence was stale" in shown and f"{COMMIT}=4f2a9c1" in shown
     assert "The given records have the same record" in shown
     report = offline.json("report", "--file", folder / "agent.evidence.json")

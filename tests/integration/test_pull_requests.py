@@ -1,12 +1,13 @@
-"""The workflow of docs/pull-requests.md, step by step, with the rights that the page gives it."""
+"""The workflow of gitops/pull-request, step by step, with the rights that are beside it."""
 
 import shutil
 
 import yaml
 
-from dev.testbed.plugin import DOCS, Plugin, fenced, member_of, shell
+from dev.testbed.plugin import DOCS, Plugin, member_of, shell
 from dev.testbed.team import AGENT, case, right, wrong
 
+CHECK = DOCS.parent / "gitops/pull-request"
 QUEUES = {"parcel": "shipping", "lamp": "refund", "log in": "password"}
 
 
@@ -24,7 +25,7 @@ def edit(file, old, new):
 
 
 def test_the_check_of_a_pull_request(team, cluster, tmp_path):
-    job = yaml.safe_load(*fenced("pull-requests.md", "The workflow", "yaml"))["jobs"]["check"]
+    job = yaml.safe_load((CHECK / "workflow.yaml").read_text())["jobs"]["check"]
     steps = {step["name"]: step["run"] for step in job["steps"][2:]}
     deploy, summary = tmp_path / job["env"]["FOLDER"], tmp_path / "summary.md"
     shutil.copytree(DOCS.parent / "gitops/kustomize", deploy)
@@ -34,9 +35,7 @@ def test_the_check_of_a_pull_request(team, cluster, tmp_path):
     team.answer("value", routing(unless="Be vague"))
     team.answer("budget", routing(unless="lamp"))
 
-    cluster.kubectl(
-        "apply", "-n", team.ns, "-f", "-", input=fenced("pull-requests.md", "Its rights", "yaml")[0]
-    )
+    cluster.kubectl("apply", "-n", team.ns, "-f", CHECK / "rights.yaml")
     cluster.kubectl("create", "clusterrole", team.ns, "--verb=get,list", "--resource=tiercatalogs")
     group = f"--group=system:serviceaccounts:{team.ns}"
     cluster.kubectl("create", "clusterrolebinding", team.ns, f"--clusterrole={team.ns}", group)

@@ -1,23 +1,22 @@
-"""A backup goes into a new cluster, by the commands in docs/backup.md."""
+"""A backup goes into a new cluster, by the commands in docs/monitoring.md."""
 
 import copy
 import json
 import os
 import random
-import re
 import secrets
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from dev.testbed.plugin import fenced
 from dev.testbed.processes import run
 from dev.testbed.team import AGENT, Team, case, jsonl, wrong
 from dev.testbed.tools import tool
 from dev.testbed.wait import wait_for
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "backup.md").read_text()
-EXPORT, IMPORT, FORGET = re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)
+(EXPORT,) = fenced("monitoring.md", "Back up", "sh")
+IMPORT, FORGET = fenced("monitoring.md", "Restore", "sh")
 FILE = "tiergate-backup.json"
 
 

@@ -1,4 +1,4 @@
-"""The runbook's commands, run as they are written, and the options around them."""
+"""The commands of docs/incidents.md, run as they are written, and the options around them."""
 
 import json
 from datetime import UTC, datetime, timedelta
@@ -17,7 +17,7 @@ def plugin(team, cluster):
 
 
 def steps(heading):
-    return fenced("runbook.md", heading, "sh")
+    return fenced("incidents.md", heading, "sh")
 
 
 def env_of(team, cluster, **more):
@@ -39,8 +39,8 @@ def on_value(team, *names):
         team.applied("value", name=name)
 
 
-def test_production_got_worse(team, cluster, plugin):
-    one, every, unblock = steps("Production got worse")
+def test_undo_a_bad_model(team, cluster, plugin):
+    one, every, unblock = steps("Undo a bad model")
     team.catalog()
     team.eval_set()
     on_value(team, AGENT, "other")
@@ -138,7 +138,7 @@ def test_a_provider_is_down(team, cluster):
 
 def test_a_model_is_being_retired(team, cluster, plugin, tmp_path):
     heading = "A model is being retired"
-    (edit,), (trial, report, plan, held) = fenced("runbook.md", heading, "yaml"), steps(heading)
+    (edit,), (trial, report, plan, held) = fenced("incidents.md", heading, "yaml"), steps(heading)
     env, new = env_of(team, cluster), team.model("new")
     team.catalog()
     team.eval_set()

@@ -14,6 +14,7 @@ from tiergate.cli.main import main
 
 RAISED = {"resources.limits.memory": "1536Mi"}  # The worker processes share the operator's container.
 MADE_SAFE = {"rollout.enabled": True}
+MOVED = {"monitoring.prometheusRule.runbookUrl": "docs/incidents.md"}
 
 
 def printed(line):
@@ -62,7 +63,7 @@ def test_every_command_and_flag_is_there_with_its_choices():
 
 def test_every_chart_value_is_there_with_its_default():
     values = surface.leaves(yaml.safe_load((CHART / "values.yaml").read_text()))
-    released = frozen("values.json") | RAISED | MADE_SAFE
+    released = frozen("values.json") | RAISED | MADE_SAFE | MOVED
     assert {path: values.get(path, "(gone)") for path in released} == released
 
 

@@ -28,12 +28,10 @@ def test_the_service_monitor_selects_the_metrics_port(monitoring):
     assert [each["port"] for each in spec["endpoints"]] == [port["name"] for port in service["spec"]["ports"]]
 
 
-def test_each_alert_links_to_its_runbook_section_and_is_documented(monitoring):
-    sections = re.findall(r"^## (Tiergate\w+)$", (PROJECT / "docs/runbook.md").read_text(), re.MULTILINE)
+def test_each_alert_links_to_its_runbook_section(monitoring):
+    sections = re.findall(r"^### (Tiergate\w+)$", (PROJECT / "docs/incidents.md").read_text(), re.MULTILINE)
     links = {name: alert["annotations"]["runbook_url"] for name, alert in monitoring.alerts.items()}
     assert links == {name: f"https://wiki.example.com/runbook#{name.lower()}" for name in sections}
-    listed = re.findall(r"^\| \[(Tiergate\w+)\]", (PROJECT / "docs/monitoring.md").read_text(), re.MULTILINE)
-    assert listed == list(monitoring.alerts)
 
 
 def test_values_reach_the_objects():

@@ -1,4 +1,4 @@
-"""Prometheus metrics. docs/monitoring.md lists them all."""
+"""Prometheus metrics."""
 
 from prometheus_client import (
     CollectorRegistry,

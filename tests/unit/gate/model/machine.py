@@ -386,7 +386,7 @@ class GateMachine(RuleBasedStateMachine):
             self.world.set(**{kind: self.state.records | value if kind == "records" else value})
             if slow and self.state.newest is not old.newest:
                 self._pass_time(self.state.now + SETTLE)
-            # An AgentTier that comes before any trace of its past is a new agent: see docs/backup.md.
+            # An AgentTier that comes before any trace of its past is a new agent: see docs/monitoring.md.
             if pace != "stopped" and (self.state.records or self.state.config_map):
                 self._reconcile()
         self._pass_time(self.state.now + SETTLE)
