@@ -2528,6 +2528,10 @@ spec:
                       maxLength: 1000
                       type: string
                       description: 'Why a pass did not count: the set was weakened.'
+                    unjudgedBy:
+                      type: string
+                      description: 'If it lacked a fit judge: a digest of the one that it had. Another gets a new
+                        run.'
                   required:
                   - candidate
                   - digest
@@ -2909,6 +2913,35 @@ spec:
                     cases:
                       type: string
                       description: Four bytes for each case, in base64. Unset if too many.
+                    slices:
+                      type: string
+                      description: For each tag with a failed case, a digest and two counts, in base64.
+                    sample:
+                      description: Set if all failed cases were logged calls.
+                      properties:
+                        size:
+                          description: How many logged calls it had, without top-ups.
+                          type: integer
+                        unlogged:
+                          description: How many other cases it had.
+                          type: integer
+                        checks:
+                          description: Digests of the checks for every case.
+                          items:
+                            type: string
+                          maxItems: 32
+                          type: array
+                        witnesses:
+                          description: Four bytes for some of the calls that were not failed, in base64.
+                          type: string
+                      required:
+                      - size
+                      - unlogged
+                      - witnesses
+                      type: object
+                    notJudged:
+                      type: boolean
+                      description: It lacked only a fit judge, so adding orJudge is no weakening.
                   required:
                   - of
                   - run

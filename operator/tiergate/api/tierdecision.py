@@ -197,6 +197,9 @@ class FinalVerdict(Model):
         None, description="The model has had a later verdict, other than Failed, on other content."
     )
     weakened: Message | None = Field(None, description="Why a pass did not count: the set was weakened.")
+    unjudged_by: str | None = Field(
+        None, description="If it lacked a fit judge: a digest of the one that it had. Another gets a new run."
+    )
 
 
 class Errors(Model):

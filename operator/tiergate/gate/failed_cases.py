@@ -1,39 +1,55 @@
 """Remembers which cases a model failed, as fingerprints, in a bounded part of the record."""
 
 import base64
+import struct
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tiergate.api.base import digest_bytes
 from tiergate.api.evalrun import Run
 from tiergate.api.evalset import Gate
-from tiergate.api.parts.record_parts import FailedSet, ModelRef, short_digest
+from tiergate.api.parts.record_parts import FailedSet, LoggedSample, ModelRef, short_digest
 from tiergate.api.reasons import Reason
 from tiergate.api.tierdecision import FAILED_SETS_KEPT, TRIALS_NOTED, TierDecisionSpec
-from tiergate.evals.evalset.policy import EvalSetSummary
+from tiergate.evals.evalset.policy import WHOLE_SAMPLE, EvalSetSummary
 from tiergate.evals.evalset.resolve import summarize
 from tiergate.evals.exchange.report import CaseOutcome, Measurement, Report, is_pass, is_wrong
 from tiergate.evals.exchange.run_input import RunInput
-from tiergate.evals.verdict.compute import baseline_of
+from tiergate.evals.verdict.compute import baseline_of, judge_test_of
+from tiergate.evals.verdict.judge_quality import Trust, trust_in
 
 FINGERPRINT = 8  # Bytes. Too many to alter a failed case so that it keeps them.
 PREFIX = 4  # Enough for the other cases: a forged one can only take the place of one that had passed.
 FINGERPRINT_BUDGET = 32_000  # Characters in one record, for all its sets together.
 # These verdicts rest on more than which cases passed, so they cannot be repeated on a part of a set.
 _NOT_BY_CASE = (Reason.TOOL_USE_DRIFTED, Reason.TOO_SLOW)
+_SLICES_KEPT, _WITNESSES_KEPT = 32, 128
+_SLICE = struct.Struct(">4sII")
+
+
+class FailedSlice(NamedTuple):
+    """A tag of a set that a model did not pass."""
+
+    tag: bytes  # From `tag_digest`.
+    cases: int
+    failed: int
 
 
 @dataclass(frozen=True)
 class CaseResults:
-    """A run's outcomes, one letter for each case in the set's order: P passed, F failed, - no answer."""
+    """A run's outcomes, one letter for each case in the set's order.
+
+    P passed, W passed and was judged better than its reference, F did not pass, - has no answer.
+    """
 
     suite: EvalSetSummary
     candidate: str
     baseline: str = ""  # A lapse counts as a pass, so that it lowers no bar.
     critical: frozenset[int] = frozenset()
+    trust: Trust | None = None
 
     @property
     def failed(self) -> set[bytes]:
@@ -55,6 +71,7 @@ def case_results(plan: RunInput, report: Report, suite: EvalSetSummary | None = 
         candidate=letters(report.candidate, lapse="F"),
         baseline=letters(baseline_of(plan, report), lapse="P"),
         critical=frozenset(index for index, case in enumerate(cases) if case.critical),
+        trust=trust_in(judge_test_of(plan, report)),
     )
 
 
@@ -73,6 +90,8 @@ def failed_set(run: Run, results: CaseResults | None, at: datetime, reason: str 
     if not suite.harness and reason not in _NOT_BY_CASE:
         prefixes = (each[:PREFIX] for each in fingerprints_of(suite))
         known |= {"failed": packed(results.failed), "cases": packed(prefixes)}
+        known |= {"slices": _packed_slices(_failed_slices(results)), "sample": _sample(results)}
+        known["not_judged"] = reason == Reason.NOT_JUDGED or None
     return _within_budget([bare.model_copy(update=known)])[0]
 
 
@@ -82,7 +101,15 @@ def with_failed_set(sets: Sequence[FailedSet], new: FailedSet) -> list[FailedSet
     if same is not None:
         known = same.failed is not None and new.failed is not None
         failed = packed(failed_in(same) | failed_in(new)) if known else None
-        new = new.model_copy(update={"failed": failed})
+        slices = sorted((*slices_in(same), *slices_in(new)), key=lambda each: each.failed)
+        new = new.model_copy(
+            update={
+                "failed": failed,
+                "slices": _packed_slices({each.tag: each for each in slices}.values()),
+                "sample": _with_fewer_witnesses(same.sample, failed) if new.sample else None,
+                "not_judged": same.not_judged and new.not_judged,
+            }
+        )
     kept = [*(each for each in sets if each is not same), new]
     return _within_budget(_make_room(kept) if len(kept) > FAILED_SETS_KEPT else kept)
 
@@ -103,8 +130,21 @@ def prefixes_in(earlier: FailedSet) -> Counter[bytes]:
     return Counter(unpacked(earlier.cases, PREFIX))
 
 
+def slices_in(earlier: FailedSet) -> list[FailedSlice]:
+    return [FailedSlice(*_SLICE.unpack(each)) for each in unpacked(earlier.slices, _SLICE.size)]
+
+
+def tag_digest(tag: str) -> bytes:
+    return bytes.fromhex(short_digest(tag))[:4]
+
+
+def sampled_calls(suite: EvalSetSummary) -> int:
+    """How many logged calls the set has, without its top-ups."""
+    return len(set(suite.logged).intersection(suite.slices.get(WHOLE_SAMPLE, ())))
+
+
 def fingerprints_of(suite: EvalSetSummary) -> list[bytes]:
-    return _split(suite.fingerprints, FINGERPRINT)
+    return _split(suite.marks.fingerprints, FINGERPRINT)
 
 
 def digest_of_cases(suite: EvalSetSummary) -> str:
@@ -123,9 +163,44 @@ def unpacked(text: str | None, size: int) -> list[bytes]:
     return _split(base64.b64decode(text or ""), size)
 
 
+def _failed_slices(results: CaseResults) -> list[FailedSlice]:
+    prints, failed = fingerprints_of(results.suite), results.failed
+    members = {tag: {prints[index] for index in each} for tag, each in results.suite.slices.items()}
+    return [FailedSlice(tag_digest(tag), len(each), len(each & failed)) for tag, each in members.items()]
+
+
+def _packed_slices(slices: Iterable[FailedSlice]) -> str | None:
+    """The whole sample, and the tags with the greatest share of failures."""
+    whole = tag_digest(WHOLE_SAMPLE)
+    failed = sorted(
+        (each for each in slices if each.failed), key=lambda s: (s.tag != whole, s.cases / s.failed)
+    )
+    return packed(_SLICE.pack(*each) for each in failed[:_SLICES_KEPT]) or None
+
+
+def _sample(results: CaseResults) -> LoggedSample | None:
+    suite, failed, prints = results.suite, results.failed, fingerprints_of(results.suite)
+    logged = {prints[index] for index in suite.logged}
+    if not logged or failed - logged:
+        return None
+    return LoggedSample(
+        size=sampled_calls(suite),
+        unlogged=len(prints) - len(suite.logged),
+        checks=sorted(suite.marks.checks),
+        witnesses=packed(each[:PREFIX] for each in sorted(logged - failed)[:_WITNESSES_KEPT]),
+    )
+
+
+def _with_fewer_witnesses(sample: LoggedSample | None, failed: str | None) -> LoggedSample | None:
+    if sample is None:
+        return None
+    left = set(unpacked(sample.witnesses, PREFIX)) - {each[:PREFIX] for each in unpacked(failed, FINGERPRINT)}
+    return sample.model_copy(update={"witnesses": packed(left)})
+
+
 def _letter(outcome: CaseOutcome, lapse: str) -> str:
     if is_pass(outcome):
-        return "P"
+        return "W" if outcome.agreement == "Win" else "P"
     return (lapse if outcome.lapse else "F") if is_wrong(outcome) else "-"
 
 
@@ -148,11 +223,18 @@ def _make_room(sets: list[FailedSet]) -> list[FailedSet]:
     return [bare if each is first else each for each in sets if each is not second]
 
 
+def _size(each: FailedSet, field: str) -> int:
+    if field == "sample":
+        return len(each.sample.model_dump_json()) if each.sample else 0
+    return len(getattr(each, field) or "")
+
+
 def _within_budget(sets: list[FailedSet]) -> list[FailedSet]:
-    """The largest lists go first, and those of failed cases last."""
-    for field in ("cases", "failed"):
-        while sum(len(each.failed or "") + len(each.cases or "") for each in sets) > FINGERPRINT_BUDGET:
-            sizes = [len(getattr(each, field) or "") for each in sets]
+    """The largest lists go first, and those that tell what was failed last."""
+    fields = ("cases", "sample", "failed", "slices")
+    for field in fields:
+        while sum(_size(each, name) for each in sets for name in fields) > FINGERPRINT_BUDGET:
+            sizes = [_size(each, field) for each in sets]
             if not any(sizes):
                 break
             largest = sizes.index(max(sizes))

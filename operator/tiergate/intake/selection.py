@@ -11,8 +11,9 @@ from itertools import islice
 from math import sqrt
 
 from tiergate.api.base import Json, clip
+from tiergate.evals.exchange.resolved_evalset import FEWEST_TESTED
 from tiergate.evals.model_names import usual_names
-from tiergate.evals.verdict.slices import ENOUGH_FOR_A_SLICE, FEWEST_TESTED
+from tiergate.evals.verdict.slices import ENOUGH_FOR_A_SLICE
 from tiergate.intake.tagging import Tagger
 from tiergate.intake.tally import Tally
 

@@ -280,7 +280,7 @@ def test_a_column_that_looks_meant_to_be_used_is_named(row, checks, warning):
 
 def test_a_fingerprint_follows_all_of_a_case_but_its_id_and_tags():
     def fingerprint(row, **spec):
-        return summarize(load({"id": "a", "input": "x"} | row, **spec)).fingerprints
+        return summarize(load({"id": "a", "input": "x"} | row, **spec)).marks.fingerprints
 
     same = {
         fingerprint({}),

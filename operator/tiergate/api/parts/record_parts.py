@@ -99,6 +99,15 @@ class Weakened(Model):
     approval: Note | None = Field(None, description="The reason of the approval that let it through.")
 
 
+class LoggedSample(Model):
+    """What tells a fresh sample of an agent's log from one that was picked over."""
+
+    size: int = Field(description="How many logged calls it had, without top-ups.")
+    unlogged: int = Field(description="How many other cases it had.")
+    checks: list[str] = optional_list("Digests of the checks for every case.", max_length=32)
+    witnesses: str = Field(description="Four bytes for some of the calls that were not failed, in base64.")
+
+
 class FailedSet(Model):
     """An EvalSet that a model did not pass, in fingerprints. It holds no text of a case."""
 
@@ -117,6 +126,13 @@ class FailedSet(Model):
         None, description="Eight bytes for each case that the model failed, in base64. Unset if too many."
     )
     cases: str | None = Field(None, description="Four bytes for each case, in base64. Unset if too many.")
+    slices: str | None = Field(
+        None, description="For each tag with a failed case, a digest and two counts, in base64."
+    )
+    sample: LoggedSample | None = Field(None, description="Set if all failed cases were logged calls.")
+    not_judged: bool | None = Field(
+        None, description="It lacked only a fit judge, so adding orJudge is no weakening."
+    )
 
 
 class SpentAttempt(Model):

@@ -1,15 +1,18 @@
 """The digest that evidence binds to, and what tells whether an edit has made a set easier."""
 
 import json
+from typing import NamedTuple
 
 from tiergate.api.base import Json, canonical_json, digest_bytes, digest_of
 from tiergate.api.evalset import DRIFT_THRESHOLDS, CheckSpec
 from tiergate.evals.checks.prompt import path_of, placeholders_in
-from tiergate.evals.checks.registry import VALUE_FROM, build_check, columns_read, fields_of
-from tiergate.evals.evalset.policy import FINGERPRINT_BYTES
+from tiergate.evals.checks.registry import VALUE_FROM, build_check, columns_read, fields_of, uses_reference
+from tiergate.evals.evalset.policy import FINGERPRINT_BYTES, Marks
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 
 _compact = json.JSONEncoder(separators=(",", ":")).encode
+# Nor are ids and tags. A case stays the same one when it is drawn into another sample.
+_NOT_IN_A_FINGERPRINT = frozenset({"inheritChecks", "promptDigest", "topUp"})
 
 
 class _CheckDigests:
@@ -36,30 +39,51 @@ def _digest_of_list(*items: str) -> str:
     return digest_bytes(f"[{','.join(items)}]".encode())
 
 
-def digests_of(suite: ResolvedEvalSet) -> tuple[str, bytes]:
-    """The set's digest, and the fingerprints of its cases, which leave out ids and tags.
+def _fingerprint(text: str, checks: list[str]) -> bytes:
+    return bytes.fromhex(_digest_of_list(text, _compact(checks)).removeprefix("sha256:"))[:FINGERPRINT_BYTES]
 
-    Defaults are left out, so a field that a later release adds changes neither.
-    """
+
+def _without_judge(spec: CheckSpec) -> CheckSpec:
+    if not uses_reference(spec):
+        return spec
+    return CheckSpec(type=spec.type, **{k: v for k, v in fields_of(spec).items() if k != "orJudge"})
+
+
+class Digests(NamedTuple):
+    """Defaults are left out, so a field that a later release adds changes none of them."""
+
+    content: str
+    marks: Marks
+    without_judge: Marks | None  # As they were before the set's own check got orJudge.
+
+
+def digests_of(suite: ResolvedEvalSet) -> Digests:
     digests = _CheckDigests()
     per_case = [spec for spec in suite.checks if VALUE_FROM in fields_of(spec)]
-    shared = digests([spec for spec in suite.checks if spec not in per_case], {})
-    cases, fingerprints = {}, bytearray()
+    for_all = [spec for spec in suite.checks if spec not in per_case]
+    shared, unjudged = digests(for_all, {}), digests(list(map(_without_judge, for_all)), {})
+    variants = [(each, bytearray()) for each in ([shared] if shared == unjudged else [shared, unjudged])]
+    cases = {}
     for case in suite.cases:
         content = case.model_dump(exclude_defaults=True, exclude={"id", "tags", "checks"})
         checks = digests([*case.checks, *(per_case if case.inherit_checks else ())], case.data)
         text = canonical_json(content)
         cases[case.id] = _digest_of_list(text, _compact(sorted(set(case.tags))), _compact(checks))
-        if content.pop("inheritChecks", True):
-            checks = sorted({*checks, *shared})
-        else:
-            text = canonical_json(content)
-        fingerprint = _digest_of_list(text, _compact(checks)).removeprefix("sha256:")
-        fingerprints += bytes.fromhex(fingerprint)[:FINGERPRINT_BYTES]
+        if not _NOT_IN_A_FINGERPRINT.isdisjoint(content):
+            text = canonical_json({k: v for k, v in content.items() if k not in _NOT_IN_A_FINGERPRINT})
+        for inherited, fingerprints in variants:
+            fingerprints += _fingerprint(
+                text, sorted({*checks, *inherited}) if case.inherit_checks else checks
+            )
     rest = suite.model_dump(exclude_defaults=True, exclude={"checks", "cases"})
     if suite.gate.drift and suite.gate.drift.threshold == DRIFT_THRESHOLDS["PSI"]:
         del rest["gate"]["drift"]["threshold"]  # Released CRDs wrote it in as the default of both metrics.
-    return digest_of([rest, shared, cases]), bytes(fingerprints)
+    by_column = [digest_of(spec.to_json()) for spec in per_case]
+    marks, *other = (
+        Marks(bytes(fingerprints), frozenset(each[-16:] for each in (*inherited, *by_column)))
+        for inherited, fingerprints in variants
+    )
+    return Digests(digest_of([rest, shared, cases]), marks, next(iter(other), None))
 
 
 def expected_values_read(suite: ResolvedEvalSet) -> frozenset[str]:

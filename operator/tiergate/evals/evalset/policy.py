@@ -1,6 +1,8 @@
 """Whether an EvalSet meets a catalog's policy."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from tiergate.api.base import digest_of
 from tiergate.api.catalog import Policy
@@ -10,6 +12,14 @@ from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
 
 FINGERPRINT_BYTES = 8
+WHOLE_SAMPLE = ""  # Among slices, the cases that are no top-ups.
+
+
+class Marks(NamedTuple):
+    """What a set's cases and checks are known by once it has been edited."""
+
+    fingerprints: bytes = b""  # FINGERPRINT_BYTES for each case, in the set's order.
+    checks: frozenset[str] = frozenset()  # Short digests of those for every case.
 
 
 @dataclass(frozen=True)
@@ -28,7 +38,11 @@ class EvalSetSummary:
     harness: str | None = None
     languages: tuple[str, ...] = ()  # Of the code checks.
     compiled: tuple[str, ...] = ()  # Those that compile_pass uses.
-    fingerprints: bytes = b""  # FINGERPRINT_BYTES for each case, in the set's order.
+    marks: Marks = field(default_factory=Marks)
+    marks_without_judge: Marks | None = None
+    # Under NonInferiority, the positions of each tag's cases, and of the logged calls that the set compares.
+    slices: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    logged: Sequence[int] = ()
     reads_expected: frozenset[str] = frozenset()  # Placeholders of the request that a check expects too.
     scoring: int | None = None  # The oldest SCORING_RULES under which a pass on it can be trusted.
     warnings: tuple[str, ...] = ()

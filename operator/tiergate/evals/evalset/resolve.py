@@ -1,7 +1,8 @@
 """Resolves an EvalSet: reads its files in, checks that it can run, and sums it up."""
 
+from array import array
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib import resources
 from itertools import chain
@@ -39,10 +40,10 @@ from tiergate.evals.evalset.files import (
     read_files,
 )
 from tiergate.evals.evalset.harness import harness_suite
-from tiergate.evals.evalset.policy import EvalSetSummary
+from tiergate.evals.evalset.policy import WHOLE_SAMPLE, EvalSetSummary
 from tiergate.evals.evalset.validation import CaseRules, check_request, check_system_is_sent
 from tiergate.evals.exchange.report import SCORING_RULES
-from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
+from tiergate.evals.exchange.resolved_evalset import FEWEST_TESTED, ResolvedEvalSet, members_of
 
 
 def _tools_in(document: Any) -> list[Tool]:
@@ -210,8 +211,24 @@ def _scoring(suite: ResolvedEvalSet) -> int | None:
     return newest or None
 
 
+def _slices(suite: ResolvedEvalSet) -> dict[str, Sequence[int]]:
+    if suite.gate.rule != "NonInferiority":
+        return {}
+    at = {case.id: index for index, case in enumerate(suite.cases)}
+    tested = {tag: cases for tag, cases in members_of(suite.cases).items() if len(cases) >= FEWEST_TESTED}
+    tested[WHOLE_SAMPLE] = [case for case in suite.cases if not case.top_up]
+    return {tag: array("I", (at[case.id] for case in cases)) for tag, cases in tested.items()}
+
+
+def _logged(suite: ResolvedEvalSet) -> Sequence[int]:
+    if suite.gate.rule != "NonInferiority" or not any(map(uses_reference, suite.checks)):
+        return ()
+    plain = (c.answered_by and c.inherit_checks and not (c.checks or c.critical) for c in suite.cases)
+    return array("I", (index for index, is_plain in enumerate(plain) if is_plain))
+
+
 def summarize(suite: ResolvedEvalSet) -> EvalSetSummary:
-    digest, fingerprints = digests_of(suite)
+    digest, marks, marks_without_judge = digests_of(suite)
     return EvalSetSummary(
         digest=digest,
         cases=None if suite.harness else len(suite.cases),
@@ -223,7 +240,10 @@ def summarize(suite: ResolvedEvalSet) -> EvalSetSummary:
         harness=suite.harness.name if suite.harness else None,
         languages=languages_of(suite),
         compiled=languages_of(suite, CompilePass),
-        fingerprints=fingerprints,
+        marks=marks,
+        marks_without_judge=marks_without_judge,
+        slices=_slices(suite),
+        logged=_logged(suite),
         scoring=_scoring(suite),
         reads_expected=expected_values_read(suite),
     )

@@ -1,6 +1,5 @@
 """Slices are tags. A model that is good on the whole must not be past the margin on one of them."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
@@ -9,7 +8,7 @@ from typing import Literal
 from tiergate.api.evalset import Case
 from tiergate.api.parts.verdict import Bounds
 from tiergate.evals.exchange.report import Measurement, with_outcomes
-from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
+from tiergate.evals.exchange.resolved_evalset import FEWEST_TESTED, ResolvedEvalSet, members_of
 from tiergate.evals.exchange.terms import FIRST_ATTEMPT
 from tiergate.evals.verdict.best_case import BestCase
 from tiergate.evals.verdict.judge_quality import Trust
@@ -18,7 +17,6 @@ from tiergate.evals.verdict.sequential import Look
 from tiergate.evals.verdict.statistics import Pairs, one_sided
 
 ENOUGH_FOR_A_SLICE = 30
-FEWEST_TESTED = 5
 
 # Unsettled is past the margin only if what nobody judged, and the baseline's lapses, count as losses.
 SliceState = Literal["Worse", "Unsettled", "Unknown", "NotShownWorse"]
@@ -35,15 +33,6 @@ class Slice:
     @property
     def difference(self) -> Bounds:
         return self.tally.pairs.bounds()
-
-
-def members_of(cases: Sequence[Case]) -> dict[str, list[Case]]:
-    """By tag, in the given order. A top-up was not drawn by chance, so it counts for its own tag alone."""
-    members: defaultdict[str, list[Case]] = defaultdict(list)
-    for case in cases:
-        for tag in [case.top_up] if case.top_up else dict.fromkeys(case.tags):
-            members[tag].append(case)
-    return members
 
 
 def _needed_for_slices(cases: Sequence[Case]) -> list[Case]:

@@ -11,7 +11,7 @@ from tiergate.api.tierdecision import REFUSALS_KEPT, Action, EndedRun, Errors, F
 from tiergate.gate.facts import EvalSetVersion, Facts
 from tiergate.gate.failed_cases import CaseResults, failed_set, with_failed_set
 from tiergate.gate.records.drafts import successor
-from tiergate.gate.rules.attempts import refusal_of, retry_delay
+from tiergate.gate.rules.attempts import judge_of, refusal_of, retry_delay
 from tiergate.gate.rules.known_failures import is_verdict_on
 from tiergate.gate.rules.spent_attempts import after_attempt, after_pass
 from tiergate.gate.rules.weakening import approval_of, earlier_sets, padding, weakening
@@ -145,5 +145,6 @@ def _refusals(facts: Facts, record: TierDecisionSpec, result: EndedRun) -> list[
         run=run.name,
         of=ModelRef.of(run.candidate),
         weakened=held,
+        unjudged_by=judge_of(run) if verdict.reason == Reason.NOT_JUDGED else None,
     )
     return [*others, newest][-REFUSALS_KEPT:]

@@ -6,6 +6,7 @@ from tiergate.api.base import digest_of, format_time
 from tiergate.api.catalog import Placement
 from tiergate.api.evalrun import EvalSetRef, Purpose, Run
 from tiergate.api.names import RERUN_ANNOTATION
+from tiergate.api.parts.record_parts import short_digest
 from tiergate.api.parts.verdict import Phase
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
@@ -66,6 +67,10 @@ def run_or_hold(
 def refusal_of(record: TierDecisionSpec, candidate: Placement, digest: str) -> FinalVerdict | None:
     pair = (candidate.fingerprint, digest)
     return next((refusal for refusal in record.refusals if (refusal.candidate, refusal.digest) == pair), None)
+
+
+def judge_of(run: Run) -> str:
+    return short_digest(run.judge and run.judge.fingerprint)
 
 
 def report_advice(facts: Facts) -> str:
@@ -158,6 +163,8 @@ def _with_terms(facts: Facts, record: TierDecisionSpec, content: EvalSetVersion,
 def _refused_before(facts: Facts, record: TierDecisionSpec, run: Run, *, confirming: bool) -> Hold | None:
     refusal = refusal_of(record, run.candidate, run.eval_set.digest)
     if refusal is None or refusal.phase == Phase.PASSED:
+        return None
+    if refusal.unjudged_by not in (None, judge_of(run)):
         return None
     asked_again = run.rerun not in ("", record.rerun)
     allowed = facts.catalogs[run.candidate.catalog].policy.max_attempts

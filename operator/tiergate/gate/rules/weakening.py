@@ -1,15 +1,16 @@
 """Whether an EvalSet has been eased since a model failed it. `decide` and `plan` both ask here."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 
+from tiergate.api.base import clip
 from tiergate.api.catalog import Approval, Catalogs, Placement, Policy
 from tiergate.api.evalset import Gate
 from tiergate.api.parts.record_parts import FailedSet, ModelRef, short_digest
 from tiergate.api.parts.verdict import Phase
 from tiergate.api.tierdecision import TierDecisionSpec
-from tiergate.evals.evalset.policy import EvalSetSummary
+from tiergate.evals.evalset.policy import WHOLE_SAMPLE, EvalSetSummary
 from tiergate.evals.verdict.rules import Tally, rule_for
 from tiergate.gate.failed_cases import (
     PREFIX,
@@ -21,6 +22,7 @@ from tiergate.gate.failed_cases import (
     target_of,
 )
 from tiergate.gate.rules.known_failures import is_about
+from tiergate.gate.rules.samples import eased_slices, is_fresh_sample, is_past_margin, slices_now
 
 
 @dataclass(frozen=True)
@@ -59,27 +61,40 @@ def weakening(sets: Sequence[FailedSet], suite: EvalSetSummary, digest: str) -> 
     return min(found, key=lambda each: not each.certain, default=None)
 
 
+def failed_cases_gone(earlier: FailedSet, suite: EvalSetSummary) -> set[bytes]:
+    """The fingerprints of those that were removed or altered. A fresh sample owes none of them."""
+    suite = _as_seen_by(earlier, suite)
+    return set() if is_fresh_sample(earlier, suite) else failed_in(earlier) - set(fingerprints_of(suite))
+
+
 def has_added_cases(sets: Sequence[FailedSet], suite: EvalSetSummary) -> bool:
-    return any(len(_still_there(earlier, suite)) < (suite.cases or 0) for earlier in sets if earlier.cases)
+    """Whether `padding` will need an answer to every case."""
+    return any(next(_diluted(earlier, suite), None) for earlier in sets)
 
 
 def padding(sets: Sequence[FailedSet], results: CaseResults, min_pass_rate: float | None) -> Weakening | None:
-    """Whether a pass is owed to added cases."""
+    """Whether a pass is owed to cases that were added, to the set or to a tag that was failed."""
     gate = results.suite.gate
     gate = gate.model_copy(update={"min_pass_rate": max(gate.min_pass_rate, min_pass_rate or 0)})
+    rule = rule_for(gate)
     for earlier in sets:
-        cases = _still_there(earlier, results.suite)
-        if not cases or len(cases) == len(results.candidate):
-            continue
-        if (tally := _tally(results, cases)) is None:
-            return Weakening(earlier, "the run did not answer all of the earlier cases", certain=False)
-        rule = rule_for(gate)
-        # A few cases seldom prove a failure, so a drop of more than the margin that is not ruled out counts.
-        behind = not rule.passes(tally) and tally.baseline - tally.candidate > gate.margin * tally.total
-        if rule.fault(tally) or behind:
-            baseline = f" and the baseline {tally.baseline}" if gate.needs_baseline else ""
-            score = f"of the {tally.total} earlier ones, the candidate passed {tally.candidate}{baseline}"
-            return Weakening(earlier, f"it passes only thanks to added cases ({score})")
+        is_fresh = is_fresh_sample(earlier, _as_seen_by(earlier, results.suite))
+        for tag, cases in _diluted(earlier, results.suite):
+            if (tally := _tally(results, cases)) is None:
+                return Weakening(earlier, "the run did not answer all of the earlier cases", certain=False)
+            lost, allowed = (
+                tally.baseline - tally.candidate + tally.outdone - tally.won,
+                gate.margin * tally.credit,
+            )
+            if tag or is_fresh:  # As for any slice, since a few cases of a good model can look bad.
+                behind = tally.pairs.shown_below(-(gate.margin if tag else allowed))
+            else:  # A few cases seldom prove a failure, so a drop past the margin counts unless ruled out.
+                behind = bool(rule.fault(tally)) or (not rule.passes(tally) and lost > allowed * tally.total)
+            if behind:
+                baseline = f" and the baseline {tally.baseline}" if gate.needs_baseline else ""
+                score = f"of the {tally.total} earlier ones, the candidate passed {tally.candidate}{baseline}"
+                where = f" of the tag {clip(tag, 80)}" if tag else ""
+                return Weakening(earlier, f"it passes only thanks to added cases{where} ({score})")
     return None
 
 
@@ -132,15 +147,46 @@ def _compared(earlier: FailedSet, suite: EvalSetSummary) -> Iterator[Weakening]:
         yield Weakening(earlier, f"the request now reads {read[0][:100]}, which a check expects")
 
 
+def _as_seen_by(earlier: FailedSet, suite: EvalSetSummary) -> EvalSetSummary:
+    """The judge that a verdict asked for alters no case."""
+    before = suite.marks_without_judge if earlier.not_judged else None
+    if before is None:
+        return suite
+    unjudged = replace(suite, marks=before)
+    if earlier.sample:
+        return suite if suite.marks.checks.issuperset(earlier.sample.checks) else unjudged
+    return unjudged if failed_in(earlier).isdisjoint(fingerprints_of(suite)) else suite
+
+
 def _compared_cases(earlier: FailedSet, suite: EvalSetSummary) -> Iterator[Weakening]:
-    failed = failed_in(earlier)
-    if gone := failed - set(fingerprints_of(suite)):
-        verb = "is" if len(gone) == 1 else "are"
-        yield Weakening(
-            earlier, f"of the cases that it failed, {len(gone)} of {len(failed)} {verb} gone or altered"
-        )
-    elif None in (earlier.failed, earlier.cases) and earlier.all_cases != digest_of_cases(suite):
+    seen = _as_seen_by(earlier, suite)
+    if gone := failed_cases_gone(earlier, suite):
+        counted = f"{len(gone)} of {len(failed_in(earlier))} {'is' if len(gone) == 1 else 'are'}"
+        yield Weakening(earlier, f"of the cases that it failed, {counted} gone or altered")
+        return
+    is_fresh = is_fresh_sample(earlier, seen)
+    yield from (Weakening(earlier, how) for how in eased_slices(earlier, seen, is_fresh=is_fresh))
+    if (
+        None in (earlier.failed, earlier.cases)
+        and earlier.all_cases != digest_of_cases(seen)
+        and not is_fresh
+    ):
         yield Weakening(earlier, "the cases have changed, and the record cannot say how", certain=False)
+
+
+def _diluted(earlier: FailedSet, suite: EvalSetSummary) -> Iterator[tuple[str, list[int]]]:
+    """The sample and each failed tag that have more cases now, with the positions of their earlier ones."""
+    suite = _as_seen_by(earlier, suite)
+    old, failed, prints = set(_still_there(earlier, suite)), failed_in(earlier), fingerprints_of(suite)
+    sample = suite.slices.get(WHOLE_SAMPLE, range(len(prints)))
+    if 0 < len(cases := [index for index in sample if index in old]) < len(sample):
+        yield WHOLE_SAMPLE, cases
+    for before, tag in slices_now(earlier, suite):
+        if tag and is_past_margin(earlier, before) and len(suite.slices[tag]) > before.cases:
+            # The record does not say which passed cases had the tag, only how many.
+            members = sorted(old.intersection(suite.slices[tag]), key=lambda at: prints[at] not in failed)
+            if members:
+                yield tag, members[: before.cases]
 
 
 def _still_there(earlier: FailedSet, suite: EvalSetSummary) -> list[int]:
@@ -155,16 +201,19 @@ def _still_there(earlier: FailedSet, suite: EvalSetSummary) -> list[int]:
 
 
 def _tally(results: CaseResults, cases: Sequence[int]) -> Tally | None:
-    compares = results.suite.gate.rule != "AllPass"
+    compares, trust = results.suite.gate.rule != "AllPass", results.trust
     pairs = [(results.candidate[index], results.baseline[index] if compares else "P") for index in cases]
     if any("-" in pair for pair in pairs):
         return None
     return Tally(
         total=len(pairs),
-        candidate=sum(ours == "P" for ours, _ in pairs),
-        baseline=sum(theirs == "P" for _, theirs in pairs),
-        lost=pairs.count(("F", "P")),
+        candidate=sum(ours != "F" for ours, _ in pairs),
+        baseline=sum(theirs != "F" for _, theirs in pairs),
+        lost=sum(ours == "F" and theirs != "F" for ours, theirs in pairs),
         critical_failed=sum(results.candidate[index] == "F" for index in cases if index in results.critical),
+        won=pairs.count(("W", "P")) if trust and trust.counts_wins else 0,
+        outdone=pairs.count(("P", "W")),
+        trust=trust,
     )
 
 

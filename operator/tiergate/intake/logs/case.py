@@ -9,7 +9,7 @@ from tiergate.api.evalset import Case
 from tiergate.evals.casefiles.limits import plain_json
 from tiergate.evals.casefiles.messages import chat_messages, first_of, is_content
 from tiergate.evals.casefiles.schemas import flat_tools
-from tiergate.evals.evalset.validation import LOGGED_TOOLS, with_reference_apart
+from tiergate.evals.evalset.validation import LOGGED_TOKENS, LOGGED_TOOLS, with_reference_apart
 from tiergate.evals.evalset.warnings import LOGGED_PARAMETERS
 from tiergate.intake.logs.answers import reference_of
 from tiergate.intake.logs.call import NO_CONTENT, Call
@@ -120,6 +120,8 @@ def case_of(logged: Call) -> Json:
         *logged.models, response.get("model") if is_a_body else None, request.get("model")
     )[:8]
     row[LOGGED_PARAMETERS] = parameters
+    if (tokens := logged.tokens) and tokens.input:
+        row[LOGGED_TOKENS] = {"input": tokens.input, "output": tokens.output}
     row = {key: value for key, value in row.items() if value or key in ("messages", "tools")}
     check_nothing_lost(plain_json(row, sort=False), cuts_unmarked=call.cuts_unmarked)
     _check(row)

@@ -20,7 +20,7 @@ from tiergate.evals.evalset.validation import LOGGED_TOOLS
 from tiergate.intake import logs as traffic
 from tiergate.intake import suites
 from tiergate.intake.masking import masked
-from tiergate.intake.selection import Selection
+from tiergate.intake.selection import USUAL_SAMPLE, Selection
 from tiergate.intake.source import sources_of
 from tiergate.intake.suites.options import SuiteOptions
 from tiergate.intake.tally import Tally
@@ -59,7 +59,13 @@ def _print(rows: Iterator[Json], tally: Tally) -> None:
     type=click.Path(exists=True, dir_okay=False, allow_dash=True),
 )
 @click.option("--format", "kind", required=True, type=click.Choice([*traffic.READERS, *suites.READERS]))
-@click.option("--sample", type=click.IntRange(min=1), metavar="N", help="Keep N cases, drawn at random.")
+@click.option(
+    "--sample",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help=f"Keep N cases, drawn at random. Default: all of a suite, and {USUAL_SAMPLE:,} of a log, "
+    "whose rare tags are then topped up.",
+)
 @click.option("--seed", default=0, metavar="N", help="Another seed draws other cases and turns. Default: 0.")
 @click.option(
     "--turns",

@@ -14,8 +14,15 @@ from tiergate.evals.evalset.policy import EvalSetSummary
 from tiergate.evals.evalset.resolve import summarize
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.gate.facts import EvalSetVersion
-from tiergate.gate.failed_cases import failed_in, fingerprints_of
-from tiergate.gate.rules.weakening import Weakening, approval_of, earlier_sets, looser, weakening
+from tiergate.gate.failed_cases import fingerprints_of
+from tiergate.gate.rules.weakening import (
+    Weakening,
+    approval_of,
+    earlier_sets,
+    failed_cases_gone,
+    looser,
+    weakening,
+)
 
 _SHORTEST_QUOTE = 12  # A shorter input may be in a prompt by chance.
 
@@ -33,11 +40,11 @@ def evalset_edit(
     except Problem:
         old = new.model_copy(update={"cases": []})  # It is new, or could not be run.
     cases, fields = case_changes(old, new), changed_fields(old, new)
-    if not (fields or any(value for _, value in cases)):
+    found = [each for user in users if (each := _new_weakening(user))]
+    if not (fields or found or any(value for _, value in cases)):
         return None
     summary, earlier = summarize(new), summarize(old)
     eased = [each for user in users for each in _eased(user, old, earlier, summary)]
-    found = [each for user in users if (each := _new_weakening(user))]
     ways = looser(old.gate, new.gate)
     # Where the record cannot tell, the two versions can: a new prompt or added cases weaken nothing.
     in_doubt = bool(found and (cases.removed or cases.altered or {"checks", "harness"} & set(fields)))
@@ -65,12 +72,9 @@ def _eased(
     record = user.after.facts.record
     failed: defaultdict[str, set[bytes]] = defaultdict(set)
     for earlier in record.failed_sets if record else ():
-        failed[earlier.of.model] |= failed_in(earlier)
-    left, cases = set(fingerprints_of(after)), list(zip(old.cases, fingerprints_of(before), strict=True))
-    gone = {
-        model: [case.id for case, mark in cases if mark in marks and mark not in left]
-        for model, marks in failed.items()
-    }
+        failed[earlier.of.model] |= failed_cases_gone(earlier, after)
+    cases = list(zip(old.cases, fingerprints_of(before), strict=True))
+    gone = {model: [case.id for case, mark in cases if mark in marks] for model, marks in failed.items()}
     return [EasedCases(agent=user.key.name, model=model, cases=ids) for model, ids in gone.items() if ids]
 
 
