@@ -1,13 +1,15 @@
-"""`make demo`: a throwaway cluster with the real operator, and the story told with kubectl."""
+"""`make demo`: a scan, then a throwaway cluster with the real operator, and its story in kubectl."""
 
 import os
 import signal
 import sys
 import tempfile
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from dev.demo.casts import live_cast, scripted_cast
 from dev.demo.console import Console
+from dev.demo.opening import scan_a_log
 from dev.demo.story import tell
 from dev.testbed.installation import installation
 from dev.testbed.ollama import Ollama
@@ -15,10 +17,12 @@ from dev.testbed.ollama import Ollama
 
 def main(*, live, keep):
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    print("Starting etcd, kube-apiserver, kube-controller-manager and the operator on loopback.")
-    print("A stand-in node runs each Job's pod as a local process. Your own kubeconfig is not used.")
     with ExitStack() as stack:
         directory = stack.enter_context(tempfile.TemporaryDirectory(prefix="tiergate-demo-"))
+        scan_a_log(Path(directory, "scan"))
+        print("In a cluster, the gate decides.")
+        print("Starting etcd, kube-apiserver, kube-controller-manager and the operator on loopback.")
+        print("A stand-in node runs each Job's pod as a local process. Your own kubeconfig is not used.")
         installed = stack.enter_context(installation(directory))
         operator = stack.enter_context(installed.operator())
         cast = live_cast(stack.enter_context(Ollama())) if live else scripted_cast(installed.models)
@@ -28,6 +32,7 @@ def main(*, live, keep):
             with suppress(KeyboardInterrupt):
                 print("\nThe cluster stays up until you press Ctrl-C. In another terminal:\n")
                 print(console.exports())
+                print(f"\nThe scan's page and manifests: {Path(directory, 'scan')}", end="")
                 print(f"\nThe savings page: {installed.cluster.directory / 'savings.html'}", end="")
                 print(f"\nMetrics: {operator.url}/metrics\nThe operator's log: {operator.log_file}")
                 signal.pause()

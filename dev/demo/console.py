@@ -12,6 +12,11 @@ from dev.testbed.processes import run
 from dev.testbed.tools import tool
 
 
+def heading(title, text):
+    click.secho(f"\n== {title} ==", bold=True)
+    click.echo(textwrap.fill(text, 100))
+
+
 class Console:
     def __init__(self, cluster, namespace):
         self._cluster = cluster
@@ -24,8 +29,7 @@ class Console:
 
     def chapter(self, title, text):
         self._chapters += 1
-        click.secho(f"\n== {self._chapters}. {title} ==", bold=True)
-        click.echo(textwrap.fill(text, 100))
+        heading(f"{self._chapters}. {title}", text)
 
     def write(self, name, text):
         (self._cluster.directory / name).write_text(text)

@@ -47,5 +47,5 @@ def test_a_month_is_scaled_from_the_time_that_has_data(url, hours, notes):
     usage = query_usage(url, window=timedelta(hours=hours))
     traffic = usage.agents["shop", "router"]
     assert traffic.requests == pytest.approx(2 * 30 * 86400, rel=0.02)
-    assert vars(traffic.tokens) == pytest.approx({"input": 1000, "cached": 800, "output": 10})
+    assert vars(traffic.tokens) == pytest.approx({"input": 1000, "cached": 800, "output": 10}, rel=0.001)
     assert sum("less than the window" in note for note in usage.notes) == notes

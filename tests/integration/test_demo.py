@@ -18,6 +18,7 @@ def test_the_demo_tells_its_story_stays_up_when_asked_and_then_cleans_up(tmp_pat
     demo = spawn(argv, env=env, cwd=Path(__file__).parents[2], stdout=subprocess.PIPE, text=True)
     try:
         story = "".join(iter(lambda: _unless_last(demo.stdout.readline()), ""))
+        assert re.search(r"ticket-router +premium .* budget +[1-9]", story.partition("Starting etcd")[0])
         assert "The models are scripted" in story
         assert "Downgrade premium -> budget is held: 2 of 12 cases failed" in story
         assert re.search(r"summariser +premium +2,500,000 .* value +[1-9]", story)

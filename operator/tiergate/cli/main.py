@@ -31,6 +31,7 @@ COMMANDS = {
     "rerun": ("rerun", "Ask for one more attempt at an agent's eval."),
     "rollback": ("rollback", "Undo an agent's last gated change, and block that model."),
     "savings": ("savings", "Show what agents cost, and what their trials would save."),
+    "scan": ("scan", "From a gateway's log to what each agent could save."),
     "status": ("status", "Show wanted and applied tiers, holds and runs."),
     "trial": ("trial", "Find the cheapest tier on which each agent would pass."),
     "unblock": ("unblock", "Let an agent be given a blocked model again."),

@@ -20,6 +20,8 @@ from tiergate.manifests.write import dump
 _STAMP = "# tiergate scan keeps your edits. It wrote:"
 _STAMP_LINE = re.compile(rf"^{_STAMP}(.*)\n?", re.MULTILINE)
 
+_BODIES = ("spec", "data", "binaryData")
+
 Combine = Callable[[Any, Any], Any]  # The file's value and the new one.
 
 
@@ -33,34 +35,53 @@ class Rewritten:
 
 def rewritten(fresh: str, existing: str | None, combine: Mapping[str, Combine] | None = None) -> Rewritten:
     """A field in `combine` is brought up to date even if it was edited. Raises ValueError for bad YAML."""
-    wanted = {
-        (each["kind"], each["metadata"]["name"]): each["spec"] for each in yaml_documents(fresh.encode())
-    }
+    wanted = {_identity(each): each for each in _documents(fresh)}
     stamps = {
         f"{kind}.{field}": _digest(value)
-        for (kind, _), spec in wanted.items()
-        for field, value in spec.items()
+        for (kind, _), each in wanted.items()
+        for field, value in _body(each).items()
     }
     if existing is None:
         return Rewritten(_stamped(fresh, stamps), [])
     written = dict(re.findall(r"(\S+)=(\w+)", " ".join(_STAMP_LINE.findall(existing))))
     text, kept, edits = _STAMP_LINE.sub("", existing), [], []
-    for kind, spec, node, new in _specs(text, wanted):
-        for field in dict.fromkeys([*spec, *new]):
-            name, old, value = f"{kind}.{field}", spec.get(field), new.get(field)
+    for document, node in _bodies(text):
+        if (update := wanted.pop(_identity(document), None)) is None:
+            continue
+        before, after = _body(document), _body(update)
+        for field in dict.fromkeys([*before, *after]):
+            name, old, new = f"{document['kind']}.{field}", before.get(field), after.get(field)
             if combine and name in combine:
-                value = combine[name](old, value)
-            elif old != value and written.get(name) != (None if old is None else _digest(old)):
+                new = combine[name](old, new)
+            elif old != new and written.get(name, _digest(None)) != _digest(old):
                 kept.append(name)
-                stamps = {k: v for k, v in stamps.items() if k != name} | (
-                    {name: written[name]} if name in written else {}
-                )
+                stamps[name] = written.get(name, _digest(None))
                 continue
-            if old != value:
-                edits.append(_edit(text, node, field, value))
+            if old != new:
+                edits.append(_edit(text, node, field, new))
     for start, end, replacement in sorted(edits, reverse=True):
         text = text[:start] + replacement + text[end:]
-    return Rewritten(_stamped(text, stamps), kept)
+    # An object that was written before has been moved or deleted on purpose.
+    added = [each for (kind, _), each in wanted.items() if not any(n.startswith(f"{kind}.") for n in written)]
+    return Rewritten(_stamped(_ended(text) + dump(added, explicit_start=True), stamps), kept)
+
+
+def _documents(text: str) -> list[Json]:
+    """As kubectl reads them, in plain types."""
+    return [json.loads(json.dumps(each)) for each in yaml_documents(text.encode()) if isinstance(each, dict)]
+
+
+def _identity(document: Json) -> tuple[str, str]:
+    metadata = document.get("metadata")
+    return str(document.get("kind")), str(metadata.get("name")) if isinstance(metadata, dict) else ""
+
+
+def _body(document: Json) -> Json:
+    return next((document[key] for key in _BODIES if key in document), {})
+
+
+def _ended(text: str) -> str:
+    return text.removesuffix("\n") + "\n"
 
 
 def _digest(value: Any) -> str:
@@ -69,21 +90,17 @@ def _digest(value: Any) -> str:
 
 def _stamped(text: str, stamps: Mapping[str, str]) -> str:
     listed = " ".join(f"{name}={digest}" for name, digest in sorted(stamps.items()))
-    return text + "\n" * (not text.endswith("\n")) + f"{_STAMP} {listed}\n"
+    return f"{_ended(text)}{_STAMP} {listed}\n"
 
 
-def _specs(
-    text: str, wanted: Mapping[tuple[str, str], Json]
-) -> Iterator[tuple[str, Json, yaml.MappingNode, Json]]:
-    """For each wanted object that the text has: its kind, its spec, where that is, and the new spec."""
-    documents = [each for each in yaml_documents(text.encode()) if isinstance(each, dict)]
+def _bodies(text: str) -> Iterator[tuple[Json, yaml.MappingNode]]:
+    """Each object that has a body, and where that is."""
+    documents = _documents(text)
     nodes = [node for node in yaml.compose_all(text, yaml.SafeLoader) if isinstance(node, yaml.MappingNode)]
     for document, node in zip(documents, nodes, strict=True):
-        kind, metadata = str(document.get("kind")), document.get("metadata")
-        new = wanted.get((kind, str(metadata.get("name")))) if isinstance(metadata, dict) else None
-        spec = next((value for key, value in node.value if key.value == "spec"), None)
-        if new is not None and isinstance(spec, yaml.MappingNode) and spec.value:
-            yield kind, document["spec"], spec, new
+        body = next((value for key, value in node.value if key.value in _BODIES), None)
+        if isinstance(body, yaml.MappingNode) and body.value:
+            yield document, body
 
 
 def _end(text: str, node: yaml.Node) -> int:

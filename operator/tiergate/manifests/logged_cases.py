@@ -1,5 +1,6 @@
 """The ConfigMaps of logged calls, which are kept in .tiergate/cases/ and never in a manifest."""
 
+import shutil
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -31,21 +32,29 @@ def store_logged(config_maps: Iterable[Json], root: Path = Path()) -> Path:
 
     They come from `config_maps_of(..., logged=True)`. Raises OSError.
     """
-    folder = root / LOGGED_FOLDER
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder.chmod(0o700)
-    _write(folder / ".gitignore", "*\n")
+    folder = private_folder(root / LOGGED_FOLDER)
     for config_map in config_maps:
         metadata = config_map["metadata"]
         name = ".".join(filter(None, (metadata["name"], metadata.get("namespace"), "yaml")))
-        _write(folder / name, dump([config_map]))
+        write_whole(folder / name, dump([config_map]))
     return folder
 
 
-def _write(path: Path, text: str) -> None:
+def private_folder(folder: Path) -> Path:
+    """Makes a folder that only its owner reads, and that ignores itself in Git."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    write_whole(folder / ".gitignore", "*\n")
+    return folder
+
+
+def write_whole(path: Path, text: str, *, private: bool = True) -> None:
     """Whole or not at all, since other manifests may rest on the file that it replaces."""
     with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".tmp", delete=False) as file:
         file.write(text.encode())
+    if not private:
+        path.touch()
+        shutil.copymode(path, file.name)
     Path(file.name).replace(path)
 
 

@@ -16,7 +16,8 @@ class _Dumper(yaml.SafeDumper):
 
     def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
         if "\n" in value:
-            style = '"' if re.search("[\x85\u2028\u2029]", value) else "|"
+            # A block that ends in blank lines would take in those of the text that it is put into.
+            style = '"' if re.search("[\x85\u2028\u2029]|(^|\n)\n\\Z", value) else "|"
         elif tag.endswith(":str") and not stays_text(value):
             style = '"'
         return super().represent_scalar(tag, value, style)

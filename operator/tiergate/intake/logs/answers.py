@@ -16,6 +16,8 @@ _REFUSED = "answers that the model refused"
 _STOPPED = "answers that a filter or a fault ended"
 _CHUNKS = "answers that were logged as a stream's chunks"
 _WRAPPED = "answers in a wrapping that is not known"
+EMPTY = "answers that are empty or were not logged"
+LAPSES = (_CUT_OFF, _REFUSED, _STOPPED)  # Causes that are the model's own doing.
 _BY_LAPSE = {"CutOff": _CUT_OFF, "TooLong": _CUT_OFF, "Refused": _REFUSED}
 _BY_WORD = {
     **{word: _BY_LAPSE.get(lapse, _STOPPED) for word, lapse in LAPSES_BY_WORD.items()},
@@ -234,7 +236,7 @@ def reference_of(exchange: Exchange, *, wants_json: bool) -> Json:
         c if isinstance(c, str) else "".join(str(p["text"] or "") for p in c) for c in filter(None, contents)
     )
     if not calls and not Reply(text).answer:
-        raise ValueError("answers that are empty or were not logged")
+        raise ValueError(EMPTY)
     return (
         {"role": "assistant"} | ({"content": text} if text else {}) | ({"tool_calls": calls} if calls else {})
     )

@@ -23,6 +23,7 @@ from tiergate.intake.usage.spool import Pool, Spool
 
 UNNAMED = "unnamed"
 MOST_PAIRS = 20_000  # Of an agent and a model.
+_OWN_TAG = "User-Agent: tiergate"  # As LiteLLM tags a call.
 _DAY = 86_400
 _LONGEST_SILENCE = 7 * _DAY  # A longer one parts two exports, or follows a wrong clock.
 _LONGEST_NAME = 48  # An agent's name is the start of longer ones.
@@ -47,7 +48,7 @@ class Arm:
 
 @dataclass(frozen=True)
 class Log:
-    """What a log says of its agents. An agent whose name gives no namespace has an empty one."""
+    """What a log says of its agents."""
 
     agents: dict[ObjectKey, list[Arm]]
     covered: timedelta | None
@@ -84,16 +85,21 @@ def read_log(
     *,
     by: str | None = None,
     window: timedelta | None = None,
+    namespace: str = "",
     models: frozenset[str] = frozenset(),
     spool: Spool | None = None,
 ) -> Log:
     """`by` is the kind of name that tells agents apart, and `models` are names that do not. Raises Problem.
 
-    `window` is the time that the log covers, where its own times do not say.
+    `window` is the time that the log covers, where its own times do not say. `namespace` is for the agents
+    whose name has none.
     """
     tally, span = Tally(), _Span()
     arms: dict[tuple[str, str, str], Arm] = {}
     for call in calls_in(log_format, sources, tally):
+        if _OWN_TAG in call.other_names:
+            tally.leave_out("calls of tiergate's own evals", call.place)
+            continue
         span.add(call.time)
         if call.fault in (FAILED, CACHED):
             tally.leave_out(call.fault, call.place)
@@ -106,12 +112,12 @@ def read_log(
                 raise Problem(Reason.USAGE_ERROR, cause)
             alias = call.named.get("alias")
             asked_as = alias if alias and _is_a_model(alias, model, frozenset()) else None
-            arm = arms[kind, name, model] = Arm(call.models, asked_as, spool and spool.pool())
+            arm = arms[kind, name, model] = Arm(call.models, asked_as, spool.pool() if spool else None)
         _count(arm, call)
     if not arms:
         causes = "".join(f"; {n:,} {cause}" for cause, n in tally.left_out.most_common(3))
         raise Problem(Reason.FILE_ERROR, f"the log has no call in the format {log_format}{causes}")
-    return Log(_by_agent(arms), window or span.covered, tally)
+    return Log(_by_agent(arms, namespace), window or span.covered, tally)
 
 
 def _count(arm: Arm, call: Call) -> None:
@@ -139,18 +145,18 @@ def _is_a_model(name: str, answered: str, models: frozenset[str]) -> bool:
     return name in models or read_name(name).family == read_name(answered).family
 
 
-def _by_agent(arms: dict[tuple[str, str, str], Arm]) -> dict[ObjectKey, list[Arm]]:
+def _by_agent(arms: dict[tuple[str, str, str], Arm], namespace: str) -> dict[ObjectKey, list[Arm]]:
     """Under names that Kubernetes accepts. Two that differ only in what it refuses stay two agents."""
     named: defaultdict[ObjectKey, list[Arm]] = defaultdict(list)
     for (kind, name, _), arm in arms.items():
         alias = _ALIAS.fullmatch(name) if kind == "alias" else None
         named[ObjectKey(*alias.groups()) if alias else ObjectKey("", name or UNNAMED)] += [arm]
     agents: dict[ObjectKey, list[Arm]] = {}
-    for key in sorted(named, key=lambda key: (_slug(key.name) != key.name, key)):
-        name = key.name if key.namespace else _slug(key.name)
-        if not name or ObjectKey(key.namespace, name) in agents:
+    for key in sorted(named, key=lambda key: (not key.namespace, _slug(key.name) != key.name, key)):
+        home, name = key if key.namespace else (namespace, _slug(key.name))
+        if not name or (home, name) in agents:
             name = f"{name or 'agent'}-{digest_bytes(key.name.encode())[-6:]}"
-        agents[ObjectKey(key.namespace, name)] = named[key]
+        agents[ObjectKey(home, name)] = named[key]
     return agents
 
 
