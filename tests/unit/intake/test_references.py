@@ -96,6 +96,7 @@ def test_an_answer_that_is_json_stays_as_it_is(answer):
         (anthropic(None), "broken off"),
         (completion(assistant(None, refusal="No.")), "refused"),
         (completion(finish_reason="guardrail_intervened"), "filter"),
+        ({"choices": [completion()["choices"][0] | {"native_finish_reason": "pause_turn"}]}, "paused"),
         (completion(finish_reason="odd"), "unknown reason 'odd'"),
         (RESPONSE | {"status": "in_progress"}, "broken off"),
         ({"type": "response.incomplete", "response": RESPONSE | {"status": "incomplete"}}, "cut off"),

@@ -149,7 +149,12 @@ class _Unwrapping:
             _check_ending(body.get("status"))
             _check_ending(object_in(body.get("incomplete_details")).get("reason"))
             return objects_in(body.get("output"))
-        _check_ending(ending := ending_of(choice := choices[0]))
+        choice = choices[0]
+        for holder in (choice, object_in(choice.get("provider_specific_fields"))):
+            # A gateway turns a word that it does not know into stop, and keeps the provider's apart.
+            if cause := _BY_WORD.get(word_of(holder.get("native_finish_reason"))):
+                raise ValueError(cause)
+        _check_ending(ending := ending_of(choice))
         if ending is None and "finish_reason" in choice and self._exchange.request.get("stream"):
             raise ValueError(BROKEN_OFF)
         turn = choice.get("message") or choice.get("content")
