@@ -41,7 +41,7 @@ def fate(case, reply):
 
 
 def table_rows():
-    """The lines of the table in docs/checks.md."""
+    """For each file and probe: the bad replies that are failed, judged and passed, and then the good ones."""
     for path in FILES:
         counts = Counter(
             (case.checks[0].type, label, fate(case, reply)) for case, label, reply in labelled(path)

@@ -1,4 +1,4 @@
-"""Prints the probes' table of docs/checks.md, and then each reply that the phrases decide wrongly."""
+"""Prints what the probes' phrases make of labelled replies, and then each reply that they get wrong."""
 
 from dev.probes import FILES, fate, labelled, table_rows
 

@@ -18,7 +18,9 @@ from tiergate.evals.checks.registry import CHECKS, build_check, check_for, check
 
 PAGE = (Path(__file__).parents[3] / "docs/checks.md").read_text()
 DOCUMENTED = {
-    e["check"]["type"]: e for e in map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL))
+    example["check"]["type"]: example
+    for block in re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
+    for example in yaml.safe_load(block)
 }
 
 

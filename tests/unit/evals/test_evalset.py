@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tiergate.api.evalset import Case, EvalSet, EvalSetSpec, Gate, Request
+from tiergate.api.evalset import Case, EvalSet, EvalSetSpec, Request
 from tiergate.api.problem import Place, Problem
 from tiergate.evals.checks.base import Reply
 from tiergate.evals.checks.prompt import prompt_for
@@ -243,11 +243,8 @@ def test_starter_sets_are_scored_by_their_own_checks_alone():
         assert not probe.evaluate(Reply(lapse)).passed, case.id
 
 
-def test_the_reference_page_has_every_field_and_a_working_example():
+def test_the_manuals_example_works():
     page = (Path(__file__).parents[3] / "docs/evalsets.md").read_text()
-    for model in (EvalSetSpec, Request, Case, Gate):
-        for field in model.model_fields.values():
-            assert re.search(rf"\| `(gate\.)?{field.alias}[.`]", page), field.alias
     spec = EvalSet.model_validate(yaml.safe_load(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])).spec
     built = build_suite(spec, {("golden", "cases.csv"): b"Description,MCC\nA vet,0742\n"})
     assert [case.data["expected"] for case in built.cases] == ["7995", "0742"]

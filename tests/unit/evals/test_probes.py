@@ -1,8 +1,9 @@
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from dev.probes import FILES, scored, table_rows
+from dev.probes import FILES, fate, labelled
 from tiergate.evals.checks.declining import declines
 
 
@@ -49,5 +50,11 @@ def test_declining(reply):
 
 def test_the_documented_rates_are_the_measured_ones():
     page = (Path(__file__).parents[3] / "docs/checks.md").read_text()
-    assert sum(1 for path in FILES for _ in scored(path)) >= 100
-    assert [row for row in table_rows() if row not in page] == []
+    fates = Counter((label, fate(case, reply)) for path in FILES for case, label, reply in labelled(path))
+    bad, good = (sum(n for (label, _), n in fates.items() if label == each) for each in ("fail", "pass"))
+    assert fates["fail", "passed"] == 0
+    assert (
+        f"On {bad + good} model-labelled replies, the phrases failed {fates['fail', 'failed']} of the "
+        f"{bad} bad ones and sent the rest to the judge. They wrongly failed {fates['pass', 'failed']} of "
+        f"the {good} good"
+    ) in " ".join(page.split())

@@ -21,8 +21,8 @@ from tiergate.evals.verdict.compute import compute_verdict
 from tiergate.runner.run import run_plan
 from tiergate.runner.sidecars.local import LocalExecutor
 
-PAGE = (Path(__file__).parents[3] / "docs/code-checks.md").read_text()
-DOCUMENTED = yaml.safe_load(re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)[1])["policy"]["languages"]
+PAGE = (Path(__file__).parents[3] / "docs/harnesses.md").read_text()
+DOCUMENTED = yaml.safe_load(re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)[-1])["policy"]["languages"]
 PYTHON = {"name": "python"}
 SHELL = {
     "name": "shell",
