@@ -147,7 +147,7 @@ def test_every_distinct_turn_of_tau_bench(imported, tmp_path):
         message["name"] for messages in conversations for message in messages if message["role"] == "tool"
     }
     (tools := tmp_path / "tools.json").write_text(json.dumps([{"name": name} for name in sorted(names)]))
-    cases = imported("openai", path, "--turns", "all", "--no-redact")
+    cases = imported("openai", path, "--turns", "all", "--no-redact", "--sample", "2000")
     assert score(cases, replay(conversations), "--tools", tools) == (1953, 1953)
 
 
