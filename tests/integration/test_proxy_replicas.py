@@ -3,6 +3,7 @@
 import pytest
 
 from dev.testbed.installation import installation
+from dev.testbed.plugin import Plugin
 from dev.testbed.serving import LIST, PROXY_NS, ask_for_aliases, listed, shows
 from dev.testbed.stand_in_proxy import StandInProxy
 from dev.testbed.team import AGENT
@@ -19,12 +20,12 @@ def running(tmp_path):
         installed.operator(*FLAGS) as operator,
         StandInProxy(installed.cluster.kube) as proxy,
     ):
-        yield installed.team(), operator, proxy
+        yield installed.team(), operator, proxy, installed.cluster
         assert not [line for line in operator.log() if line["level"] == "ERROR"]
 
 
 def test_the_status_rests_on_the_replicas_report_and_only_a_proxy_without_the_callback_is_rolled(running):
-    crew, operator, proxy = running
+    crew, operator, proxy, _ = running
     kube = crew.start("mid", safeTier="mid").kube
     ask_for_aliases(crew)
     assert "Every replica" in shows(crew, "RolledOut")["message"]
@@ -53,3 +54,22 @@ def test_the_status_rests_on_the_replicas_report_and_only_a_proxy_without_the_ca
     wait_for(lambda: "does not run the callback" in shows(crew, "RolledOut")["message"], "a roll")
     assert restarts(kube, "litellm", PROXY_NS) == 1
     assert "tiergate_revision" in kube.get("ConfigMap", LIST, PROXY_NS)["data"]["models.yaml"]
+
+
+def test_a_rollback_is_not_called_done_until_the_proxy_has_loaded_it(running):
+    crew, _, proxy, cluster = running
+    crew.start().want("premium", "second", evalSet=AGENT)
+    crew.applied("premium", name="second")
+    ask_for_aliases(crew)
+    for name in (AGENT, "second"):
+        crew.want("value", name, evalSet=AGENT)
+    for name in (AGENT, "second"):
+        crew.applied("value", name=name)
+        wait_for(
+            lambda name=name: (s := crew.agent(name)["status"])["aliasSequence"] == s["sequence"], "its alias"
+        )
+    plugin = Plugin(cluster.kubeconfig, "-n", crew.ns)
+    assert f"{crew.model('premium')} now serves" in plugin("rollback", "second", "--reason=a test").stdout
+    proxy.is_stuck = True
+    late = plugin("rollback", AGENT, "--reason=a test", "--rollout-timeout=3", code=1)
+    assert f"The LiteLLM alias {crew.ns}.{AGENT} is not known to be on every replica" in late.stdout

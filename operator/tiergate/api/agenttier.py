@@ -116,6 +116,11 @@ class AgentTierStatus(Status):
     """A view of the agent's newest record."""
 
     sequence: int | None = Field(None, description="The number of the TierDecision that this status shows.")
+    alias_sequence: int | None = Field(
+        None,
+        description="The number of the newest TierDecision that the agent's alias is known to follow, on "
+        "every replica of the LiteLLM proxy. Unset if it has no alias, or the chart names no Deployment.",
+    )
     applied: AppliedStatus | None = Field(None, description="What is in service.")
     hold: HoldStatus | None = Field(None, description="Set while the wanted placement is not applied.")
     last_run: RunStatus | None = Field(None, description="The run in flight, or else the last one.")

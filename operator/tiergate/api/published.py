@@ -68,6 +68,8 @@ class AliasState:
     # The weights, by arm_id, that every ready replica has loaded. Empty while a change is on its way.
     loaded: Mapping[str, int] = field(default_factory=dict)
     message: str = "No proxy has reported what it has loaded."
+    # The newest record that every replica is known to follow. 0: not known now. None: no proxy is looked at.
+    sequence: int | None = None
 
 
 def arm_id(alias: str, placement: Placement) -> str:

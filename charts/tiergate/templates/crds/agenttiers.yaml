@@ -135,6 +135,10 @@ spec:
               sequence:
                 type: integer
                 description: The number of the TierDecision that this status shows.
+              aliasSequence:
+                type: integer
+                description: The number of the newest TierDecision that the agent's alias is known to follow, on
+                  every replica of the LiteLLM proxy. Unset if it has no alias, or the chart names no Deployment.
               applied:
                 description: What is in service.
                 properties:

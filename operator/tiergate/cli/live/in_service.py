@@ -24,7 +24,7 @@ _POLL_SECONDS = 1
 
 
 class WorkloadState(OutputModel):
-    """A workload that has the agent's label, or loads its ConfigMap at start."""
+    """A workload that has the agent's label, or loads its ConfigMap at start; or the agent's alias."""
 
     kind: str
     name: str
@@ -111,7 +111,8 @@ async def _look(
                 key.name in agents,
             )
             continue
-        in_use = parsed(AgentTier, agents[key.name]).status.condition(ConditionType.IN_USE)
+        status = parsed(AgentTier, agents[key.name]).status
+        in_use = status.condition(ConditionType.IN_USE)
         states = [
             WorkloadState(
                 kind=each.kind,
@@ -122,8 +123,23 @@ async def _look(
             )
             for each in uptake(key.name, config_map, in_use, objects)
         ]
+        if status.alias_sequence is not None:
+            states.append(_alias(key, has_loaded=status.alias_sequence >= number))
         found[key] = Serving(model=config_map["data"][MODEL], workloads=states), any(map(_rolls, states))
     return found
+
+
+def _alias(agent: ObjectKey, *, has_loaded: bool) -> WorkloadState:
+    alias = f"{agent.namespace}.{agent.name}"
+    cause = "is loaded on every replica" if has_loaded else "is not known to be on every replica yet"
+    advice = "" if has_loaded else " The catalog's LiteLLM condition says why."
+    return WorkloadState(
+        kind="LiteLLM alias",
+        name=alias,
+        state="RolledOut" if has_loaded else "RollingOut",
+        message=f"The LiteLLM alias {alias} {cause}.{advice}",
+        command=None,
+    )
 
 
 def _has(published: Published, record: int) -> bool:

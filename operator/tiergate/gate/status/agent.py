@@ -24,6 +24,7 @@ from tiergate.gate.status.incidents import (
     shown_before,
 )
 from tiergate.gate.steps import Evaluate, Hold, Idle, Move, Shift
+from tiergate.serving.litellm.model_list import asks_for_aliases
 from tiergate.serving.rollout import usage
 
 DELIVERY_GRACE = timedelta(seconds=30)  # How long a hold in AWAITING_DELIVERY is not yet Stalled.
@@ -39,6 +40,7 @@ def agent_status(facts: Facts, agent: AgentTier, view: NextSteps) -> AgentTierSt
         observed_generation=agent.metadata.generation,
         conditions=conditions(claims, agent.status, agent.metadata.generation, facts.now),
         sequence=record.sequence if record else None,
+        alias_sequence=_alias_sequence(facts, agent, record) if record else None,
         applied=_applied(record) if record else None,
         hold=hold,
         last_run=_last_run(facts, agent, record) if record else None,
@@ -47,6 +49,14 @@ def agent_status(facts: Facts, agent: AgentTier, view: NextSteps) -> AgentTierSt
         failover=failover_status(facts, record) if record else None,
         retirement=retirement_status(facts, record) if record else None,
     )
+
+
+def _alias_sequence(facts: Facts, agent: AgentTier, record: TierDecisionSpec) -> int | None:
+    catalog = facts.catalogs.get(record.applied.placement.catalog)
+    if facts.alias.sequence is None or (catalog and not asks_for_aliases(catalog)):
+        return None
+    known = facts.alias.sequence or agent.status.alias_sequence
+    return known or (0 if catalog else None)
 
 
 def frozen_status(facts: Facts, agent: AgentTier, hold: Hold) -> AgentTierStatus:

@@ -29,7 +29,8 @@ class AgentState:
     applied: Placement | None = None  # This and the rest are the newest record's.
     recorded: Served | None = None
     awaits_proxy: bool = False  # It has a canary, with or without a share.
-    sequence: int = 0
+    sequence: int = 0  # Of the newest stored record.
+    in_force: int = 0  # The same, or that of a later one which a quota has refused.
     deleted: bool = False
 
     @property

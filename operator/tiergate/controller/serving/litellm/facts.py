@@ -51,6 +51,7 @@ def _state(agent: Cached | None, model: Cached | None, stored: Cached | None, se
                 recorded=record.served,
                 awaits_proxy=record.canary is not None,
                 sequence=sequence,
+                in_force=record.sequence,
                 deleted=record.action == Action.DELETED,
             )
     return AgentState(wanted_catalog=wanted_catalog, published=published, sequence=sequence)

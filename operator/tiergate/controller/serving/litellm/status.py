@@ -21,6 +21,16 @@ _NOT_CONFIGURED = Claim(
 )
 
 
+def _before_any_report(settings: Settings) -> AliasState:
+    if not settings.litellm_namespace:
+        return AliasState(message=_NOT_CONFIGURED.message)
+    if not settings.litellm_deployment:
+        return AliasState(
+            message="The operator knows no Deployment of the proxy. Set litellm.deployment in its chart."
+        )
+    return AliasState(sequence=0)
+
+
 class LiteLLMStatus:
     """Holds what the last pass over the list found, for each catalog's status and each canary."""
 
@@ -28,10 +38,8 @@ class LiteLLMStatus:
         self, settings: Settings, wake_catalog: Callable[[str], None], wake_agent: Callable[[ObjectKey], None]
     ) -> None:
         self._wake_agent = wake_agent
-        self._proxy = (
-            AliasState() if settings.litellm_namespace else AliasState(message=_NOT_CONFIGURED.message)
-        )
-        self._aliases: Mapping[ObjectKey, AliasState] = {}
+        self._unknown = _before_any_report(settings)
+        self.forget_aliases()
         self._configured, self._wake = bool(settings.litellm_namespace), wake_catalog
         # Installations that divide a cluster share its catalogs, so each has a condition of its own.
         self._alone = "*" in settings.namespaces and not settings.excluded_namespaces
@@ -39,12 +47,15 @@ class LiteLLMStatus:
         self._shown: dict[str, tuple[int, Claim]] = {}  # With the generation that it is about.
 
     def state_of(self, agent: ObjectKey) -> AliasState:
-        return self._aliases.get(agent, self._proxy)
+        return self._aliases.get(agent, self._others)
 
-    def show_aliases(self, proxy: AliasState, canaries: Mapping[ObjectKey, AliasState]) -> None:
-        """`proxy` is for the agents that have no canary."""
-        before, self._proxy, self._aliases = self._aliases, proxy, canaries
-        for agent, state in canaries.items():
+    def forget_aliases(self) -> None:
+        self._others = self._unknown
+        self._aliases: Mapping[ObjectKey, AliasState] = {}
+
+    def show_aliases(self, others: AliasState, aliases: Mapping[ObjectKey, AliasState]) -> None:
+        before, self._others, self._aliases = self._aliases, others, aliases
+        for agent, state in aliases.items():
             if state != before.get(agent):
                 self._wake_agent(agent)
 

@@ -20,10 +20,10 @@ from tiergate.controller.cache.restores import Restores
 from tiergate.controller.cache.store import Store
 from tiergate.controller.serving.litellm.proxy import Proxy
 from tiergate.controller.serving.litellm.status import LiteLLMStatus
-from tiergate.controller.serving.litellm.writer import ListWriter, Written
+from tiergate.controller.serving.litellm.writer import ListWriter
 from tiergate.controller.settings import Settings
 from tiergate.kube.client import ApiError, Conflict, Kube, NotFound, Rejected
-from tiergate.serving.litellm.model_list import asks_for_aliases
+from tiergate.serving.litellm.model_list import AgentState, asks_for_aliases
 from tiergate.serving.litellm.routes import reads_any
 from tiergate.serving.litellm.text import Entry
 
@@ -50,7 +50,7 @@ class LiteLLMSync:
     async def run(self) -> None:
         batch = max(self._settings.litellm_batch.total_seconds(), 1)
         writer = ListWriter(self._kube, self._store, self._settings, self._catalogs, self._restores)
-        self._status.show_aliases(AliasState(), {})
+        self._status.forget_aliases()
         async with httpx.AsyncClient(trust_env=False, verify=False) as http:  # It speaks no TLS.
             proxy = Proxy(self._kube, self._settings, http)
             passes = _Passes(writer, proxy, self._settings, self._catalogs, self._status)
@@ -82,8 +82,7 @@ class _Passes:
     ) -> None:
         self._writer, self._proxy, self._settings = writer, proxy, settings
         self._catalogs, self._status = catalogs, status
-        self._written = Written()
-        self._loaded: Mapping[str, Entry] = {}  # The last list that every replica has reported.
+        self._loaded: Mapping[str, Entry] = {}  # The entries that every replica has.
         self.followed = False
 
     async def run_one(self) -> bool:
@@ -116,8 +115,8 @@ class _Passes:
         return not self.followed
 
     async def _sync(self) -> Claim:
-        self._written = Written()
         settings, proxy = self._settings, self._proxy
+        before, self._loaded = self._loaded, {}
         current = await self._writer.read()
         if current is None and not any(map(asks_for_aliases, self._catalogs.valid.values())):
             return Claim(False, Reason.NOT_ASKED, "No catalog asks for aliases.")
@@ -132,34 +131,37 @@ class _Passes:
         if deployment is None:
             return Claim(False, Reason.NO_WORKLOAD, f"There is no Deployment {namespace}/{name} to roll.")
         usage = await (proxy.deliver if self.followed else proxy.roll)(deployment, written.revision)
-        self._written = written
-        if proxy.replicas.have_loaded:
+        if usage.holds or proxy.replicas.have_loaded:
             self._loaded = written.entries
-        elif proxy.replicas.need_a_roll or not proxy.replicas.behind:
-            self._loaded = {}
+        elif usage.reason == Reason.ROLLING_OUT and not proxy.replicas.need_a_roll:
+            # A change of one alias that is on its way takes nothing from what is known of the others.
+            self._loaded = {
+                alias: each for alias, each in before.items() if written.entries.get(alias) == each
+            }
         return _not_written(written.held) if written.held and not proxy.replicas.behind else usage
 
     def _show_aliases(self, usage: Claim) -> None:
-        has_callback = self.followed and self._proxy.replicas.has_callback
+        if not self._settings.litellm_deployment:
+            return
+        replicas = self._proxy.replicas
         message = usage.message if self.followed else "The proxy does not mount the chart's callback."
-        proxy = AliasState(has_callback, {}, message)
+        unknown, unset = AliasState(self.followed and replicas.has_callback, {}, message, 0), replicas.unset
         states = {
-            ObjectKey(*alias.split(".", 1)): self._state_of(alias, proxy) for alias in self._writer.canaries
+            ObjectKey(*alias.split(".", 1)): self._state_of(alias, agent, unknown, unset)
+            for alias, agent in self._writer.agents.items()
+            if agent.awaits_proxy or alias in self._loaded
         }
-        self._status.show_aliases(proxy, states)
+        self._status.show_aliases(unknown, states)
 
-    def _state_of(self, alias: str, proxy: AliasState) -> AliasState:
-        """A change of another alias that is on its way takes nothing from what is known of this one."""
-        if refusal := self._writer.wanted.refused.get(alias):
-            return replace(proxy, message=f"The model list is incomplete: {refusal}.")
-        entry, unset = self._written.entries.get(alias), self._proxy.replicas.unset
-        if (
-            not entry
-            or entry != self._loaded.get(alias)
-            or any(reads_any(a.route, unset) for a in entry.arms)
-        ):
-            return proxy
-        return replace(proxy, loaded=entry.weights, message="")
+    def _state_of(self, alias: str, agent: AgentState, unknown: AliasState, unset: set[str]) -> AliasState:
+        wanted, entry = self._writer.wanted, self._loaded.get(alias)
+        if refusal := wanted.refused.get(alias):
+            return replace(unknown, message=f"The model list is incomplete: {refusal}.")
+        if entry is None or entry != wanted.entries.get(alias) or alias in wanted.doubted:
+            return unknown
+        if unset and any(reads_any(arm.route, unset) for arm in entry.arms):
+            return unknown
+        return AliasState(unknown.has_callback, entry.weights, "", agent.in_force)
 
 
 def _not_written(problem: Problem) -> Claim:

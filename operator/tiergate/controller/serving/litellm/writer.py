@@ -17,7 +17,13 @@ from tiergate.controller.serving.litellm.facts import AgentStates
 from tiergate.controller.settings import Settings
 from tiergate.kube import clock
 from tiergate.kube.client import CONFIG_MAP, Kube
-from tiergate.serving.litellm.model_list import SIZE_LIMIT, ModelList, model_list, with_no_more_share
+from tiergate.serving.litellm.model_list import (
+    SIZE_LIMIT,
+    AgentState,
+    ModelList,
+    model_list,
+    with_no_more_share,
+)
 from tiergate.serving.litellm.text import Entry, followed_text, plain_text, read_entries
 from tiergate.serving.rollout import short_digest
 
@@ -46,12 +52,12 @@ class ListWriter:
         self._kube, self._store, self._settings = kube, store, settings
         self._catalogs, self._restores = catalogs, restores
         self._namespace, self._name = settings.litellm_namespace, settings.litellm_config_map
-        self._agents = AgentStates(store)
+        self._states = AgentStates(store)
         # A canary may come and go with no trace in the list. So a new leader writes it once in any case,
         # which fails a write that the last one had under way.
         self._fence = {_FENCE: secrets.token_hex(4)}
         self.wanted = ModelList()
-        self.canaries: list[str] = []  # The aliases whose agents wait for the proxy.
+        self.agents: Mapping[str, AgentState] = {}  # What `wanted` was made from.
 
     async def read(self) -> Json | None:
         current = await self._kube.get(CONFIG_MAP, self._namespace, self._name)
@@ -82,10 +88,9 @@ class ListWriter:
 
     def _next(self, current: Json | None, followed: bool, has_callback: bool) -> tuple[Json, Written]:
         now, before = clock.now(), _text_of(current)
-        agents = self._agents.by_alias()
-        self.canaries = [alias for alias, agent in agents.items() if agent.awaits_proxy]
+        self.agents = self._states.by_alias()
         self.wanted = model_list(
-            agents,
+            self.agents,
             self._catalogs.valid,
             written=before,
             doubted=self.wanted.doubted,
