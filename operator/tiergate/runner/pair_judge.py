@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tiergate.api.evalset import Case
 from tiergate.evals.checks.base import Question, Reply
-from tiergate.evals.checks.judging.defects import Planted, planted_pairs
+from tiergate.evals.checks.judging.defects import Planted, pairs_of_each_kind, planted_pairs
 from tiergate.evals.checks.judging.pairwise import both_orders, finding_of, leaning_of
 from tiergate.evals.checks.reference import MatchesReference
 from tiergate.evals.checks.registry import checks_for
@@ -39,6 +39,21 @@ class Finding(NamedTuple):
 def _outcome(finding: Finding, reason: str) -> CheckOutcome:
     passed = finding.agreement in ("Tie", "Win")
     return CheckOutcome(type=MatchesReference.type, passed=passed, reason=reason, detail=finding.reason)
+
+
+def _judged_checks(run_input: RunInput) -> list[tuple[Case, MatchesReference]]:
+    return [
+        (case, check)
+        for case in run_input.suite.cases
+        if case.reference
+        for check in checks_for(run_input.suite, case)
+        if isinstance(check, MatchesReference) and check.needs_judge
+    ]
+
+
+def calls_of_a_test(run_input: RunInput) -> int:
+    """What testing the run's judge takes: its defects and its controls, each in both orders."""
+    return 4 * pairs_of_each_kind(len(_judged_checks(run_input))) if run_input.judge else 0
 
 
 class Weighed(NamedTuple):
@@ -114,15 +129,7 @@ class PairJudge:
         return Finding(*finding_of(said, strict=strict), leaning_of(said))
 
     async def _tested(self) -> JudgeTest:
-        eval_set = self._input.suite
-        checks = [
-            (case, check)
-            for case in eval_set.cases
-            if case.reference
-            for check in checks_for(eval_set, case)
-            if isinstance(check, MatchesReference) and check.needs_judge
-        ]
-        defects, controls = planted_pairs(eval_set.request, checks)
+        defects, controls = planted_pairs(self._input.suite.request, _judged_checks(self._input))
         found = Counter(each.agreement for each in await self._findings(defects))
         test = JudgeTest(defects=len(defects), defects_worse=found["Loss"], defects_better=found["Win"])
         if skill_of(test) < LEAST_SKILL:  # No control can raise it.

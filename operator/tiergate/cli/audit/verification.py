@@ -32,6 +32,8 @@ def verified(evidence: Evidence) -> tuple[RunInput, Report]:
         )
     if (again.candidate, again.baseline) != (recorded.candidate, recorded.baseline):
         raise Damaged("the report gives other scores than the record has")
+    if again.agreement != recorded.agreement:
+        raise Damaged("the report gives other wins, ties and losses, or another skill, than the record has")
     return run_input, report
 
 

@@ -22,7 +22,10 @@ def profile_cells(profile: RequestProfile | None, currency: str | None) -> list[
 
 def is_agreement(report: Report | None) -> bool:
     outcomes = (outcome for side in report.sides.values() for outcome in side.outcomes) if report else ()
-    return any(check.type == MatchesReference.type for outcome in outcomes for check in outcome.checks)
+    return any(
+        each.agreement or any(check.type == MatchesReference.type for check in each.checks)
+        for each in outcomes
+    )
 
 
 def remarks(*, agreement: bool = False, costs_more: bool = False) -> list[str]:

@@ -14,7 +14,10 @@ const verb = run.agreement ? "agreed" : "passed";
 const short = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
 const money = (value, atMost) => `${atMost ? "at most " : ""}${short(value)} ${run.currency ?? ""}`.trim();
 const capital = (word) => word[0].toUpperCase() + word.slice(1);
-const label = (side) => `${capital(side)} · ${run[side].tier} · ${run[side].model}`;
+const found = run.agreementScore;
+const STATES = { Worse: "Worse", Unsettled: "Unsettled", Unknown: "Unknown", NotShownWorse: "Not shown worse" };
+const AGREEMENTS = { Unjudged: "Not judged", Logged: "Reference, from the log", Asked: "Reference, asked afresh" };
+const label = (side) => `${capital(side)}${run[side].logged ? " (the log)" : ""} · ${run[side].tier} · ${run[side].model}`;
 
 function filled(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
@@ -35,6 +38,7 @@ function drawHeader() {
     html("small", "", ["tiergate", run.namespace, set].filter(Boolean).join(" · ")),
     html("h1", "", run.agent, html("span", "soft", change), run.phase && badge(run.phase)),
     html("p", "", `${capital(run.message)}.`),
+    run.shows && html("p", "shows", run.shows),
     run.notes.map((note) => html("p", "soft", note)),
     run.output && html("pre", "", run.output),
   ]);
@@ -44,19 +48,33 @@ function drawHeader() {
 function drawFigures() {
   const figure = (title, value, detail, tone = "") =>
     html("div", `card ${tone}`, html("h2", "", title), html("strong", "", value), html("small", "", detail));
-  const figures = sides.filter((side) => run[side].score).map((side) => {
+  const figures = sides.filter((side) => run[side].score && !run[side].logged).map((side) => {
     const { score, interval, reused } = run[side];
     const open = score.total - score.passed - score.failed;
     const detail = `${number(score.passed)} of ${number(score.total)} ${verb}`;
     const more = (open ? `, ${number(open)} without an answer` : "") + (reused ? ", in an earlier run" : "");
     return figure(label(side), interval ? percent(rate(score)) : "Incomplete", detail + more, side);
   });
-  if (run.cases.length) {
+  if (found) {
+    const open = found.unjudged ? `, ${number(found.unjudged)} different and not judged` : "";
+    const counts = [found.wins, found.ties, found.losses].map(number).join(" · ");
+    figures.push(figure("Wins · ties · losses", counts, `${number(found.same)} more were the same${open}`, run.phase));
+  } else if (run.cases.length) {
     const { Regressed = 0, Failed = 0, Improved = 0 } = run.counts;
     const critical = run.cases.filter((row) => row.critical && row.candidate?.result === "Fail").length;
     const [title, count] = run.baseline ? ["Regressions", Regressed] : ["Failures", Failed];
     const detail = (run.baseline ? `${number(Improved)} improved, ` : "") + `${number(critical)} critical failed`;
     figures.push(figure(title, number(count), detail, count ? "Failed" : "Passed"));
+  }
+  if (run.judge?.test) {
+    const { model, skill, fit, countsWins, test } = run.judge;
+    const said = [`It saw ${test.defectsWorse} of ${test.defects} planted defects`];
+    if (test.defectsBetter) said.push(`preferred ${test.defectsBetter}`);
+    if (test.controls) said.push(`took sides on ${test.controlsWorse + test.controlsBetter} of ${test.controls} harmless changes`);
+    const detail = `${said.join(", ")}.${countsWins === false ? " Length sways it, so its wins do not count." : ""}`;
+    figures.push(figure(`Judge · ${model}`, `${fit ? "Skill" : "Unfit:"} ${skill.toFixed(2)}`, detail, fit ? "" : "Inconclusive"));
+  } else if (found && run.judge) {
+    figures.push(figure(`Judge · ${run.judge.model}`, "Not tested", "It is tested at the first difference."));
   }
   if (run.tokens) {
     const paid = [...sides.filter((side) => !run[side].reused).map((side) => run[side].usage), run.judgeUsage];
@@ -95,7 +113,7 @@ function plot(rows, rules, tick) {
         { class: row.tone },
         svg("text", { x: 0, y: y + 4 }, row.name),
         svg("line", { x1: x(row.lower), x2: x(row.upper), y1: y, y2: y, class: "range" }),
-        svg("circle", { cx: x(row.value), cy: y, r: 5.5 }),
+        row.value != null && svg("circle", { cx: x(row.value), cy: y, r: 5.5 }),
         svg("text", { x: 500, y: y + 4, "text-anchor": "end", class: "value" }, row.text),
       );
     }),
@@ -104,7 +122,7 @@ function plot(rows, rules, tick) {
 
 function intervalCard() {
   const whole = (share) => +(share * 100).toFixed(1);
-  const rows = sides.filter((side) => run[side].interval).map((side) => {
+  const rows = sides.filter((side) => run[side].interval && !run[side].logged).map((side) => {
     const { score, interval } = run[side];
     const text = `${percent(interval.lower)} to ${percent(interval.upper)}`;
     return { name: capital(side), tone: side, value: rate(score), text, ...interval };
@@ -113,13 +131,14 @@ function intervalCard() {
   const title = html("h2", "", `${run.agreement ? "Agreement" : "Pass rate"}, with 95% Wilson intervals`);
   const card = filled(html("div", "card"), { id: "intervals" }, [title, plot(rows, [], (at) => `${whole(at)}%`)]);
   if (run.difference) {
-    const value = rate(run.candidate.score) - rate(run.baseline.score);
+    const value = found ? null : rate(run.candidate.score) - rate(run.baseline.score); // Rates leave wins out.
+    const margin = found?.allowedLoss ?? run.margin;
     const text = `${points(run.difference.lower)} to ${points(run.difference.upper)}`;
-    const rules = [{ at: 0, tone: "zero" }, ...(run.margin ? [{ at: -run.margin, tone: "margin" }] : [])];
+    const rules = [{ at: 0, tone: "zero" }, ...(margin ? [{ at: -margin, tone: "margin" }] : [])];
     filled(card, {}, [
       html("h2", "", `Candidate minus baseline in points, with one-sided ${whole(run.confidence ?? 0.95)}% bounds`),
       plot([{ name: "Difference", tone: run.phase, value, text, ...run.difference }], rules, (at) => `${whole(at)}`),
-      run.margin && html("small", "", `To pass, the bar must lie right of the dashed margin, ${points(-run.margin)}.`),
+      margin && html("small", "", `To pass, the bar must lie right of the dashed margin, ${points(-margin)}.`),
     ]);
   }
   return card;
@@ -160,14 +179,48 @@ function groupCard(title, groups, select) {
     const parts = [html("span", "", group.name), html("span", "", bars), html("span", "", score("candidate"))];
     const button = html("button", worse ? "group Failed" : "group", parts);
     button.title = [group.name, ...sides.map((side) => `${side} ${score(side)}`)].join("\n");
-    button.onclick = () => {
-      select.value = select.value === `${index}` ? "" : index;
-      applyFilters();
-    };
+    button.onclick = () => toggle(select, index);
     return button;
   });
   const more = groups.length > GROUPS_SHOWN && html("small", "", "The filter below lists the others.");
   return html("div", "card", html("h2", "", title), html("div", "groups", buttons), more);
+}
+
+function sliceCard() {
+  if (!run.slices.length) return null;
+  const shown = run.slices.slice(0, GROUPS_SHOWN);
+  const ends = shown.flatMap(({ difference }) => (difference ? [difference.lower, difference.upper] : []));
+  const [least, most] = [Math.min(-2 * run.margin, ...ends), Math.max(run.margin, ...ends)];
+  const span = (classes, from, to) => {
+    const node = html("span", classes);
+    node.style.left = percent((from - least) / (most - least));
+    node.style.width = percent((to - from) / (most - least));
+    return node;
+  };
+  const rows = shown.map(({ tag, state, cases, lost, gained, difference }) => {
+    const marks = [span("zero", 0, 0), span("margin", -run.margin, -run.margin)];
+    const button = html("button", `group slice ${state}`, [
+      html("span", "", tag),
+      html("small", "", `${number(lost)} lost, ${number(gained)} gained of ${number(cases)}`),
+      html("span", "axis", difference && span("range", difference.lower, difference.upper), marks),
+      html("small", "", difference ? `${points(difference.lower)} to ${points(difference.upper)}` : "not asked"),
+      badge(STATES[state], state),
+    ]);
+    button.onclick = () => toggle($("#tag"), run.tags.findIndex((each) => each.name === tag));
+    return button;
+  });
+  const rule = `A slice fails the run once it is shown to lie left of the dashed margin, ${points(-run.margin)}.`;
+  const more = run.slices.length > GROUPS_SHOWN ? ` These are the ${GROUPS_SHOWN} gravest.` : "";
+  return filled(html("div", "card"), { id: "slices" }, [
+    html("h2", "", "Slices: candidate minus baseline in points, with one-sided 95% bounds"),
+    html("div", "groups", rows),
+    html("small", "", `${rule} One that is not shown worse is not shown to be good, and a small one is unknown.${more}`),
+  ]);
+}
+
+function toggle(select, index) {
+  select.value = select.value === `${index}` ? "" : index;
+  applyFilters();
 }
 
 function effort({ seconds, inputTokens, outputTokens }) {
@@ -175,27 +228,41 @@ function effort({ seconds, inputTokens, outputTokens }) {
   return `${short(seconds)} s${tokens}`;
 }
 
-function answerCell(side, answer) {
-  const cell = filled(html("td", answer?.result ?? ""), { "data-side": label(side) }, []);
-  if (!answer) return filled(cell, {}, [badge("Not asked", "Unasked")]);
-  const failed = answer.checks.filter((check) => !check.passed);
-  const causes = failed.map((check) => [check.reason, check.detail].filter(Boolean).join(": "));
+const isReference = (answer) => ["Logged", "Asked"].includes(answer?.agreement);
+
+function answerCell(side, row) {
+  const answer = row[side];
+  if (!answer) return filled(html("td", ""), { "data-side": label(side) }, [badge("Not asked", "Unasked")]);
+  const { agreement, result, checks } = answer;
+  const tone = agreement === "Unjudged" ? agreement : result;
+  const isJudged = ["Win", "Tie", "Loss"].includes(agreement);
+  const isCompared = (check) => agreement && check.type === "matches_reference";
+  const told = checks.filter((check) => !check.passed || (isJudged && isCompared(check)));
+  const cause = (check) =>
+    isJudged && isCompared(check) && check.detail ? capital(check.detail) : [check.reason, check.detail].filter(Boolean).join(": ");
   const mark = ({ passed, type }) => html("span", passed ? "check Pass" : "check Fail", passed ? "✓ " : "✗ ", type);
-  return filled(cell, {}, [
-    html("div", "marks", badge(answer.result), answer.checks.map(mark)),
-    answer.excerpt && html("pre", "", answer.excerpt),
+  const excerpt = answer.excerpt || (isReference(answer) && row.reference);
+  return filled(html("td", tone), { "data-side": label(side) }, [
+    html(
+      "div",
+      "marks",
+      badge(AGREEMENTS[agreement] ?? agreement ?? result, isReference(answer) && result === "Pass" ? "Unasked" : tone),
+      checks.filter((check) => !isCompared(check)).map(mark),
+    ),
+    excerpt && html("pre", "", excerpt),
     answer.seconds != null && html("small", "effort", effort(answer)),
     answer.trajectory.length && html("small", "", `Tools: ${answer.trajectory.join(" → ")}`),
-    (causes.length ? causes : [answer.reason]).map((cause) => cause && html("div", "cause", cause)),
+    (told.length ? told.map(cause) : [answer.reason]).map((words) => words && html("div", "cause", words)),
   ]);
 }
 
 function caseRow(row) {
   const changed = ["Regressed", "Improved"].includes(row.change) && badge(row.change);
-  const tags = row.tags.map((tag) => badge(tag, "tag"));
+  const tags = row.topUp ? [badge(`top-up of ${row.topUp}`, "tag")] : row.tags.map((tag) => badge(tag, "tag"));
   const about = html("div", "marks", html("b", "id", row.id), changed, row.critical && badge("critical"), tags);
-  const first = html("td", "", about, row.input && html("pre", "input", row.input));
-  return html("tr", row.change, first, sides.map((side) => answerCell(side, row[side])));
+  const reference = row.reference && !isReference(row.baseline) && [html("small", "", "Reference"), html("pre", "", row.reference)];
+  const first = html("td", "", about, row.input && html("pre", "input", row.input), reference);
+  return html("tr", row.change, first, sides.map((side) => answerCell(side, row)));
 }
 
 const searchTexts = new Map();
@@ -203,7 +270,7 @@ function searchText(row) {
   if (!searchTexts.has(row)) {
     const answers = sides.map((side) => row[side]).filter(Boolean);
     const said = answers.flatMap((a) => [a.excerpt, a.reason, ...a.trajectory, ...a.checks.map((c) => c.detail)]);
-    searchTexts.set(row, [row.id, row.input, ...row.tags, ...said].join("\n").toLowerCase());
+    searchTexts.set(row, [row.id, row.input, row.reference, ...row.tags, ...said].join("\n").toLowerCase());
   }
   return searchTexts.get(row);
 }
@@ -218,7 +285,7 @@ function applyFilters() {
     (row) =>
       (!state.change || row.change === state.change) &&
       (!critical || row.critical) &&
-      (!tag || row.tags.includes(tag.name)) &&
+      (!tag || (row.topUp ? row.topUp === tag.name : row.tags.includes(tag.name))) &&
       (!check || row.candidate?.checks.some((each) => each.type === check.name && !each.passed)) &&
       (!words || searchText(row).includes(words)),
   );
@@ -271,7 +338,8 @@ drawFigures();
 filled($("#charts"), {}, [
   intervalCard(),
   profileCard(),
-  groupCard(`${capital(verb)}, by tag`, run.tags, $("#tag")),
-  groupCard("Passed, by check", run.checks, $("#check")),
+  !run.slices.length && groupCard(`${capital(verb)}, by tag`, run.tags, $("#tag")),
+  (!found || run.checks.length > 1) && groupCard("Passed, by check", run.checks, $("#check")),
+  sliceCard(),
 ]);
 drawCases();

@@ -1,16 +1,19 @@
 """The report that `tiergate eval --save-report` writes, and the view of one."""
 
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
 from tiergate.api.base import Model, format_time
 from tiergate.api.parts.verdict import Score, Verdict
-from tiergate.cli.report.view import SetShown, set_shown, view_of
+from tiergate.cli.report.view import Placements, SetShown, set_shown, view_of
 from tiergate.cli.report.view_models import About, EvalSetUsed, RunView
 from tiergate.evals.exchange.report import Measurement, Report, is_pass, is_wrong
-from tiergate.evals.exchange.run_input import RunInput
 from tiergate.evals.verdict.compute import baseline_of
+
+if TYPE_CHECKING:  # Opening a report needs no runner.
+    from tiergate.local.running import Judged
 
 _LOCAL = "This was a local run. It authorises nothing in a cluster."
 
@@ -23,25 +26,41 @@ class _Local(Model):
     eval_set: SetShown
 
 
-def local_report(plan: RunInput, report: Report, verdict: Verdict, notes: list[str]) -> Report:
-    """The report with the baseline that the verdict used, and with all that shows it again."""
+def _with_local(run: "Judged", *notes: str) -> tuple[Report, _Local]:
+    """The report with the baseline that the verdict used, and all else that shows it again."""
+    plan, report, verdict = run.plan, run.report, run.verdict
+    replayed = [f"Replies taken from --replies: {run.replayed:,}."] * bool(run.replayed)
     about = About(
         namespace=plan.namespace,
         agent=plan.agent,
         run=plan.run_id,
         at=format_time(datetime.now(UTC)),
         eval_set=EvalSetUsed(rule=plan.suite.gate.rule, digest=plan.digest),
-        notes=[_LOCAL, *notes],
+        notes=[*notes, *replayed],
     )
     baseline = baseline_of(plan, report)
     if baseline and baseline is plan.stored_baseline:
         baseline = baseline.model_copy(update={"reused": True})
-    local = _Local(about=about, verdict=verdict, eval_set=set_shown(plan.suite))
-    return report.model_copy(update={"baseline": baseline, "local": local.to_json()})
+    report = report.model_copy(update={"baseline": baseline})
+    return report, _Local(about=about, verdict=verdict, eval_set=set_shown(plan.suite, report, verdict))
+
+
+def local_report(run: "Judged") -> Report:
+    report, local = _with_local(run, _LOCAL)
+    return report.model_copy(update={"local": local.to_json()})
+
+
+def view_of_judged(run: "Judged") -> RunView:
+    report, local = _with_local(run)
+    return view_of(local.about, local.verdict, _placements(report), report, local.eval_set)
+
+
+def _placements(report: Report) -> Placements:
+    return report.candidate.placement, report.baseline.placement if report.baseline else None
 
 
 def view_of_local(report: Report) -> RunView:
-    placements = (report.candidate.placement, report.baseline.placement if report.baseline else None)
+    placements = _placements(report)
     if report.local is not None:
         local = _Local.model_validate(report.local)
         return view_of(local.about, local.verdict, placements, report, local.eval_set)

@@ -3,10 +3,13 @@
 import json
 from collections import Counter, defaultdict
 
+from pydantic import Field
+
 from tiergate.api.base import Model
 from tiergate.api.catalog import Placement
 from tiergate.api.evalset import Case
 from tiergate.api.parts.verdict import RequestProfile, Score, Verdict
+from tiergate.cli.report.agreement import judge_of, slice_rows, what_a_pass_shows, whose_references
 from tiergate.cli.report.figures import is_agreement, remarks
 from tiergate.cli.report.view_models import (
     CHANGES,
@@ -21,15 +24,17 @@ from tiergate.cli.report.view_models import (
     Share,
     Side,
     SideName,
+    SliceRow,
     TagGroup,
 )
+from tiergate.evals.checks.reference import as_shown, reference_of
 from tiergate.evals.excerpts import abridge
 from tiergate.evals.exchange.report import CaseOutcome, Measurement, Report, is_pass
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.evals.verdict.profile import costs_more
 from tiergate.evals.verdict.statistics import wilson
 
-__all__ = ["About", "EvalSetUsed", "RunView", "SetShown", "set_shown", "view_of", "view_of_run"]
+__all__ = ["About", "EvalSetUsed", "Placements", "RunView", "SetShown", "set_shown", "view_of", "view_of_run"]
 
 Placements = tuple[Placement, Placement | None]  # The candidate's, then the baseline's.
 
@@ -43,7 +48,9 @@ class CaseShown(Model):
     id: str
     critical: bool
     tags: list[str]
+    top_up: str | None = None
     input: str | None = None
+    reference: str | None = None  # Of a loss whose outcome does not quote it, such as a lapse.
 
 
 class SetShown(Model):
@@ -51,12 +58,29 @@ class SetShown(Model):
 
     margin: float | None = None
     cases: list[CaseShown]
+    slices: list[SliceRow] = Field(default_factory=list)
 
 
-def set_shown(suite: ResolvedEvalSet) -> SetShown:
+def set_shown(suite: ResolvedEvalSet, report: Report, verdict: Verdict) -> SetShown:
+    unquoted = {o.id for o in report.candidate.outcomes if o.result == "Fail" and not o.reference}
+    if report.baseline:  # A fresh answer took the place of the case's own reference.
+        unquoted -= {outcome.id for outcome in report.baseline.outcomes if outcome.agreement == "Asked"}
+
+    def shown(case: Case) -> CaseShown:
+        reference = as_shown(reference_of(case)) if case.reference and case.id in unquoted else None
+        return CaseShown(
+            id=case.id,
+            critical=case.critical,
+            tags=case.tags,
+            top_up=case.top_up,
+            input=_input(case),
+            reference=reference and abridge(reference, _INPUT_LENGTH),
+        )
+
     return SetShown(
         margin=suite.gate.margin if suite.gate.rule == "NonInferiority" else None,
-        cases=[CaseShown(id=c.id, critical=c.critical, tags=c.tags, input=_input(c)) for c in suite.cases],
+        cases=list(map(shown, suite.cases)),
+        slices=slice_rows(suite, report, verdict),
     )
 
 
@@ -67,8 +91,9 @@ def view_of_run(
     report: Report | None,
     suite: ResolvedEvalSet | None,
 ) -> RunView:
-    """Without `suite`, cases show no input."""
-    return view_of(about, verdict, placements, report, set_shown(suite) if suite else None)
+    """Without `suite`, cases show no input, and there are no slices."""
+    shown = set_shown(suite, report, verdict) if suite and report else None
+    return view_of(about, verdict, placements, report, shown)
 
 
 def view_of(
@@ -87,7 +112,7 @@ def view_of(
     cases = _cases(candidate, baseline, shown) if candidate else []
     counts = Counter(case.change for case in cases)
     agreement, dearer = is_agreement(report), bool(verdict and costs_more(verdict))
-    notes = [*remarks(agreement=agreement, costs_more=dearer), *about.notes]
+    notes = [*remarks(agreement=agreement, costs_more=dearer), *whose_references(baseline), *about.notes]
     judged = {"phase", "reason", "message", "difference", "confidence", "set_size", "tokens"}
     judged |= {"cost", "cost_is_upper_bound", "currency"}
     return RunView(
@@ -95,13 +120,17 @@ def view_of(
         **{key: getattr(verdict, key) for key in judged} if verdict else {"message": _NO_VERDICT},
         margin=shown and shown.margin,
         agreement=agreement,
+        agreement_score=verdict and verdict.agreement,
+        shows=verdict and what_a_pass_shows(verdict, shown.margin if shown else None),
         costs_more=dearer,
         candidate=_side(placements[0], scores[0], profiles[0], candidate),
         baseline=placements[1] and _side(placements[1], scores[1], profiles[1], baseline),
+        judge=judge_of(report),
         judge_usage=report.judge_usage if report else None,
         stopped=report.stopped if report else None,
         output=report.output if report else None,
         counts={change: counts[change] for change in CHANGES if counts[change]},
+        slices=shown.slices if shown else [],
         tags=_by_tag(cases),
         checks=_by_check(cases),
         cases=cases,
@@ -113,6 +142,7 @@ def _side(
 ) -> Side:
     # A run that stopped early has asked no fair sample, so it has no interval.
     whole = score and score.total and score.passed + score.failed == score.total
+    sources = {outcome.agreement for outcome in measured.outcomes} if measured else set()
     return Side(
         tier=placement.tier,
         model=placement.model,
@@ -121,6 +151,7 @@ def _side(
         answered_by=measured.answered_by if measured else [],
         usage=measured.usage if measured else None,
         reused=bool(measured and measured.reused),
+        logged="Logged" in sources and "Asked" not in sources,
         profile=profile,
     )
 
@@ -133,6 +164,7 @@ def _answer(outcome: CaseOutcome | None) -> Answer | None:
         reason=outcome.reason,
         checks=outcome.checks,
         excerpt=outcome.excerpt,
+        agreement=outcome.agreement,
         trajectory=outcome.trajectory,
         lapse=outcome.lapse,
         seconds=outcome.seconds,
@@ -142,18 +174,26 @@ def _answer(outcome: CaseOutcome | None) -> Answer | None:
 
 
 def _change(before: Answer | None, after: Answer | None) -> Change:
-    match before and before.result, after and after.result:
-        case "Pass", "Fail":
+    match _standing(before), _standing(after):
+        case _, "Unjudged":
+            return "Unjudged"
+        case ("Pass" | "Win" | "Unjudged", "Fail") | ("Win", "Pass"):
             return "Regressed"
         case _, "Fail":
             return "Failed"
         case ("Error", _) | (_, "Error"):
             return "Error"
-        case "Fail", "Pass":
+        case ("Fail", "Pass" | "Win") | ("Pass" | "Unjudged", "Win"):
             return "Improved"
-        case _, "Pass":
+        case _, "Pass" | "Win":
             return "Passed"
     return "Unasked"
+
+
+def _standing(answer: Answer | None) -> str | None:
+    if answer is None:
+        return None
+    return answer.agreement if answer.agreement in ("Win", "Unjudged") else answer.result
 
 
 def _input(case: Case) -> str | None:
@@ -171,12 +211,15 @@ def _cases(candidate: Measurement, baseline: Measurement | None, shown: SetShown
     rows = []
     for id_, case in known.items():
         before, after = _answer(theirs.get(id_)), _answer(ours.get(id_))
+        quoted = (each.reference for each in (ours.get(id_), written.get(id_)) if each)
         rows.append(
             CaseRow(
                 id=id_,
                 change=_change(before, after),
                 critical=case.critical,
                 tags=list(dict.fromkeys(case.tags)),
+                top_up=case.top_up,
+                reference=next(filter(None, quoted), None),
                 input=written[id_].input if id_ in written else None,
                 baseline=before,
                 candidate=after,
@@ -189,7 +232,7 @@ def _by_tag(cases: list[CaseRow]) -> list[TagGroup]:
     tags: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for case in cases:
         passed = [side for side in SIDES if (answer := case.answer(side)) and answer.result == "Pass"]
-        for tag in case.tags:
+        for tag in [case.top_up] if case.top_up else case.tags:
             tags[tag].update(["cases", *passed, case.change])
     groups = [
         TagGroup(

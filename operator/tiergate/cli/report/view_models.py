@@ -6,10 +6,12 @@ from pydantic import Field
 
 from tiergate.api.base import Model
 from tiergate.api.output import OutputModel
-from tiergate.api.parts.verdict import Bounds, Phase, RequestProfile, Score
-from tiergate.evals.exchange.report import CheckOutcome, Lapse, TokenUsage
+from tiergate.api.parts.verdict import AgreementScore, Bounds, Phase, RequestProfile, Score
+from tiergate.evals.exchange.report import Agreement, CheckOutcome, JudgeTest, Lapse, TokenUsage
+from tiergate.evals.verdict.slices import SliceState
 
-Change = Literal["Regressed", "Failed", "Error", "Unasked", "Improved", "Passed"]  # In the order shown.
+# In the order shown. Unjudged is a difference from the reference that may be no worse.
+Change = Literal["Regressed", "Failed", "Error", "Unjudged", "Unasked", "Improved", "Passed"]
 SideName = Literal["baseline", "candidate"]
 
 CHANGES: tuple[Change, ...] = get_args(Change)
@@ -49,7 +51,34 @@ class Side(OutputModel):
     answered_by: list[str]
     usage: TokenUsage | None
     reused: bool
+    logged: bool  # Its answers are the log's, so it was not asked for them.
     profile: RequestProfile | None
+
+    @property
+    def origin(self) -> str:
+        return " (the log)" if self.logged else " (reused)" * self.reused
+
+
+class Judge(OutputModel):
+    """The run's judge. It is tested, and has a skill, only once an answer differs from its reference."""
+
+    tier: str
+    model: str
+    skill: float | None
+    fit: bool | None
+    counts_wins: bool | None  # False if length sways it.
+    test: JudgeTest | None
+
+
+class SliceRow(OutputModel):
+    """One tag against the whole margin. Unless it is Worse, what nobody judged counts as lost."""
+
+    tag: str
+    state: SliceState
+    cases: int = 0
+    lost: int = 0
+    gained: int = 0
+    difference: Bounds | None = None
 
 
 class Answer(OutputModel):
@@ -59,6 +88,7 @@ class Answer(OutputModel):
     reason: str
     checks: list[CheckOutcome]
     excerpt: str
+    agreement: Agreement | None
     trajectory: list[str]
     lapse: Lapse | None
     seconds: float | None
@@ -73,7 +103,9 @@ class CaseRow(OutputModel):
     change: Change
     critical: bool
     tags: list[str]
+    top_up: str | None  # The one tag that it counts for.
     input: str | None
+    reference: str | None  # Where the candidate's answer is not the same.
     baseline: Answer | None
     candidate: Answer | None
 
@@ -125,13 +157,17 @@ class RunView(About):
     currency: str | None = None
     margin: float | None
     agreement: bool
+    agreement_score: AgreementScore | None = None
+    shows: str | None = None  # What a pass on references shows, and what it assumes.
     costs_more: bool
     candidate: Side
     baseline: Side | None
+    judge: Judge | None
     judge_usage: TokenUsage | None
     stopped: str | None
     output: str | None
     counts: dict[Change, int]
+    slices: list[SliceRow]
     tags: list[TagGroup]
     checks: list[Group]
     cases: list[CaseRow]

@@ -37,10 +37,32 @@ _COLOURS = {
         "green",
     ),
     **dict.fromkeys(
-        ["Held", "Failed", "Fail", "Regressed", "Refused", "Unreachable", "KnownFailure", "NoFallback"], "red"
+        [
+            "Held",
+            "Failed",
+            "Fail",
+            "Regressed",
+            "Worse",
+            "Refused",
+            "Unreachable",
+            "KnownFailure",
+            "NoFallback",
+        ],
+        "red",
     ),
     **dict.fromkeys(
-        ["Inconclusive", "Error", "Waiting", "Unobserved", "Unknown", "Stale", "Requested"], "yellow"
+        [
+            "Inconclusive",
+            "Error",
+            "Waiting",
+            "Unobserved",
+            "Unknown",
+            "Unjudged",
+            "Unsettled",
+            "Stale",
+            "Requested",
+        ],
+        "yellow",
     ),
     **dict.fromkeys(["Evaluating", "Canary", "Running", "Pending", "Gated", "Reverified"], "cyan"),
 }

@@ -56,10 +56,14 @@ def looks_of(plan: RunInput) -> list[Look]:
 
 
 def in_seeded_order(plan: RunInput) -> list[Case]:
+    return seeded_order(plan.suite, plan.terms)
+
+
+def seeded_order(eval_set: ResolvedEvalSet, terms: Terms) -> list[Case]:
     """The sample, and then the top-ups. It goes by the ids, so moving cases about changes nothing."""
-    sampled = {case.id for case in sample_of(plan.suite)}
+    sampled = {case.id for case in sample_of(eval_set)}
 
     def place(case: Case) -> tuple[bool, bytes]:
-        return case.id not in sampled, sha256(f"{plan.terms.seed}\n{case.id}".encode()).digest()
+        return case.id not in sampled, sha256(f"{terms.seed}\n{case.id}".encode()).digest()
 
-    return sorted(plan.suite.cases, key=place)
+    return sorted(eval_set.cases, key=place)

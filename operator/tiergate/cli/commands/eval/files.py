@@ -1,6 +1,7 @@
 """The files that `tiergate eval` writes. Each format is imported only if it is asked for."""
 
 from tiergate.cli.commands.eval.output import Printed
+from tiergate.cli.report.saved import local_report, view_of_local
 from tiergate.cli.ui.git_ignore import STDOUT, keep_out_of_git
 from tiergate.local.options import Options
 from tiergate.local.running import Judged
@@ -21,11 +22,9 @@ def write_files(options: Options, result: Printed, runs: list[Judged]) -> None:
     if not (options.save_report or options.html):
         return
     from tiergate.cli.report.page import page
-    from tiergate.cli.report.saved import local_report, view_of_local
 
     for run in runs:
-        notes = [f"Replies taken from --replies: {run.replayed:,}."] * bool(run.replayed)
-        report = local_report(run.plan, run.report, run.verdict, notes)
+        report = local_report(run)
         if options.save_report:
             options.save_report.write_bytes(report.model_dump_json().encode() + b"\n")
         if options.html:

@@ -5,20 +5,24 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from pydantic.alias_generators import to_camel
+
 from tiergate.api.base import Json
 from tiergate.api.catalog import Placement
-from tiergate.api.output import OutputModel
-from tiergate.api.parts.verdict import Bounds, Phase, RequestProfile, Score, Verdict
-from tiergate.cli.report.figures import PROFILE_HEADER, is_agreement, profile_cells, remarks
-from tiergate.cli.ui.output import fraction, is_scored, table
+from tiergate.api.output import OutputModel, as_json
+from tiergate.api.parts.verdict import Phase, Verdict
+from tiergate.cli.report import text
+from tiergate.cli.report.figures import PROFILE_HEADER, profile_cells, remarks
+from tiergate.cli.report.saved import view_of_judged
+from tiergate.cli.report.view_models import RunView, Side
+from tiergate.cli.ui.output import Fields, as_text, fraction, is_scored, table
 from tiergate.cli.ui.terminal import escape
 from tiergate.costs.model import main_currency, money
 from tiergate.evals.excerpts import abridge
-from tiergate.evals.exchange.report import CaseOutcome, Measurement, is_pass
+from tiergate.evals.exchange.report import CaseOutcome
 from tiergate.evals.verdict.compute import baseline_of, divergence_of
 from tiergate.evals.verdict.drift import Divergence
 from tiergate.evals.verdict.messages import cause
-from tiergate.evals.verdict.profile import costs_more
 from tiergate.local.running import Judged
 
 if TYPE_CHECKING:
@@ -26,6 +30,11 @@ if TYPE_CHECKING:
 
 _CELL_WIDTH = 60
 FAILURES_SHOWN = 20
+_LOSSES_SHOWN = 5
+_OF_THE_VIEW = (
+    *("difference", "confidence", "set_size", "stopped", "costs_more"),
+    *("agreement", "agreement_score", "judge", "slices", "shows"),
+)
 
 
 class NoVerdict(OutputModel):
@@ -34,17 +43,6 @@ class NoVerdict(OutputModel):
     phase: Literal[Phase.ERROR] = Phase.ERROR
     reason: str
     message: str
-
-
-class SideScore(OutputModel, Score):
-    """One side's score, with who answered and how many calls this run made for it."""
-
-    tier: str
-    model: str
-    answered_by: list[str]
-    calls: int
-    reused: bool
-    profile: RequestProfile | None
 
 
 class Failure(CaseOutcome):
@@ -78,35 +76,38 @@ class Printed(OutputModel):
 
 
 class EvalResult(Printed):
-    """The verdict of one local run."""
+    """The verdict of one local run: its view, in the shape that `eval` documents."""
 
-    candidate: SideScore | None
-    baseline: SideScore | None
-    difference: Bounds | None
-    confidence: float | None
-    set_size: int | None
-    rule: str
-    digest: str
-    stopped: str | None
+    view: RunView
     partial: bool
     replayed: int
-    agreement: bool
-    costs_more: bool
-    output: str | None
     drift: Divergence | None
     failures: list[Failure]
 
     def to_json(self) -> Json:
         """`output` is there only if a program printed something."""
-        keys = super().to_json() | {"drift": asdict(self.drift) if self.drift else None}
-        return {key: value for key, value in keys.items() if value or key != "output"}
+        view = self.view
+        own = {"partial", "replayed", "failures", *Printed.model_fields}
+        keys = {
+            to_camel(name): as_json(getattr(self, name)) for name in type(self).model_fields if name in own
+        }
+        keys |= {name: _side_json(getattr(view, name)) for name in ("candidate", "baseline")}
+        keys |= {to_camel(name): as_json(getattr(view, name)) for name in _OF_THE_VIEW}
+        keys |= {"rule": view.eval_set.rule, "digest": view.eval_set.digest}
+        keys |= {"drift": asdict(self.drift) if self.drift else None}
+        return keys | ({"output": view.output} if view.output else {})
 
     def as_text(self) -> str:
-        blocks = [_failure_table(self.failures), _score_table(self)]
-        if self.output and self.phase == Phase.ERROR:
-            blocks.append("\n".join(["The output ended with:", *map(escape, self.output.splitlines())]))
-        notes = remarks(agreement=self.agreement, costs_more=self.costs_more)
-        notes += [f"Replies taken from --replies: {self.replayed:,}."] * bool(self.replayed)
+        view = self.view
+        blocks = [
+            _losses(view) if view.agreement_score else _failure_table(self.failures),
+            _score_table(view),
+        ]
+        slices = text.slice_table(view, FAILURES_SHOWN, "-o json")
+        blocks.append(as_text([Fields(text.agreement_rows(view.agreement_score, view.judge)), *slices]))
+        if view.output and self.phase == Phase.ERROR:
+            blocks.append("\n".join(["The output ended with:", *map(escape, view.output.splitlines())]))
+        notes = map(escape, filter(None, [*view.notes, view.shows]))
         return "\n\n".join(filter(None, [*blocks, "\n".join(notes), self.last_lines()]))
 
 
@@ -136,16 +137,15 @@ class Summary(Printed):
     """The result of several runs."""
 
     def table_of(self, title: str, runs: list[Listed]) -> str:
-        results = [run.result for run in runs if run.result]
-        agreement = bool(results) and all(result.agreement for result in results)
+        views = [run.result.view for run in runs if run.result]
+        agreement = bool(views) and all(view.agreement for view in views)
         rows = []
         for run in runs:
-            result = run.result if run.phase and is_scored(run.phase) else None
-            ours, theirs = (result.candidate, result.baseline) if result else (None, None)
+            view = run.result.view if run.result and run.phase and is_scored(run.phase) else None
             scores = [
-                fraction(ours),
-                fraction(theirs),
-                *profile_cells(ours.profile if ours else None, result.currency if result else None),
+                fraction(view.candidate.score if view else None),
+                fraction(view.baseline.score if view and view.baseline else None),
+                *profile_cells(view.candidate.profile if view else None, view.currency if view else None),
             ]
             rows.append([run.name, run.model, run.phase or "not tried", *scores])
         header = [title, "MODEL", "RESULT", "AGREED" if agreement else "PASSED", "BASELINE", *PROFILE_HEADER]
@@ -153,9 +153,17 @@ class Summary(Printed):
         notes += [
             f"{run.name}: {remark}"
             for run in runs
-            for remark in remarks(costs_more=bool(run.result and run.result.costs_more))
+            for remark in remarks(costs_more=bool(run.result and run.result.view.costs_more))
         ]
-        notes += remarks(agreement=any(result.agreement for result in results))
+        notes += [
+            f"{run.name}: {name.lower()}: {value}."
+            for run in runs
+            if run.result and (view := run.result.view).agreement_score
+            for name, value in text.agreement_rows(view.agreement_score, view.judge)
+            if value
+        ]
+        notes += dict.fromkeys(view.shows for view in views if view.shows)
+        notes += remarks(agreement=any(view.agreement for view in views))
         blocks = [table(header, rows) if rows else "", "\n".join(map(escape, notes)), self.last_lines()]
         return "\n\n".join(filter(None, blocks))
 
@@ -200,56 +208,39 @@ def spending(verdicts: Iterable[Verdict]) -> dict[str, Any]:
 
 
 def result_of(run: Judged) -> EvalResult:
-    plan, report, verdict = run.plan, run.report, run.verdict
-    baseline = baseline_of(plan, report)
-    reused = baseline is not None and baseline is plan.stored_baseline
+    view, outcomes = view_of_judged(run), {outcome.id: outcome for outcome in run.report.candidate.outcomes}
+    failed = (case for case in view.cases if case.candidate and case.candidate.result != "Pass")
     return EvalResult(
-        phase=verdict.phase,
-        reason=verdict.reason,
-        message=verdict.message,
-        candidate=_side_score(report.candidate, verdict.candidate, verdict.candidate_profile, reused=False),
-        baseline=_side_score(baseline, verdict.baseline, verdict.baseline_profile, reused=reused),
-        difference=verdict.difference,
-        confidence=verdict.confidence,
-        set_size=verdict.set_size,
-        tokens=verdict.tokens,
-        cost=verdict.cost,
-        cost_is_upper_bound=verdict.cost_is_upper_bound,
-        currency=verdict.currency,
-        rule=plan.suite.gate.rule,
-        digest=plan.digest,
-        stopped=report.stopped,
+        **{name: getattr(view, name) for name in Printed.model_fields},
+        view=view,
         partial=run.partial,
         replayed=run.replayed,
-        agreement=is_agreement(report),
-        costs_more=costs_more(verdict),
-        output=report.output,
-        drift=divergence_of(plan.suite, report.candidate, baseline),
-        failures=_failures(report.candidate, baseline),
+        drift=divergence_of(run.plan.suite, run.report.candidate, baseline_of(run.plan, run.report)),
+        failures=[
+            Failure(**dict(outcomes[case.id]), baseline=case.baseline and case.baseline.result)
+            for case in sorted(failed, key=lambda case: not case.critical)
+        ],
     )
 
 
-def _side_score(
-    side: Measurement | None, score: Score | None, profile: RequestProfile | None, *, reused: bool
-) -> SideScore | None:
-    if side is None or score is None:
+def _side_json(side: Side | None) -> Json | None:
+    if side is None or side.score is None:
         return None
-    return SideScore(
-        **dict(score),
-        tier=side.placement.tier,
-        model=side.placement.model,
-        answered_by=side.answered_by,
-        calls=0 if reused else side.usage.calls,
-        reused=reused,
-        profile=profile,
+    shown = {key: value for key, value in side.to_json().items() if key not in ("score", "interval", "usage")}
+    return (
+        side.score.model_dump() | shown | {"calls": side.usage.calls if side.usage and not side.reused else 0}
     )
 
 
-def _failures(candidate: Measurement, baseline: Measurement | None) -> list[Failure]:
-    """Critical cases come first, and then those that the baseline passed."""
-    before = {outcome.id: outcome.result for outcome in baseline.outcomes} if baseline else {}
-    failures = [Failure(**dict(o), baseline=before.get(o.id)) for o in candidate.outcomes if not is_pass(o)]
-    return sorted(failures, key=lambda failure: (not failure.critical, failure.baseline != "Pass"))
+def _losses(view: RunView) -> str:
+    """Without their inputs, which are production's and do not belong in a CI log."""
+    cases = [case for case in view.cases if case.change in text.NOT_PASSED]
+    shown = [text.details(case, with_input=False) for case in cases[:_LOSSES_SHOWN]]
+    return "\n\n".join(filter(None, [as_text(shown), _more(len(cases) - len(shown))]))
+
+
+def _more(count: int) -> str:
+    return f"... and {count} more; -o json lists them all" if count else ""
 
 
 def _failure_table(failures: list[Failure]) -> str:
@@ -265,21 +256,21 @@ def _failure_table(failures: list[Failure]) -> str:
     ]
     if not rows:
         return ""
-    more = f"\n... and {len(failures) - len(rows)} more; -o json lists them all" * (len(failures) > len(rows))
-    return table(["CASE", "RESULT", "BASELINE", "CAUSE", "REPLY"], rows, _CELL_WIDTH) + more
+    shown = table(["CASE", "RESULT", "BASELINE", "CAUSE", "REPLY"], rows, _CELL_WIDTH)
+    return "\n".join(filter(None, [shown, _more(len(failures) - len(rows))]))
 
 
-def _score_table(result: EvalResult) -> str:
+def _score_table(view: RunView) -> str:
     rows = [
         [
-            name + " (reused)" * side.reused,
+            name + side.origin,
             side.tier,
             side.model,
-            *map(str, (side.passed, side.failed, side.total)),
-            *profile_cells(side.profile, result.currency),
+            *map(str, (side.score.passed, side.score.failed, side.score.total)),
+            *profile_cells(side.profile, view.currency),
         ]
-        for name, side in (("baseline", result.baseline), ("candidate", result.candidate))
-        if side
+        for name, side in view.sides.items()
+        if side.score
     ]
-    counts = ["AGREED", "DIFFERED"] if result.agreement else ["PASSED", "FAILED"]
+    counts = ["AGREED", "DIFFERED"] if view.agreement else ["PASSED", "FAILED"]
     return table(["", "TIER", "MODEL", *counts, "TOTAL", *PROFILE_HEADER], rows) if rows else ""

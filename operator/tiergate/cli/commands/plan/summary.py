@@ -19,12 +19,14 @@ from tiergate.cli.live.forecast import Forecast
 from tiergate.cli.live.overlay import Overlay
 from tiergate.evals.checks.judging.judge import LlmJudge
 from tiergate.evals.checks.registry import needs_judge, uses_reference
-from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
+from tiergate.evals.exchange.run_input import RunInput
 from tiergate.gate.decide import decide
 from tiergate.gate.rules.canary import steps_for
 from tiergate.gate.rules.evidence import evidence_status
 from tiergate.gate.run_input import input_of_run
 from tiergate.gate.steps import Hold
+from tiergate.runner.pair_judge import calls_of_a_test
+from tiergate.runner.references import References, Source
 from tiergate.stored.reports import Reports
 
 _CANARY_OFF = (Action.CANARY_PAUSED, Action.CANARY_ENDED)
@@ -99,15 +101,29 @@ def _planned(run: Run, *, in_flight: bool) -> PlannedRun:
     )
 
 
-def _calls_of(case: Case, suite: ResolvedEvalSet) -> tuple[int, int]:
-    """The fewest and the most calls for one answer. orJudge may ask twice, and a probe once."""
+def _calls_of(case: Case, run_input: RunInput, source: Source | None) -> tuple[int, int]:
+    """The fewest and the most calls for one case. orJudge may ask twice, and a probe once."""
+    suite = run_input.suite
     judged = [
         spec for spec in (*case.checks, *(suite.checks if case.inherit_checks else ())) if needs_judge(spec)
     ]
-    maybe = sum(spec.type != LlmJudge.type for spec in judged)
-    most = len(judged) + sum(map(uses_reference, judged))
+    always, pairs = sum(spec.type == LlmJudge.type for spec in judged), sum(map(uses_reference, judged))
     loops = case.reference is None and (suite.request.tools if case.tools is None else case.tools)
-    return 1 + len(judged) - maybe, (suite.request.max_steps if loops else 1) + most
+    fewest, most = 1 + always, (suite.request.max_steps if loops else 1) + len(judged) + pairs
+    rounds = suite.gate.repeats + run_input.terms.extra_asks.for_case(case.id)
+    if source:  # The baseline's one answer is the reference, and only the other checks judge it.
+        asked = source == "Asked"
+        return rounds * fewest + asked + always, rounds * most + asked + len(judged) - pairs
+    rounds += suite.gate.repeats if run_input.baseline and not run_input.stored_baseline else 0
+    return rounds * fewest, rounds * most
+
+
+def calls_of_run(run_input: RunInput) -> tuple[int, int]:
+    """The judge is tested at the first difference, so its test is not among the fewest calls."""
+    references = References(run_input)
+    each = (_calls_of(case, run_input, references.source(case)) for case in run_input.suite.cases)
+    fewest, most = map(sum, zip(*each, strict=True))
+    return fewest, most + calls_of_a_test(run_input)
 
 
 def with_calls(planned: PlannedRun, world: Overlay, future: Forecast) -> PlannedRun:
@@ -125,7 +141,5 @@ def with_calls(planned: PlannedRun, world: Overlay, future: Forecast) -> Planned
     reused = run_input.stored_baseline is not None
     if suite.harness:
         return planned.model_copy(update={"calls": None, "max_calls": None, "baseline_reused": reused})
-    rounds, extra = suite.gate.repeats * (2 if run.baseline and not reused else 1), fresh.terms.extra_asks
-    each = [[(rounds + extra.for_case(case.id)) * n for n in _calls_of(case, suite)] for case in suite.cases]
-    calls, most = map(sum, zip(*each, strict=True))
+    calls, most = calls_of_run(run_input)
     return planned.model_copy(update={"calls": calls, "max_calls": most, "baseline_reused": reused})

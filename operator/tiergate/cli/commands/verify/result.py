@@ -11,6 +11,9 @@ from tiergate.api.tierdecision import EndedRun
 from tiergate.cli.audit.evidence import Damaged, Evidence, read_file
 from tiergate.cli.audit.record_files import read_records
 from tiergate.cli.audit.verification import verified
+from tiergate.cli.report.agreement import judge_of
+from tiergate.cli.report.text import agreement_rows
+from tiergate.cli.report.view_models import Judge
 from tiergate.cli.ui.output import Block, Fields, State, cause_text, counted
 
 
@@ -24,12 +27,13 @@ class Verification(OutputModel):
     record: int | None = None
     cause: Cause | None = None
     result: EndedRun | None = None
+    judge: Judge | None = None
 
 
 def verify_file(file: Path, record_files: Sequence[str]) -> Verification:
     try:
         evidence = Evidence.parse(read_file(file))
-        verified(evidence)
+        _, report = verified(evidence)
         record, key = evidence.record, ObjectKey(evidence.namespace, evidence.record.agent)
         if record_files and record not in read_records(record_files).get(key, []):
             raise Damaged(f"its record {record.sequence} of {key} is not among the given records")
@@ -48,6 +52,7 @@ def verify_file(file: Path, record_files: Sequence[str]) -> Verification:
         record=record.sequence,
         cause=record.cause,
         result=evidence.result,
+        judge=judge_of(report),
     )
 
 
@@ -63,6 +68,7 @@ def blocks(found: Verification) -> list[Block]:
         ("Candidate", f"{run.candidate.tier} ({run.candidate.model})"),
         ("Baseline", f"{run.baseline.tier} ({run.baseline.model})" if run.baseline else ""),
         ("Verdict", State(f"{verdict.phase} ({verdict.message})")),
+        *agreement_rows(verdict.agreement, found.judge),
         ("EvalSet", f"{used.name}, {used.rule}{size}, {used.digest}"),
         ("Caused by", cause_text(found.cause)),
     ]

@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from itertools import cycle, islice
 from random import Random
 from typing import Any, NamedTuple
 
 from tiergate.api.evalset import Case, Request
-from tiergate.evals.checks.prompt import tools_for
+from tiergate.evals.checks.prompt import Prompt, prompt_for
 from tiergate.evals.checks.reference import MatchesReference
 from tiergate.evals.checks.reply import Reply, ToolCall
 
@@ -23,12 +23,20 @@ _SHARE_OF_FACTS = 0.7
 
 # A list's own numbers are no facts.
 _NUMBER = re.compile(r"(?<![\w.,])\d{1,12}(?!\d|[.)] [A-Z*])")
-_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}\b")
+# A word before a colon is a field's label.
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}\b(?![\w ]{0,30}\**:)")
 _NEGATION = re.compile(
     r"(?<=\bcan)not\b|(?<!\bca)(?<!\bwo)n['\u2019]t\b| (?:not|never|nicht|nunca|n\u00e3o)\b"
 )
 _VERB = re.compile(r"\b(?:(is|are|was|were|will|can|should|must)|(ist|sind|wurde|wird|kann))(?= \w)")
+_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|$)", re.MULTILINE)
+# A question, a lead-in or an offer of help states nothing that a negation would make false.
+_NO_CLAIM = re.compile(
+    r"[?:]\W{0,4}$|^\W*(?:Here|If|Please|Once|Should|Feel|Let|Hier|Wenn|Falls|Bitte)\b"
+    r"|hesitate|not only|nicht nur"
+)
 _ENGLISH = re.compile(r"\b(?:the|your|and|is|with)\b")
+_LONGEST_READ = 10_000  # Facts are looked for in this many characters.
 _BETWEEN_SENTENCES = re.compile(r"(?<=\w\w[.!?]) (?=[A-Z])")
 
 
@@ -40,20 +48,24 @@ class Planted(NamedTuple):
     changed: Reply
 
 
+def pairs_of_each_kind(references: int) -> int:
+    return min(PAIRS_OF_EACH_KIND, _MOST_PAIRS_OF_ONE_CASE * references)
+
+
 def planted_pairs(
     request: Request, checks: Sequence[tuple[Case, MatchesReference]]
 ) -> tuple[list[Planted], list[Planted]]:
     """The defects and the controls. They go by the cases alone, so trying again draws no kinder ones."""
     chance, drawn = Random(0), sorted(checks, key=lambda each: each[0].id)
     chance.shuffle(drawn)
-    count = min(PAIRS_OF_EACH_KIND, _MOST_PAIRS_OF_ONE_CASE * len(drawn))
+    count = pairs_of_each_kind(len(drawn))
     chosen = list(islice(cycle(drawn), 2 * count))
     references = [check.reference for _, check in drawn]
     distinct = list({repr(reference): reference for reference in references}.values())
     defects = []
     for case, check in chosen[:count]:
-        tools = [tool.name for tool in tools_for(request, case)]
-        spoiler = _Spoiler(chance, chance.sample(distinct, min(_OTHERS, len(distinct))), tools)
+        others = chance.sample(distinct, min(_OTHERS, len(distinct)))
+        spoiler = _Spoiler(chance, others, prompt_for(request, case))
         tried = (spoiler.reply(check.reference) for _ in range(_TRIES))
         changed = next((each for each in tried if not check.evaluate(each).passed), None)
         defects.append(Planted(case, check.reference, changed or Reply("...")))
@@ -66,8 +78,10 @@ def planted_pairs(
 class _Spoiler:
     """Makes one thing wrong in a reply."""
 
-    def __init__(self, chance: Random, others: list[Reply], tools: list[str]) -> None:
-        self._chance, self._others, self._tools = chance, others, tools
+    def __init__(self, chance: Random, others: list[Reply], prompt: Prompt) -> None:
+        self._chance, self._others = chance, others
+        self._tools = [tool.name for tool in prompt.tools]
+        self._asked = prompt.messages[-1].text if prompt.messages else ""
 
     def reply(self, reference: Reply) -> Reply:
         chance = self._chance
@@ -76,7 +90,8 @@ class _Spoiler:
         is_prose = not reference.calls and reference.document is None and not _is_label(reference.answer)
         if is_prose and chance.random() < 0.5:
             return Reply(reference.answer[: len(reference.answer) // 2])
-        return chance.choice(self._others)
+        unlike = [other for other in self._others if not (is_prose and _are_alike(reference, other))]
+        return chance.choice(unlike or self._others)
 
     def _with_a_wrong_fact(self, reference: Reply) -> Reply | None:
         if reference.calls:
@@ -115,20 +130,37 @@ class _Spoiler:
 
     def _text(self, text: str) -> str | None:
         """None if it has no fact that code can find."""
+        chance, read = self._chance, text[:_LONGEST_READ]
         names = {name for other in self._others for name in _NAME.findall(other.answer) if name not in text}
-        changes: list[tuple[re.Pattern[str], Callable[[re.Match[str]], str]]] = [
-            (_NUMBER, lambda found: str(int(found[0]) + self._chance.randint(2, 9))),
-            (_NEGATION, lambda _: "")
-            if _NEGATION.search(text)
-            else (_VERB, lambda found: f"{found[0]} {'not' if found[1] else 'nicht'}"),
-        ]
-        if names:
-            changes.append((_NAME, lambda _: self._chance.choice(sorted(names))))
-        if not (possible := [change for change in changes if change[0].search(text)]):
+        numbers = [(found, str(int(found[0]) + chance.randint(2, 9))) for found in _NUMBER.finditer(read)]
+        # With another name in the place of one from the question, the answer itself is still right.
+        own = (found for found in _NAME.finditer(read) if names and found[0] not in self._asked)
+        choices = sorted(names)
+        renamed = [(found, chance.choice(choices)) for found in own]
+        if not (kinds := [kind for kind in (numbers, renamed, _negated(read)) if kind]):
             return None
-        pattern, change = self._chance.choice(possible)
-        found = self._chance.choice(list(pattern.finditer(text)))
-        return text[: found.start()] + change(found) + text[found.end() :]
+        found, wrong = chance.choice(chance.choice(kinds))
+        return text[: found.start()] + wrong + text[found.end() :]
+
+
+def _negated(text: str) -> list[tuple[re.Match[str], str]]:
+    """The change, if there is one, that turns the first claim of a text into its opposite."""
+    for sentence in _SENTENCE.finditer(text):
+        if _NO_CLAIM.search(sentence[0]):
+            continue
+        if found := _NEGATION.search(text, *sentence.span()):
+            return [(found, "")]
+        if found := _VERB.search(text, *sentence.span()):
+            return [
+                (found, "cannot" if found[0] == "can" else f"{found[0]} {'not' if found[1] else 'nicht'}")
+            ]
+    return []
+
+
+def _are_alike(one: Reply, other: Reply) -> bool:
+    """Agents often give one answer to many cases, and then another case's answer is no defect."""
+    words, others = (set(each.answer.casefold().split()) for each in (one, other))
+    return 2 * len(words & others) > min(len(words), len(others))
 
 
 def _is_label(text: str) -> bool:
@@ -153,6 +185,7 @@ def _reworded(reference: Reply, chance: Random) -> Reply:
     if _is_label(text):
         return reference
     versions = [_BETWEEN_SENTENCES.sub("\n\n", text)]
-    if _ENGLISH.search(text):
+    # A sentence that is added to code, a table or a signature would spoil it.
+    if text[0].isupper() and text[-1] in ".!?" and _ENGLISH.search(text):
         versions += [f"{text} I hope that helps.", f"Here is the answer. {text}"]
     return Reply(chance.choice([each for each in versions if each != text] or [text.replace(" ", "  ", 1)]))
