@@ -16,6 +16,7 @@ from dev.bench import (
     proxy,
     remap,
     runner,
+    scan,
     upgrades,
     watch,
 )
@@ -25,6 +26,8 @@ PARTS = {
     "eval": evals.speed,
     "tools": evals.against_other_tools,
     "throttled": evals.throttled,
+    "scan-log": scan.reading,
+    "scan": scan.whole,
     "downgrade": downgrade.measure,
     "upgrade": upgrades.measure,
     "fleet": fleet.measure,

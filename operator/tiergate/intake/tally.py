@@ -27,6 +27,9 @@ class Tally:
         self.left_out[cause] += count
         self.first.setdefault(cause, place)
 
+    def commonest(self, count: int) -> str:
+        return ", ".join(f"{cause} ({times:,})" for cause, times in self.left_out.most_common(count))
+
     def note(self, text: str) -> None:
         self.notes[text] = None
 

@@ -12,6 +12,7 @@ from tiergate.api.output import OutputModel
 from tiergate.costs.list_prices import list_price, with_list_prices
 from tiergate.costs.model import total
 from tiergate.costs.traffic import Tokens, Traffic
+from tiergate.evals.checks.judging.defects import PAIRS_OF_EACH_KIND
 from tiergate.gate.rules.eligibility import Eligibility
 from tiergate.gate.targets import baseline_for, usual_judge
 from tiergate.intake.selection import USUAL_SAMPLE
@@ -22,7 +23,8 @@ from tiergate.local.fleet_files import file_of, saved_in
 _FEWEST_CANARY_CALLS = 20
 # For the likely cost. Short answers mostly repeat the reference, and long ones go to the judge.
 _SHORT_ANSWER, _SHARE_OF_SHORT_ONES_JUDGED = 30, 0.15
-_JUDGE_TEST_CALLS, _JUDGE_PROMPT, _JUDGE_ANSWER = 180, 300, 60
+_JUDGE_PROMPT, _JUDGE_ANSWER = 300, 60
+_JUDGE_TEST_CALLS = 4 * PAIRS_OF_EACH_KIND  # Defects and controls, each in both orders.
 
 
 class AgentForecast(OutputModel):
@@ -157,8 +159,8 @@ class Agent:
         for cases, tier in runs:
             yield cases, tokens, catalog.price_of(catalog.placement(tier))
             yield 2 * judged * cases, pair, judge
-        if any(cases for cases, _ in runs):
-            yield _JUDGE_TEST_CALLS, pair, judge
+        if any(cases for cases, _ in runs):  # One search tests its judge once, and so does a check-up.
+            yield _JUDGE_TEST_CALLS * (len(self.moved) + bool(self.candidates(applied))), pair, judge
 
 
 def _list_price(arm: Arm, catalog: TierCatalog, now: datetime) -> Price | None:

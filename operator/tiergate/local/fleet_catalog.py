@@ -65,9 +65,11 @@ def gateway_catalog(
     path = out / CATALOG_FILE if out else None
     earlier = _the_catalog(saved_in(path)) if path and path.exists() else None
     calls: Counter[str] = Counter()
+    # A log names a model's provider. The gateway wants that only if the models to try have theirs.
+    as_asked = str if any("/" in name for name in tries) else _without_provider
     for arm in arms:
         if arm.models:
-            calls[arm.asked_as or arm.models[0]] += arm.calls
+            calls[arm.asked_as or as_asked(arm.models[0])] += arm.calls
     logged = [name for name, _ in calls.most_common()]
     before = [tier.model for tier in earlier.spec.tiers] if earlier else []
     models = _distinct([*before, *(name for name in logged if not _is_among(name, tries))], tries)
@@ -88,7 +90,16 @@ def gateway_catalog(
         "spec": spec,
     }
     draft = draft_of(path, _HEADER + dump([manifest]))
-    return _the_catalog(draft.manifests), draft
+    catalog = _the_catalog(draft.manifests)
+    if all(each.url != url for each in catalog.spec.endpoints):
+        raise Problem(
+            Reason.USAGE_ERROR, f"{path} was edited, and has another URL; change it there, or use -f"
+        )
+    return catalog, draft
+
+
+def _without_provider(model: str) -> str:
+    return model.partition("/")[2] or model
 
 
 def _is_among(model: str, others: Iterable[str]) -> bool:

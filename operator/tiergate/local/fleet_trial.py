@@ -139,8 +139,7 @@ class AgentTrial:
         rows = self._rows(tier, tally)
         sample = _Sample(tally, tally.kept + tally.left_out.total())
         if not rows:
-            causes = ", ".join(f"{count:,} {cause}" for cause, count in tally.left_out.most_common(2))
-            return replace(sample, problem=f"none of its calls can be a case: {causes}")
+            return replace(sample, problem=f"none of its calls can be a case: {tally.commonest(2)}")
         fit = _fitted(rows, key)
         draft = agent_draft(self._shared.out, key, fit, catalog=agent.catalog.metadata.name, tier=tier)
         found = draft.manifests
@@ -182,6 +181,8 @@ class AgentTrial:
         elif verdict.phase == Phase.PASSED:
             self._notes.append(f"the live answers of {who} pass against {safe.tier}")
         elif verdict.phase == Phase.INCONCLUSIVE:
+            # Too few calls are no alarm. Many differences that no fit judge could weigh are one.
+            self._is_unfinished |= bool(verdict.difference and verdict.difference.upper < 0)
             self._notes.append(f"the live answers of {who} are not shown to be as good: {verdict.message}")
 
     async def _search(

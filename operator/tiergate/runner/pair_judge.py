@@ -16,6 +16,7 @@ from tiergate.evals.exchange.run_input import RunInput
 from tiergate.evals.verdict.judge_quality import LEAST_SKILL, skill_of, trust_in
 from tiergate.runner.budget import RunBudget
 from tiergate.runner.faults import Fatal, NoVerdict, RequestError, RunStopped
+from tiergate.runner.references import References
 from tiergate.runner.workers import work_through
 
 AskJudge = Callable[[Question, Case], Awaitable[CheckOutcome]]  # Raises RequestError.
@@ -67,10 +68,16 @@ class PairJudge:
     """One run's judge of differences. It is tested at the first one, so equal answers cost no call."""
 
     def __init__(
-        self, run_input: RunInput, ask: AskJudge, ledger: RunBudget, on_test: Callable[[JudgeTest], None]
+        self,
+        run_input: RunInput,
+        ask: AskJudge,
+        references: References,
+        ledger: RunBudget,
+        on_test: Callable[[JudgeTest], None],
     ) -> None:
         self._input, self._ask, self._ledger, self._on_test = run_input, ask, ledger, on_test
         self.test = run_input.inherited.judge_test if run_input.inherited else None
+        self._references = references
         self._testing = asyncio.Lock()
         self._pairs = self._unreadable = 0
 
@@ -129,7 +136,8 @@ class PairJudge:
         return Finding(*finding_of(said, strict=strict), leaning_of(said))
 
     async def _tested(self) -> JudgeTest:
-        defects, controls = planted_pairs(self._input.suite.request, _judged_checks(self._input))
+        checks = self._references.to_plant_on(_judged_checks(self._input))
+        defects, controls = planted_pairs(self._input.suite.request, checks)
         found = Counter(each.agreement for each in await self._findings(defects))
         test = JudgeTest(defects=len(defects), defects_worse=found["Loss"], defects_better=found["Win"])
         if skill_of(test) < LEAST_SKILL:  # No control can raise it.

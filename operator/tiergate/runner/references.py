@@ -4,6 +4,7 @@ from typing import Literal
 
 from tiergate.api.evalset import Case
 from tiergate.evals.checks.prompt import is_asked_as_logged
+from tiergate.evals.checks.reference import MatchesReference
 from tiergate.evals.checks.registry import uses_reference
 from tiergate.evals.checks.reply import Reply
 from tiergate.evals.evalset.validation import LOGGED_TOKENS
@@ -62,7 +63,16 @@ class References:
 
     def take(self, case: Case) -> Reply | None:
         """The baseline's fresh answer, or None if it gave nothing to compare with."""
-        return self._fresh.pop(case.id, None)
+        return self._fresh.get(case.id)
+
+    def to_plant_on(self, checks: list[tuple[Case, MatchesReference]]) -> list[tuple[Case, MatchesReference]]:
+        """With the baseline's own answers. Another model's may be wrong, and no defect makes those worse."""
+        own = [
+            (case, check.against(self._fresh[case.id]) if case.id in self._fresh else check)
+            for case, check in checks
+            if case.id in self._fresh or self.source(case) != "Asked"
+        ]
+        return own or checks
 
     def candidate_wrote_some(self) -> bool:
         """Whether the candidate would be compared with its own answers, which proves nothing."""

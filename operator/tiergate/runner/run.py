@@ -113,7 +113,7 @@ class _Run:
             chat = self._chat(plan.judge, Request(), ledger.meter("judge"))
             judge = Judge(chat, partial(self._around_ask, plan.judge))
         self._references = References(plan)
-        self._pair_judge = PairJudge(plan, judge.ask, ledger, on_judge_test)
+        self._pair_judge = PairJudge(plan, judge.ask, self._references, ledger, on_judge_test)
         self._scorer = Scorer(
             plan.suite,
             judge=judge,

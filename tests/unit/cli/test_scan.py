@@ -264,10 +264,6 @@ def test_a_gateway_needs_no_catalog(desk, monkeypatch):
         monkeypatch.setitem(MODELS, tier, model)
     monkeypatch.setenv("TIERGATE_API_KEY_GATEWAY", "sk-scripted")
     desk.open(router(errs={"budget": 0.4}))
-    for model in MODELS.values():
-        desk.models.script(
-            f"openai/{model}", lambda body, model=model: desk.shop.reply(body | {"model": model})
-        )
     gateway = ("--url", desk.models.url, "--try", "gpt-4.1-nano", "--try", "gpt-4o-mini", "--out", "agents")
     assert desk.scan(source=gateway)["router"]["recommended"] == "gpt-4o-mini"
     assert any(note.startswith("gpt-4o-mini has the list price of openai/") for note in desk.totals["notes"])
@@ -280,6 +276,8 @@ def test_a_gateway_needs_no_catalog(desk, monkeypatch):
     desk.open(router(serving={"value": 1}, errs={"value": 0.4, "budget": 0.4}), day=1)
     assert desk.scan(source=gateway, code=1)["router"]["recommended"] == "gpt-4o"
     assert file.read_text() == edited
+    moved = ("--url", f"{desk.models.url}/new", *gateway[2:])
+    assert "has another URL" in desk.run(*SCAN, *moved, "--yes", code=2).stderr
     assert [tier["name"] for tier in yaml.safe_load(edited)["spec"]["tiers"]] == list(MODELS.values())
 
 

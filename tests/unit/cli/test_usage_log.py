@@ -89,7 +89,7 @@ def test_a_name_with_no_namespace_is_the_one_agent_that_has_it(read):
 
 
 def test_a_file_of_another_format_is_refused(read):
-    with pytest.raises(Problem, match="no call in the format litellm; 1 records that are no LiteLLM"):
+    with pytest.raises(Problem, match="no call in the format litellm; it has records that are no LiteLLM"):
         read([{"resourceSpans": []}])
 
 

@@ -61,7 +61,7 @@ class Log:
     def notes(self) -> list[str]:
         calls = sum(arm.calls for arms in self.agents.values() for arm in arms)
         scale = scaled(self.covered) if self.covered else "It covers no time that is known; give --window."
-        left_out = ", ".join(f"{n:,} {cause}" for cause, n in self.tally.left_out.most_common())
+        left_out = self.tally.commonest(8)
         return [
             f"The log has {calls:,} billed calls. {scale}",
             *[f"Not billed: {left_out}."] * bool(left_out),
@@ -115,7 +115,7 @@ def read_log(
             arm = arms[kind, name, model] = Arm(call.models, asked_as, spool.pool() if spool else None)
         _count(arm, call)
     if not arms:
-        causes = "".join(f"; {n:,} {cause}" for cause, n in tally.left_out.most_common(3))
+        causes = f"; it has {tally.commonest(3)}" if tally.left_out else ""
         raise Problem(Reason.FILE_ERROR, f"the log has no call in the format {log_format}{causes}")
     return Log(_by_agent(arms, namespace), window or span.covered, tally)
 

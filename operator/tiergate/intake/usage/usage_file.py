@@ -1,6 +1,7 @@
 """Reads monthly traffic from a CSV file."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 from tiergate.api.base import clip
@@ -88,7 +89,7 @@ def _entry(row: Row) -> tuple[ObjectKey, Traffic]:
     cached = _count(row.line, cells[_CACHED]) if _CACHED in cells else 0
     if cached > (tokens[0] or 0):
         raise BadLine(row.line, "it has more cached tokens than input tokens; input_tokens includes them")
-    key = ObjectKey(cells["namespace"].lower(), cells["agent"].lower())
+    key = ObjectKey(*(unicodedata.normalize("NFKC", cells[name]).lower() for name in ("namespace", "agent")))
     return key, Traffic.of(requests, tokens[0], tokens[1], cached)
 
 

@@ -30,13 +30,14 @@ def blocks(forecast: Forecast) -> Iterator[Block]:
     ]
     yield Table(["Agent", "On", "Cost a month", "Cases", "Calls", "Likely cost", "To do"], rows)
     yield from forecast.notes
+    cost = "an unknown amount" if forecast.likely_cost is None else money(forecast.likely_cost, currency)
     calls = counted(forecast.calls, "call")
     yield Fields(
         [
             ("Cost a month now", money(forecast.monthly_cost, currency, at_most=forecast.upper_bound)),
             (
                 "This scan",
-                f"about {calls} for {money(forecast.likely_cost, currency)}; less if verdicts come early",
+                f"about {calls} for {cost}; less if verdicts come early",
             ),
         ]
     )
