@@ -1,6 +1,7 @@
 """`make demo`: a scan, then a throwaway cluster with the real operator, and its story in kubectl."""
 
 import os
+import shlex
 import signal
 import sys
 import tempfile
@@ -13,13 +14,15 @@ from dev.demo.opening import scan_a_log
 from dev.demo.story import tell
 from dev.testbed.installation import installation
 from dev.testbed.ollama import Ollama
+from dev.testbed.scripted_models import ScriptedModels
 
 
 def main(*, live, keep):
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         directory = stack.enter_context(tempfile.TemporaryDirectory(prefix="tiergate-demo-"))
-        scan_a_log(Path(directory, "scan"))
+        shop = Path(directory, "scan")
+        scan_a_log(shop, stack.enter_context(ScriptedModels()))
         print("In a cluster, the gate decides.")
         print("Starting etcd, kube-apiserver, kube-controller-manager and the operator on loopback.")
         print("A stand-in node runs each Job's pod as a local process. Your own kubeconfig is not used.")
@@ -32,7 +35,8 @@ def main(*, live, keep):
             with suppress(KeyboardInterrupt):
                 print("\nThe cluster stays up until you press Ctrl-C. In another terminal:\n")
                 print(console.exports())
-                print(f"\nThe scan's page and manifests: {Path(directory, 'scan')}", end="")
+                print(f"  export SHOP={shlex.quote(str(shop))}")
+                print(f"\nThe scan's page and manifests: {shop}", end="")
                 print(f"\nThe savings page: {installed.cluster.directory / 'savings.html'}", end="")
                 print(f"\nMetrics: {operator.url}/metrics\nThe operator's log: {operator.log_file}")
                 signal.pause()

@@ -1,6 +1,5 @@
 """Who plays in the demo. In both casts `value` passes, `budget` fails, and `value` fails the harder cases."""
 
-import re
 from dataclasses import dataclass
 
 import yaml
@@ -40,23 +39,9 @@ def _catalog(models, **endpoint):
     return catalog
 
 
-def _or_by_keyword(canned):
-    """For the tutorial: a system prompt with lines of `label: word, word` is followed to the letter."""
-
-    def answer(body):
-        rules = re.findall(r"^(\w+): (.+)$", body["messages"][0]["content"], re.MULTILINE)
-        if not rules:
-            return canned(body)
-        message = body["messages"][-1]["content"].lower()
-        labels = (label for label, words in rules if any(w.strip() in message for w in words.split(",")))
-        return next(labels, "other")
-
-    return answer
-
-
 def scripted_cast(server):
     agent = "mcc-classifier"
-    good, bad = (_or_by_keyword(answers(agent)) for answers in (example_answers.good, example_answers.bad))
+    good, bad = example_answers.good(agent), example_answers.bad(agent)
     server.script("large-2", skilled(96, good))
     server.script("small-2", skilled(80, good, words=20))
     server.script("tiny-1", skilled(55, bad, words=30))

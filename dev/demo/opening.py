@@ -22,7 +22,8 @@ _AGENTS = [
 ]
 
 
-def scan_a_log(folder: Path):
+def scan_a_log(folder: Path, models: ScriptedModels):
+    """The tutorial goes on with the log, the catalog and the models, beside the demo's own catalog."""
     heading(
         "One log, the whole fleet",
         "Three agents run on the best tier. scan finds them in the gateway's log, and tries cheaper tiers "
@@ -31,13 +32,10 @@ def scan_a_log(folder: Path):
     shop = Shop(_AGENTS)
     folder.mkdir()
     shop.write_log(folder / "litellm.jsonl")
-    with ScriptedModels() as models:
-        shop.serve_on(models)
-        (folder / "catalog.yaml").write_text(yaml.safe_dump(shop.catalog(models.url)))
-        click.secho(f"\n$ tiergate {_COMMAND}", fg="cyan")
-        click.echo(
-            run([Path(sys.executable).with_name("tiergate"), *shlex.split(_COMMAND)], cwd=folder).stdout
-        )
+    shop.serve_on(models)
+    (folder / "catalog.yaml").write_text(yaml.safe_dump(shop.catalog(models.url, name="shop")))
+    click.secho(f"\n$ tiergate {_COMMAND}", fg="cyan")
+    click.echo(run([Path(sys.executable).with_name("tiergate"), *shlex.split(_COMMAND)], cwd=folder).stdout)
     files = (folder / f"agents/shop.{agent.name}.yaml" for agent in _AGENTS)
     tiers = [list(yaml.safe_load_all(file.read_text()))[1]["spec"]["tier"] for file in files]
     assert tiers == ["budget", "value", "premium"], tiers
