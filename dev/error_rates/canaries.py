@@ -92,5 +92,5 @@ def _answers(times, counts):
     for requests, failed, cut_off, seconds in (totals[ticks:] - totals[:-ticks])[-len(times) :].transpose(
         1, 2, 0
     ):
-        latency = ratio(seconds, requests - failed)
-        yield {"errors": ratio(failed, requests), "cut-off": ratio(cut_off, requests), "latency": latency}
+        cut, latency = (ratio(part, requests - failed) for part in (cut_off, seconds))
+        yield {"errors": ratio(failed, requests), "cut-off": cut, "latency": latency}

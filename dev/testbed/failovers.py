@@ -22,6 +22,7 @@ def with_fallbacks(team, *tiers, labels=None, endpoint=None, **policy):
             for tier in tiers
         ],
         "policy": policy,
+        **({"litellm": {"enabled": True}} if "canary" in policy else {}),
     }
     catalog = {"apiVersion": API, "kind": "TierCatalog", "metadata": {"name": team.ns}, "spec": spec}
     return team.kube.apply(catalog)

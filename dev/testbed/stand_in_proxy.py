@@ -5,6 +5,8 @@ import socket
 import threading
 from contextlib import suppress
 
+import httpx
+
 from dev.testbed.http_server import BackgroundServer, Handler
 from dev.testbed.kube import ApiError
 from dev.testbed.serving import LIST, PROXY_NS
@@ -48,7 +50,7 @@ class StandInProxy:
 
     def _run_pods(self):
         while not self._done.wait(0.2):
-            with suppress(ApiError):
+            with suppress(ApiError, httpx.TransportError):  # The API server may be restarting.
                 for pod in self._pods():
                     if "podIP" not in pod["status"]:
                         self._kube.patch(

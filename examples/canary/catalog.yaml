@@ -41,8 +41,8 @@ spec:
         - name: cut-off # Answers that ended at the token limit.
           query: >-
             sum(increase(tiergate_arm_cut_off_total{model_id="$arm"}[5m]))
-            / sum(increase(tiergate_arm_requests_total{model_id="$arm"}[5m]))
-          requests: sum(increase(tiergate_arm_requests_total{model_id="$arm"}[5m]))
+            / sum(increase(tiergate_arm_latency_seconds_count{model_id="$arm"}[5m]))
+          requests: sum(increase(tiergate_arm_latency_seconds_count{model_id="$arm"}[5m]))
           minRequests: 10
           maxIncrease: 0.02
           for: 5m
