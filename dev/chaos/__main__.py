@@ -11,6 +11,7 @@ from dev.chaos.fleet import CASES
 from dev.chaos.invariants import rollback_faults
 from dev.chaos.storm import Storm
 from dev.testbed.installation import installation
+from dev.testbed.live_traffic import CHART_VALUES
 
 
 def _setting(name, default):
@@ -38,13 +39,15 @@ def blow(storm):
 
 def report(storm):
     """Prints the figures, and returns what went wrong."""
-    began = time.monotonic()
+    not_resumed, began = storm.restore_a_canary(), time.monotonic()
     unsettled, doubled, changes = storm.settle(), storm.audit.runs_with_two_jobs(), storm.watcher.changes
     lines = [line for operator in storm.operators for line in operator.log()]
     results = storm.ended_runs.all()
     calls = len(storm.fleet.calls)
     needed = len(CASES) * sum(result["verdict"]["phase"] in ("Passed", "Failed") for result in results)
     rollbacks, wrong_rollbacks = rollback_faults(storm.kube, storm.fleet, storm.watcher)
+    canaries_ended, lingering = storm.lists.after_rollbacks()
+    wrong_shares = [*storm.lists.faults, *lingering, *not_resumed]
     figures = {
         "Edits": _counts(storm.fleet.edits),
         "Faults": storm.kills + storm.restarts + storm.small_faults.total(),
@@ -57,6 +60,8 @@ def report(storm):
         "Published changes": _counts(changes),
         "Unearned or undone": len(storm.watcher.faults),
         "Rollbacks": f"{rollbacks}, with {len(wrong_rollbacks)} faults",
+        "Shares of canaries": f"{_counts(storm.lists.shares)}, with {len(wrong_shares)} faults",
+        "Canaries rolled back": canaries_ended,
         "Model calls": f"{calls}, {calls / max(needed, 1):.2f}x the {needed} that the verdicts needed",
         "Wasted calls": _counts(storm.fleet.wasted_calls(needed)),
         "Jobs": f"{storm.audit.jobs.total()}, and {len(doubled)} runs had two",
@@ -69,12 +74,15 @@ def report(storm):
         "one of the two leaders wrote no record": not all(storm.records_by_leader),
         "no downgrade was applied": not changes["downgrades"],
         "no agent was rolled back": not rollbacks,
+        "no canary reached its last step": len(storm.lists.shares) < 2,
+        "no canary was rolled back": not canaries_ended,
         "no fallback was published": not changes["fallbacks"],
         "no eval pod was killed": storm.small_faults.total() and not storm.small_faults["eval pods"],
     }
     return [
         *storm.watcher.faults,
         *wrong_rollbacks,
+        *wrong_shares,
         *([f"there were more than {MOST_CALLS}x the calls that were needed"] * (calls > MOST_CALLS * needed)),
         *(f"the Job {name} was created twice" for name in doubled),
         *unsettled,
@@ -93,18 +101,20 @@ def main():
     began, directory = time.monotonic(), tempfile.mkdtemp(prefix="tiergate-chaos-")
     settings = f"SEED={SEED} AGENTS={AGENTS} FAULTS={FAULTS} KILLS={KILLS} RESTARTS={RESTARTS}"
     print(f"{settings}. Logs: {directory}", flush=True)
-    with installation(directory) as installed:
+    with installation(directory, CHART_VALUES) as installed:
         storm = Storm(installed, agents=AGENTS, seed=SEED)
         try:
-            blow(storm)
-            faults = report(storm) or [
-                f"the check of {check} missed a fault that was made on purpose"
-                for check in storm.checks_that_cannot_fail()
-            ]
+            with storm.live:
+                blow(storm)
+                faults = report(storm) or [
+                    f"the check of {check} missed a fault that was made on purpose"
+                    for check in storm.checks_that_cannot_fail()
+                ]
         finally:
             storm.watcher.stopped.set()
             storm.watcher.join()
             storm.ended_runs.join()
+            storm.lists.join()
     print(f"{'Time':<34}{time.monotonic() - began:.0f} s")
     if faults:
         sys.exit("\n".join([*faults, f"FAILED. The logs stay in {directory}"]))

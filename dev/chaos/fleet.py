@@ -4,16 +4,18 @@ import random
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import count, pairwise
 
 import httpx
 
 from dev.testbed.failovers import annotate, end_failover, start_failover, with_fallbacks
 from dev.testbed.kube import ApiError
+from dev.testbed.live_traffic import canary_policy
 from dev.testbed.team import TIERS, case, jsonl, right, wrong
 from dev.testbed.wait import wait_for
 
 CASES = tuple("abcdefghijklmnopqrstuvwx")
+STEPS = ((5, 1), (25, 2))  # Of a canary: the weights, and their seconds.
 _AGENTS_PER_TEAM = 10
 
 
@@ -60,6 +62,7 @@ class Fleet:
         self.failed_over = {}  # By namespace that has had a Failover: whether it has one now.
         self.agents: dict[str, Agent] = {}
         self._kube, self._seed, self._random = installed.cluster.kube, seed, random.Random(f"{seed} edits")
+        self.has_live_data = True
         self._labels = {}  # Of each team's model for each tier.
         for number in range(size):
             if number % _AGENTS_PER_TEAM == 0:
@@ -90,6 +93,20 @@ class Fleet:
             for model, name, revision in asked
         )
 
+    def has_canaries(self, team):
+        """Every other team has."""
+        return list(self._labels).index(team.ns) % 2 == 0
+
+    def errs_live(self, name, model):
+        """Whether it errs as a canary, whatever its eval says."""
+        return random.Random(f"{self._seed} {model} {name} live").random() < 0.25
+
+    def live_errors(self, name, model):
+        """As a canary's checks see it. The old model is always well."""
+        published = persist(lambda: self.agents[name].team.published(name))
+        is_the_canary = published is not None and published["MODEL"] != model
+        return float(is_the_canary and self.errs_live(name, model)) if self.has_live_data else None
+
     def edit(self):
         weights = {self._want: 55, self._change_cases: 20, self._rerun: 8, self._recreate: 8, self._remap: 1}
         weights |= {self._roll_back: 7, self._unblock: 4, self._fail_over: 3}
@@ -117,6 +134,17 @@ class Fleet:
 
     def calm_down(self):
         self._end_failovers(None)
+
+    def with_a_canary(self):
+        """A further agent, once its model has passed and the proxy has that canary."""
+        team = next(iter(self.agents.values())).team
+        options = (Agent(team, f"agent-{number}", TIERS[-1]) for number in count(len(self.agents)))
+        agent = next(each for each in options if self.is_good(self.wanted_model(each), each, 0))
+        self.agents[agent.name] = agent
+        self._write_cases(agent, 0)
+        team.want(agent.tier, agent.name)
+        wait_for(lambda: "CanaryLoaded" in [r["action"] for r in team.records(agent.name)], "a canary", 600)
+        return agent
 
     def version(self):
         """The cluster's resourceVersion."""
@@ -176,7 +204,8 @@ class Fleet:
 
     def _write_catalog(self, team):
         models = {"labels": self._labels[team.ns], "endpoint": {"maxConcurrency": 1}}
-        with_fallbacks(team, "premium", "value", **models, maxConcurrentRuns=2, maxErrorRetries=50)
+        policy = canary_policy(*STEPS) if self.has_canaries(team) else {}
+        with_fallbacks(team, "premium", "value", **models, **policy, maxConcurrentRuns=2, maxErrorRetries=50)
 
     def _write_cases(self, agent, revision):
         """Half the agents keep theirs in a file, whose edits the EvalSet's generation does not show."""

@@ -198,7 +198,8 @@ def unsettled(kube, fleet):
         else:
             gated = TIERS.index(agent.tier) >= TIERS.index(data["MODEL_TIER"])
             refused = (stalled.get("status"), stalled.get("reason")) == ("True", "EvalFailed")
-            blocked = agent.rollbacks and stalled.get("reason") == "ModelBlocked"
+            has_cause = agent.rollbacks or (fleet.has_canaries(agent.team) and fleet.errs_live(name, model))
+            blocked = has_cause and stalled.get("reason") == "ModelBlocked"
             fails = refused and not fleet.is_good(model, agent, agent.revision)
             weakened = stalled.get("reason") == "EvalSetWeakened" and fleet.dropped_failed_cases(agent)
             settled = blocked or (gated and (fails or weakened))

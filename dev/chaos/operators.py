@@ -19,8 +19,8 @@ _forks.set_forkserver_preload(
 class Operator:
     """It has no Lease, so it leads as soon as it has started, whoever else does."""
 
-    def __init__(self, installed, name, *, gate_removed=False):
-        template = installed.operator(name=name)
+    def __init__(self, installed, name, *flags, gate_removed=False):
+        template = installed.operator(*flags, name=name)
         self._log_file = template.log_file
         self._log_file.touch()
         argv = [word for word in template.argv if not word.startswith("--listen")]

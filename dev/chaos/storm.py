@@ -5,11 +5,14 @@ import time
 from collections import Counter
 from contextlib import closing
 from functools import partial
+from math import inf
 
+from dev.chaos.canaries import ListWatcher, restore
 from dev.chaos.fleet import Fleet, persist
 from dev.chaos.invariants import Audit, EndedRuns, Watcher, half_written, rollback_faults, unsettled
 from dev.chaos.operators import Operator
 from dev.testbed.kube import Kube
+from dev.testbed.live_traffic import LiveTraffic
 from dev.testbed.operator_process import RUNS_NAMESPACE
 from dev.testbed.team import TIERS
 from dev.testbed.wait import wait_for
@@ -31,6 +34,9 @@ class Storm:
         self.watcher.start()
         self.ended_runs = EndedRuns(self.kube, self.watcher.stopped)
         self.ended_runs.start()
+        self.live = LiveTraffic(self.kube, self.fleet.live_errors)
+        self.lists = ListWatcher(self.kube, self.fleet, self.watcher.stopped)
+        self.lists.start()
         self.operators = []
         self.kills = self.torn = self.restarts = 0
         self.records_by_leader = []
@@ -67,12 +73,31 @@ class Storm:
                 stale.freeze(False)
         self.records_by_leader = [first.records(), second.records()]
 
+    def restore_a_canary(self):
+        """Returns the faults. A restored canary must have its share again with no other eval."""
+        fleet = self.fleet
+        fleet.calm_down()
+        fleet.has_live_data = False  # So that a canary stays at its step.
+        with self._operator():
+            agent = fleet.with_a_canary()
+        before = agent.team.records(agent.name)[-1]["canary"]
+        restore(self.kube, agent)
+        with self._operator():
+            after = wait_for(
+                lambda: agent.team.agent(agent.name)["status"].get("canary"), "the canary", _PATIENCE
+            )
+        fleet.has_live_data = True
+        was = (before["evidence"]["run"]["name"], before["step"])
+        return [] if (after["run"], after["step"]) == was else [f"{agent.name} did not resume {was}: {after}"]
+
     def settle(self):
         """Returns what has not converged."""
         self.fleet.calm_down()
         with self._operator() as operator:
             deadline = time.monotonic() + _PATIENCE
-            while (faults := unsettled(self.kube, self.fleet)) and time.monotonic() < deadline:
+            while (
+                faults := unsettled(self.kube, self.fleet) or self.lists.left_over()
+            ) and time.monotonic() < deadline:
                 operator.check()
                 time.sleep(2)
         self._let_the_watcher_catch_up()
@@ -93,7 +118,10 @@ class Storm:
         agent.tier = TIERS[0]
         with closing(Kube(self._installed.kubeconfig)) as as_operator:
             as_operator.create(_suspended_job(next(iter(self.audit.jobs))))
+        self.lists.judge(inf, {agent.name: ("never-asked", 5)})
         noticed = {
+            "shares without a pass": self.lists.faults,
+            "shares that stay": self.lists.left_over(),
             "unearned downgrades": len(self.watcher.faults) > faults,
             "blocks": blocked,
             "convergence": any(f"{agent.name} wants" in fault for fault in unsettled(self.kube, self.fleet)),
@@ -132,7 +160,10 @@ class Storm:
         return next((each["name"] for each in running if "deletionTimestamp" not in each), None)
 
     def _operator(self, **options):
-        self.operators.append(Operator(self._installed, f"operator-{len(self.operators):03d}", **options))
+        flags = (*self.live.flags, "--restore-settle=5s")
+        self.operators.append(
+            Operator(self._installed, f"operator-{len(self.operators):03d}", *flags, **options)
+        )
         return self.operators[-1]
 
     def _edit_until_a_record(self):

@@ -54,7 +54,10 @@ class LiveTraffic:
 
 class _Queries(Handler):
     def do_POST(self):
-        form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
+        length = int(self.headers["Content-Length"])
+        if len(body := self.rfile.read(length)) < length:  # The operator was killed, or looks no more.
+            return
+        form = dict(parse_qsl(body.decode()))
         value = (
             1000 if form["query"] == "requests" else self.server.owner.errors(*form["query"].split('"')[1::2])
         )
