@@ -86,6 +86,16 @@ CASES = {
         ],
         {"5m": [], "11m": [MODEL], "23h": [MODEL], "25h": []},
     ),
+    "TiergateWatchBlind": (
+        [
+            series("watched", "1x9 stale", **AGENT, reason="WatchNoData"),
+            series("watched", "_x10 1x29 stale", **AGENT, reason="WatchError"),
+            series("watched", steady(1), agent="well", reason="WatchHealthy"),
+            series("watched", steady(1), agent="quiet-canary", reason="WatchNoData"),
+            series("canary_weight", steady(5), agent="quiet-canary", model="small-2"),
+        ],
+        {"10m": [], "20m": [AGENT], "45m": []},
+    ),
     "TiergateCanaryWaiting": (
         [
             series("canary_step_due_timestamp_seconds", "1800x99 9600x60 stale", **MODEL)

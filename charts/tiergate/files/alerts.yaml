@@ -99,6 +99,19 @@ rules:
         {{ $labels.model }} did badly on the live traffic of {{ $labels.namespace }}/{{ $labels.agent }}, and is blocked.
         See: kubectl tiergate status {{ $labels.agent }} -n {{ $labels.namespace }}
 
+  - alert: TiergateWatchBlind
+    expr: >-
+      max by (installation, namespace, agent)
+      (tiergate_watched{installation="$INSTALLATION", reason=~"WatchNoData|WatchError"})
+      unless on (installation, namespace, agent) tiergate_canary_weight{installation="$INSTALLATION"} > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: A new model has all of an agent's traffic, and the watch cannot see it.
+      description: >-
+        A check of {{ $labels.namespace }}/{{ $labels.agent }} has no data or no answer, so it can roll nothing back.
+        See: kubectl tiergate status {{ $labels.agent }} -n {{ $labels.namespace }}
+
   - alert: TiergateCanaryWaiting
     expr: >-
       time() - max by (installation, namespace, agent, model)

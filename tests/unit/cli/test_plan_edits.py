@@ -16,6 +16,12 @@ EXEMPTION = {"namespaces": ["pay"], "agents": ["a"], "reason": "adoption", "unti
 CHECK = {"name": "errors", "query": "up", "max": 1}
 HARNESS = {"name": "h", "image": "i", "command": ["run"], "format": "JSONL"}
 APPROVAL = {"namespace": "pay", "agent": "a", "digest": "sha256:" + "0" * 64, "reason": "wrong labels"}
+
+
+def canary(weight, lasting):
+    return {"watch": {"checks": [CHECK]}, "canary": {"steps": [{"weight": weight, "for": lasting}]}}
+
+
 # The stricter policy, the looser one, and what is said of the step from the one to the other.
 POLICIES = [
     ({}, {"safeTier": "low"}, "safeTier goes from top to low, so a new agent may start on mid, low"),
@@ -44,13 +50,20 @@ POLICIES = [
     ({"exemptions": [EXEMPTION]}, {"exemptions": [EXEMPTION | {"overridesFailures": True}]}, "has failed"),
     ({"reverify": {"maxAge": "7d"}}, {"reverify": {}}, "reverify.maxAge goes from 7d to unset"),
     ({"watch": {"checks": [CHECK]}}, {}, "no longer watched"),
+    (canary(5, "1h"), {"watch": {"checks": [CHECK]}}, "gets all traffic at once"),
+    (canary(5, "1h"), canary(5, "10m"), "the time of canary.steps goes from 1h to 10m"),
+    (canary(5, "1h"), canary(50, "1h"), "first weight goes from 5 to 50"),
 ]
 ABOUT_CAPACITY = {"maxErrorRetries", "maxConcurrentRuns", "maxTokensPerRun", "maxTokensPerDay", "allowTrials"}
 
 
 def catalog(tiers=("top", "mid", "low"), changes=None, **spec):
     tiers = [{"name": name, "endpoint": "e", "model": name} | (changes or {}).get(name, {}) for name in tiers]
-    spec |= {"endpoints": [{"name": "e", "url": "https://example.com"}], "tiers": tiers}
+    spec |= {
+        "endpoints": [{"name": "e", "url": "https://example.com"}],
+        "tiers": tiers,
+        "litellm": {"enabled": True},
+    }
     return TierCatalog.model_validate({"metadata": {"name": "default"}, "spec": spec})
 
 
