@@ -13,6 +13,7 @@ import pytest
 
 from dev.generate.files import PROJECT
 from dev.testbed.chart import CLUSTER_NAME
+from dev.testbed.live_traffic import canary_policy
 from dev.testbed.monitoring import Monitoring, prometheus
 from dev.testbed.scripted_models import Response
 from dev.testbed.team import AGENT, API, right, wrong
@@ -87,6 +88,10 @@ def cause_incidents(team):
         team.applied(wishes[name], name=name)
     team.held("EvalFailed", name="weakened")
 
+    stepwise = {"spec": {"litellm": {"enabled": True}, "policy": canary_policy((5, 60))}}
+    team.catalog(name=f"{team.ns}-steps")
+    team.kube.patch("TierCatalog", f"{team.ns}-steps", None, stepwise)
+    team.want("budget", "canary", catalog=f"{team.ns}-steps", evalSet="tried")
     team.kube.create(team.manifest("TierTrial", "tried", spec={"agent": "tried", "candidates": ["mid"]}))
     team.kube.patch("AgentTier", "blocked", team.ns, {"metadata": {"annotations": {ROLLBACK: "worse"}}})
     team.eval_set(["a"], "weakened")
@@ -99,6 +104,7 @@ def cause_incidents(team):
     team.held("ModelBlocked", name="blocked")
     team.held("EvalSetWeakened", name="weakened")
     team.held("EvalError", name="erring")
+    team.held("CanaryWaiting", name="canary")  # This operator knows no proxy.
     team.until("Reachable", "False", name="dead")
     team.until("Verified", "False", "FailedOver", "diverted")
     wait_for(lambda: team.kube.get("TierTrial", "tried", team.ns)["status"]["recommended"], "the trial", 90)
@@ -242,6 +248,7 @@ def test_the_dashboard_shows_incidents_and_trials(scene):
         "weakened": "premium",
         "tried": "premium",
         "erring": "premium",
+        "canary": "premium",
         "dead": "value",
         "diverted": "value",
     }
@@ -249,6 +256,8 @@ def test_the_dashboard_shows_incidents_and_trials(scene):
         (name, team.model(tier)) for name, tier in served.items()
     )
     assert set(by("agent", shown("Blocked models"), model=team.model("mid"), by="Request")) == {"blocked"}
+    assert by("agent", shown("Canaries"), model=team.model("budget")) == {"canary": 0}
+    assert 0 < by("agent", shown("Canary steps"))["canary"] < 3600
     assert 0 < by("failover", shown("Failovers"), endpoint="down")[team.ns] <= 20 * 60
     assert by("agent", shown("Retirements")) == {"diverted": pytest.approx(10 * 86_400, rel=0.01)}
     assert by("agent", shown("Weakened EvalSets"), effect="Held") == {"weakened": 1}
