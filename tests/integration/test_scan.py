@@ -33,7 +33,7 @@ def test_from_a_log_through_the_gate_to_a_check_up(team, cluster, tmp_path, monk
         shell("kubectl apply -f catalog.yaml -f agents/", cluster.env)
         for name, tier in truth.items():
             wait_for(lambda n=name, t=tier: (team.published(n) or {}).get("MODEL") == MODELS[t], name, 180)
-        assert [team.phases(name) for name in truth] == [["Passed"], ["Passed"], []]
+        wait_for(lambda: list(map(team.phases, truth)) == [["Passed"], ["Passed"], []], "one pass for each")
 
         for agent in agents:
             agent.serving = {truth[agent.name]: 1}

@@ -107,7 +107,7 @@ class Agent:
     @property
     def cost_on_tiers(self) -> float | None:
         """For a month, of the calls that a change of tier would move."""
-        costs = [traffic and traffic.cost_now(price, None) for traffic, price in self._priced()]
+        costs = [traffic.cost_now(price, None) if traffic else None for traffic, price in self._priced()]
         return None if None in costs else total(costs)
 
     @property

@@ -73,7 +73,7 @@ def gateway_catalog(
     logged = [name for name, _ in calls.most_common()]
     before = [tier.model for tier in earlier.spec.tiers] if earlier else []
     models = _distinct([*before, *(name for name in logged if not _is_among(name, tries))], tries)
-    prices = {name: (found := list_price(name, url, now)) and found.price for name in models}
+    prices = {name: found.price if (found := list_price(name, url, now)) else None for name in models}
     order = cheapest_first(prices)[::-1]
     tiers = [{"name": name, "endpoint": ENDPOINT, "model": model} for name, model in _named(order).items()]
     # The lowest tier that needs no evidence must be above all that are only being tried.
