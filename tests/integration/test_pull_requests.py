@@ -131,4 +131,6 @@ def test_usage_gives_the_monthly_cost_of_a_change(team, cluster, tmp_path):
         ("unpriced", 50, None),
     ]
     shown = reader("plan", *usage, manifests=manifests).stdout
-    assert "Monthly cost: -46.00, without 2 agents" in shown and "if it passes; at today's tokens" in shown
+    assert (
+        "Monthly cost: -46.00 USD, without 2 agents" in shown and "if it passes; at today's tokens" in shown
+    )
