@@ -1,5 +1,7 @@
 """A planted defect must make an answer worse, and a control must not."""
 
+import json
+
 import pytest
 
 from tiergate.api.evalset import Case, Request
@@ -55,3 +57,15 @@ def test_another_cases_answer_is_not_the_same_in_other_words():
 def test_no_sentence_is_added_to_code_or_after_a_signature(answer):
     _, controls = planted(answer)
     assert {tuple(each.split()) for each in controls} == {tuple(answer.split())}
+
+
+@pytest.mark.parametrize("total", [lambda n: n, lambda n: f"The sum of this order is {n} euros in all."])
+def test_most_defects_are_single_facts_however_little_of_a_document_is_compared(total):
+    def case(n):
+        document = {"total": total(n), **{f"k{each}": f"item {n}" for each in range(30)}}
+        return Case(id=str(n), input="?", reference={"role": "assistant", "content": json.dumps(document)})
+
+    check = MatchesReference(fields=["$.total"])
+    defects, _ = planted_pairs(Request(), [(c, check.with_reference_of(c)) for c in map(case, range(100))])
+    facts = [each for each in defects if each.changed.document["k0"] == each.reference.document["k0"]]
+    assert len(facts) > len(defects) / 2

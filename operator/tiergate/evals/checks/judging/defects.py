@@ -12,6 +12,7 @@ from tiergate.api.evalset import Case, Request
 from tiergate.evals.checks.prompt import Prompt, prompt_for
 from tiergate.evals.checks.reference import MatchesReference
 from tiergate.evals.checks.reply import Reply, ToolCall
+from tiergate.evals.checks.values import matches_in
 
 PAIRS_OF_EACH_KIND = 60
 _MOST_PAIRS_OF_ONE_CASE = 10
@@ -65,8 +66,8 @@ def planted_pairs(
     defects = []
     for case, check in chosen[:count]:
         others = chance.sample(distinct, min(_OTHERS, len(distinct)))
-        spoiler = _Spoiler(chance, others, prompt_for(request, case))
-        tried = (spoiler.reply(check.reference) for _ in range(_TRIES))
+        spoiler = _Spoiler(chance, others, prompt_for(request, case), check.fields)
+        tried = spoiler.replies(check.reference)
         changed = next((each for each in tried if not check.evaluate(each).passed), None)
         defects.append(Planted(case, check.reference, changed or Reply("...")))
     controls = [
@@ -78,15 +79,19 @@ def planted_pairs(
 class _Spoiler:
     """Makes one thing wrong in a reply."""
 
-    def __init__(self, chance: Random, others: list[Reply], prompt: Prompt) -> None:
-        self._chance, self._others = chance, others
+    def __init__(self, chance: Random, others: list[Reply], prompt: Prompt, fields: Sequence[str]) -> None:
+        self._chance, self._others, self._fields = chance, others, fields
         self._tools = [tool.name for tool in prompt.tools]
         self._asked = prompt.messages[-1].text if prompt.messages else ""
 
-    def reply(self, reference: Reply) -> Reply:
+    def replies(self, reference: Reply) -> Iterator[Reply]:
+        """The kind is drawn once, so that a fact which the check ignores is tried again as another fact."""
+        if self._chance.random() < _SHARE_OF_FACTS:
+            yield from filter(None, (self._with_a_wrong_fact(reference) for _ in range(_TRIES)))
+        yield from (self._cut_or_foreign(reference) for _ in range(_TRIES))
+
+    def _cut_or_foreign(self, reference: Reply) -> Reply:
         chance = self._chance
-        if chance.random() < _SHARE_OF_FACTS and (changed := self._with_a_wrong_fact(reference)):
-            return changed
         is_prose = not reference.calls and reference.document is None and not _is_label(reference.answer)
         if is_prose and chance.random() < 0.5:
             return Reply(reference.answer[: len(reference.answer) // 2])
@@ -107,8 +112,11 @@ class _Spoiler:
         return Reply(text) if (text := self._text(reference.answer)) else None
 
     def _document(self, document: Any) -> Any:
-        """Changes a decision before it changes a note."""
+        """Changes what `fields` compares, and a decision before a note."""
         leaves = list(_leaves(document := deepcopy(document)))
+        matches = [matches_in(document, path) for path in self._fields]
+        compared = {repr(holder[key]) for holder, key in _leaves(matches)}
+        leaves = [(holder, key) for holder, key in leaves if repr(holder[key]) in compared] or leaves
         decisions = [(holder, key) for holder, key in leaves if _is_label(str(holder[key]))]
         if leaves:
             holder, key = self._chance.choice(decisions or leaves)
