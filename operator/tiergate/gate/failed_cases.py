@@ -20,6 +20,7 @@ from tiergate.evals.exchange.report import CaseOutcome, Measurement, Report, is_
 from tiergate.evals.exchange.run_input import RunInput
 from tiergate.evals.verdict.compute import baseline_of, judge_test_of
 from tiergate.evals.verdict.judge_quality import Trust, trust_in
+from tiergate.evals.verdict.lapses import with_rejections_marked
 
 FINGERPRINT = 8  # Bytes. Too many to alter a failed case so that it keeps them.
 PREFIX = 4  # Enough for the other cases: a forged one can only take the place of one that had passed.
@@ -47,7 +48,7 @@ class CaseResults:
 
     suite: EvalSetSummary
     candidate: str
-    baseline: str = ""  # A lapse counts as a pass, so that it lowers no bar.
+    baseline: str = ""  # A lapse or an unjudged difference counts as a pass, so that it lowers no bar.
     critical: frozenset[int] = frozenset()
     trust: Trust | None = None
 
@@ -60,7 +61,7 @@ class CaseResults:
 
 def case_results(plan: RunInput, report: Report, suite: EvalSetSummary | None = None) -> CaseResults:
     """`suite` is the summary of the plan's set, if that is at hand."""
-    cases = plan.suite.cases
+    cases, baseline = plan.suite.cases, baseline_of(plan, report)
 
     def letters(side: Measurement | None, *, lapse: str) -> str:
         found = {outcome.id: _letter(outcome, lapse) for outcome in side.outcomes} if side else {}
@@ -69,7 +70,7 @@ def case_results(plan: RunInput, report: Report, suite: EvalSetSummary | None = 
     return CaseResults(
         suite=suite or summarize(plan.suite),
         candidate=letters(report.candidate, lapse="F"),
-        baseline=letters(baseline_of(plan, report), lapse="P"),
+        baseline=letters(baseline and with_rejections_marked(baseline), lapse="P"),
         critical=frozenset(index for index, case in enumerate(cases) if case.critical),
         trust=trust_in(judge_test_of(plan, report)),
     )
@@ -201,7 +202,8 @@ def _with_fewer_witnesses(sample: LoggedSample | None, failed: str | None) -> Lo
 def _letter(outcome: CaseOutcome, lapse: str) -> str:
     if is_pass(outcome):
         return "W" if outcome.agreement == "Win" else "P"
-    return (lapse if outcome.lapse else "F") if is_wrong(outcome) else "-"
+    is_unknown = outcome.lapse or outcome.agreement == "Unjudged"
+    return (lapse if is_unknown else "F") if is_wrong(outcome) else "-"
 
 
 def _split(data: bytes, size: int) -> list[bytes]:

@@ -8,6 +8,7 @@ from tiergate.evals.exchange.run_input import RunInput
 from tiergate.evals.verdict.best_case import BestCase
 from tiergate.evals.verdict.comparison import compare
 from tiergate.evals.verdict.judge_quality import trust_in
+from tiergate.evals.verdict.lapses import with_rejections_marked
 from tiergate.evals.verdict.rules import rule_for
 from tiergate.evals.verdict.sequential import in_seeded_order, looks_of, sample_of
 from tiergate.evals.verdict.slices import cases_at
@@ -94,6 +95,7 @@ class Schedule:
     def _stop_at_look(self) -> None:
         candidate, baseline = self._sides["candidate"].measurement, self.baseline
         outcomes = (*candidate.outcomes, *(baseline.outcomes if baseline else ()))
+        baseline = baseline and with_rejections_marked(baseline)
         if compare(self._plan, candidate, baseline, self._pair_judge.test).decide():
             self._ledger.stop("Settled")
         elif error := next((outcome for outcome in outcomes if outcome.result == "Error"), None):

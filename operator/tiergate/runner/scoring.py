@@ -96,11 +96,12 @@ class Scorer:
     async def _score_once(
         self, case: Case, checks: list[Check], ask: Ask, *, has_reference: bool = True
     ) -> CaseOutcome:
+        grades: list[CheckOutcome] = []
         try:
             reply = await ask(case)
             comparisons = [check for check in checks if isinstance(check, MatchesReference)]
             outcomes = await self._check(
-                case, reply, [c for c in checks if not isinstance(c, MatchesReference)]
+                case, reply, [c for c in checks if not isinstance(c, MatchesReference)], grades
             )
             found = None
             if comparisons and all(outcome.passed for outcome in outcomes):
@@ -126,12 +127,19 @@ class Scorer:
         outcome = self._outcome(
             case, result, failed.reason if failed else "", said, reply.steps, outcomes, found
         )
+        if grades:
+            met = tuple(grade.type for grade in grades if grade.passed)
+            unmet = None if grades[-1].passed else grades[-1].type
+            outcome = outcome.model_copy(update={"judge_met": met or None, "judge_unmet": unmet})
         if found and found.agreement != "Same" and has_reference:
             sides = {"excerpt": reply, "reference": comparisons[0].reference}
             return outcome.model_copy(update={name: self._quoted(as_shown(it)) for name, it in sides.items()})
         return outcome
 
-    async def _check(self, case: Case, reply: Reply, checks: list[Check]) -> list[CheckOutcome]:
+    async def _check(
+        self, case: Case, reply: Reply, checks: list[Check], grades: list[CheckOutcome]
+    ) -> list[CheckOutcome]:
+        """`grades` gets the outcomes that are the judge's word."""
         outcomes = [
             check.evaluate(reply)
             for check in checks
@@ -143,7 +151,7 @@ class Scorer:
         for check in checks:
             # A judge costs tokens, and cannot save a case that has failed.
             if check.needs_judge and all(outcome.passed for outcome in outcomes):
-                outcomes.append(await self._judged(check, case, reply))
+                outcomes.append(await self._judged(check, case, reply, grades))
         return outcomes
 
     async def _run_code(self, check: CodeCheck, reply: Reply) -> CheckOutcome:
@@ -151,10 +159,13 @@ class Scorer:
             raise SidecarError(f"the run has no sandbox for {check.language}")
         return await self._sandboxes[check.language].evaluate(check, reply)
 
-    async def _judged(self, check: Check, case: Case, reply: Reply) -> CheckOutcome:
+    async def _judged(
+        self, check: Check, case: Case, reply: Reply, grades: list[CheckOutcome]
+    ) -> CheckOutcome:
         outcome = check.outcome(True)
         for question in check.questions(self._suite.request, case, reply):
             outcome = await self._judge.ask(question, case)
+            grades.append(outcome)
             if not outcome.passed:
                 break
         return outcome

@@ -53,7 +53,7 @@ def offer(story, cases, check=JUDGED, **gate):
     return story.eval_set(cases, check=check, **{"rule": "NonInferiority", "margin": 0.1} | gate)
 
 
-def finish(story, agreement, test=FIT):
+def finish(story, agreement, test=FIT, baseline=lambda _: "Same"):
     plan = input_of_run(story.record.run, "team", story.suite, story.facts.catalogs)
 
     def side(model, agreement):
@@ -66,7 +66,7 @@ def finish(story, agreement, test=FIT):
 
     report = plan.new_report(
         candidate=side(plan.candidate, agreement),
-        baseline=side(plan.baseline, lambda _: "Same"),
+        baseline=side(plan.baseline, baseline),
         judge_test=test if plan.judge else None,
     )
     return story.set(run=RunState(verdict=compute_verdict(plan, report), cases=case_results(plan, report)))
@@ -185,3 +185,13 @@ def test_a_model_that_was_not_judged_is_no_known_failure():
     exemption = {"namespaces": ["team"], "until": "2030-01-02T00:00:00Z", "reason": "test"}
     assert refused(agreement=reworded, test=UNFIT).catalog(TIERS, exemptions=[exemption]).model == "small"
     assert refused().catalog(TIERS, exemptions=[exemption]).model == "large"
+
+
+def test_the_baselines_unjudged_differences_excuse_no_padding():
+    def differing(number):
+        return "Unjudged" if number < 30 else "Same"
+
+    story = finish(offer(Story(), calls(100), EXACT).want("value"), differing, baseline=differing)
+    assert story.held == "EvalInconclusive"
+    finish(offer(story, calls(1000), EXACT), differing, baseline=differing)
+    assert (story.model, story.held) == ("large", "EvalSetWeakened")

@@ -3,6 +3,8 @@ import json
 import pytest
 
 from dev.testbed.runner_stub import SAYS_YES, completion, error, outcome_of, plan_for, serving, target
+from tiergate.evals.exchange.folding import fold, unfold
+from tiergate.evals.verdict.compute import compute_verdict
 from tiergate.runner.run import run_plan
 
 RUBRIC = [{"type": "llm_judge", "criteria": [{"name": "polite", "description": "It is polite."}]}]
@@ -97,3 +99,31 @@ async def test_the_judge_gets_the_attachments_on_each_try():
     assert (
         "See? [attachment 1]" in seen[0].question[0]["text"] and "base64" not in seen[0].question[0]["text"]
     )
+
+
+@pytest.mark.parametrize("sequential", [False, True])
+@pytest.mark.parametrize(
+    ("check", "name"), [(RUBRIC[0], "polite"), ({"type": "hallucination_probe"}, "invents nothing")]
+)
+@pytest.mark.parametrize(
+    ("is_met", "reason"), [(lambda _: False, "BaselineLapsed"), (lambda n: n % 3 > 0, "RuleMet")]
+)
+async def test_a_judge_that_fails_most_of_the_baseline_cancels_no_cases(
+    check, name, sequential, is_met, reason
+):
+    def answer(seen):
+        model = seen.body["model"]
+        if "Material:" in seen.question:
+            number = int(seen.question.partition('"content": "q')[2].partition('"')[0])
+            return completion(grade(is_met(number)).replace("polite", name), model=model)
+        said = "I don't know. It may have been in Rome." if seen.question.startswith("q") else "yes"
+        return completion(said, model=model)
+
+    graded = [{"id": f"g{n}", "input": f"q{n}", "checks": [check], "inheritChecks": False} for n in range(25)]
+    cases = [*graded, *({"id": f"c{n}", "input": "?"} for n in range(100))]
+    async with serving(answer) as stub:
+        sides = dict.fromkeys(("baseline", "judge"), target(stub.url, "large"))
+        gate = {"rule": "NonInferiority", "margin": 0.1, "sequential": sequential}
+        plan = plan_for(stub.url, cases=cases, gate=gate, plan=sides)
+        report = await run_plan(plan, keys={})
+    assert compute_verdict(plan, unfold(json.loads(json.dumps(fold(report))))).reason == reason

@@ -5,6 +5,7 @@ from tiergate.cli.report.view_models import Judge, SliceRow
 from tiergate.evals.exchange.report import Measurement, Report
 from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.evals.verdict.judge_quality import LEAST_SKILL, skill_of, trust_in
+from tiergate.evals.verdict.lapses import with_rejections_marked
 from tiergate.evals.verdict.sequential import Look, seeded_order
 from tiergate.evals.verdict.slices import cases_at, members_of, slices_of
 
@@ -28,7 +29,7 @@ def slice_rows(eval_set: ResolvedEvalSet, report: Report, verdict: Verdict) -> l
     is_sliced = eval_set.gate.rule == "NonInferiority" and report.format >= 3
     if not (is_sliced and report.baseline and verdict.candidate) or verdict.phase == Phase.ERROR:
         return []
-    looked_at = eval_set
+    looked_at, baseline = eval_set, with_rejections_marked(report.baseline)
     if verdict.set_size:
         look = Look(verdict.candidate.total, bound=0, early=True)
         cases = cases_at(look, seeded_order(eval_set, report.terms))
@@ -42,7 +43,7 @@ def slice_rows(eval_set: ResolvedEvalSet, report: Report, verdict: Verdict) -> l
             gained=each.tally.gained + each.tally.won,
             difference=each.difference,
         )
-        for each in slices_of(looked_at, report.candidate, report.baseline, trust_in(report.judge_test))
+        for each in slices_of(looked_at, report.candidate, baseline, trust_in(report.judge_test))
     }
     unasked = sorted(members_of(eval_set.cases).keys() - rows.keys())
     return [*rows.values(), *(SliceRow(tag=tag, state="Unknown") for tag in unasked)]

@@ -20,6 +20,8 @@ _COLUMNS = (
     "trajectory_id",
     "agreement",
     "reference",
+    "judge_met",
+    "judge_unmet",
     "top_up",
 )
 

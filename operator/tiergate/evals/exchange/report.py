@@ -28,7 +28,10 @@ ProgramStop = Literal[
 ]
 Stop = Literal["Settled", "TokenBudget", "EndpointError", "Deadline", "Terminated", ProgramStop]
 # The ways in which a model has its turn and gives nothing to check.
-Lapse = Literal["CutOff", "Filtered", "Empty", "TooLong", "Refused", "OutOfSteps", "Malformed", "Other"]
+# No runner reports Rejected: a verdict marks with it the baseline's failures that a doubtful judge decided.
+Lapse = Literal[
+    "CutOff", "Filtered", "Empty", "TooLong", "Refused", "OutOfSteps", "Malformed", "Rejected", "Other"
+]
 # How a reply stands against its reference. A judge finds a Tie, a Win or a Loss; Unjudged is a difference
 # that none has weighed. Logged and Asked mark the baseline's answers that are the references themselves.
 Agreement = Literal["Same", "Tie", "Win", "Loss", "Unjudged", "Logged", "Asked"]
@@ -61,6 +64,9 @@ class CaseOutcome(Model):
     excerpt: str = ""  # Of the reply, or of the endpoint's error.
     agreement: Agreement | None = None  # Unset where no reference was compared, as on a lapse.
     reference: str | None = None  # An excerpt, where the reply differs from it.
+    # The types of the checks that a judge graded by a rubric, as met and as not met.
+    judge_met: tuple[str, ...] | None = None
+    judge_unmet: str | None = None
     tags: list[str] = Field(default_factory=list)
     top_up: str | None = None
     critical: bool = False

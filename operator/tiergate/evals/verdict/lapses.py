@@ -13,6 +13,7 @@ _CAUSES: dict[Lapse, tuple[str, str]] = {
     "Refused": ("declined by the model", "change the prompt, or those cases"),
     "OutOfSteps": ("still calling tools at the last step", "raise request.maxSteps"),
     "Malformed": ("malformed", "see the report, and check request.tools and the tier's parameters"),
+    "Rejected": ("failed by a judge that fails most of them", "check the rubric, and policy.judgeTier"),
     "Other": ("unusable", "see the report, and check {limit}"),
 }
 
@@ -30,6 +31,18 @@ def with_lapses_marked(suite: ResolvedEvalSet, baseline: Measurement, report: Re
         marks = dict(zip(suspects, kinds, strict=False))
     elif report.format == 1:
         marks = {outcome.id: "Other" for outcome in failed if not outcome.checks}
+    return with_rejections_marked(_marked(baseline, marks))
+
+
+def with_rejections_marked(baseline: Measurement) -> Measurement:
+    """A judge that fails most of the baseline's replies on a check would cancel that check for any model."""
+    met = Counter(kind for outcome in baseline.outcomes for kind in outcome.judge_met or ())
+    unmet = {outcome.id: outcome.judge_unmet for outcome in baseline.outcomes if outcome.judge_unmet}
+    doubted = Counter(unmet.values()) - met
+    return _marked(baseline, {case: "Rejected" for case, kind in unmet.items() if kind in doubted})
+
+
+def _marked(baseline: Measurement, marks: dict[str, Lapse]) -> Measurement:
     if not marks:
         return baseline
     marked = [o.model_copy(update={"lapse": marks[o.id]}) if o.id in marks else o for o in baseline.outcomes]
