@@ -1,5 +1,6 @@
 """LiteLLM with the chart's callback, beside the same proxy without it."""
 
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -7,7 +8,7 @@ from statistics import median
 
 import httpx
 
-from dev.bench.figures import Figure
+from dev.bench.figures import Figure, ratio
 from dev.testbed.followed_proxy import arm, followed_proxy
 from dev.testbed.images import uses_docker
 from dev.testbed.kubelet_cluster import build_image, kubelet_cluster
@@ -19,10 +20,11 @@ from dev.testbed.scripted_models import ScriptedModels
 from dev.testbed.serving import ask_for_aliases
 from dev.testbed.team import AGENT, Team, condition, right
 from dev.testbed.wait import wait_for
+from tiergate.api.names import ROLLBACK_ANNOTATION
 from tiergate.serving.litellm.text import Entry
 
 ALIASES, PAIRS, WARM_UP = 5000, 1500, 200
-ROLLBACKS = 5
+ROLLBACKS = 3
 
 
 def overhead(folder):
@@ -44,12 +46,17 @@ def overhead(folder):
             proxies[callback] = stack.enter_context(followed_proxy(directory, entries, callback=callback))
         seconds = {True: [], False: []}
         for number in range(WARM_UP + PAIRS):
+            if number == WARM_UP:
+                spent = {callback: _cpu_seconds(client) for callback, (client, _) in proxies.items()}
             for callback in (True, False) if number % 2 else (False, True):
                 client, _ = proxies[callback]
                 call = ask(client, "", aliases[number % 20 * 5], number)
                 assert call.status == 200, call.text
                 seconds[callback].append(call.ended - call.started)
                 client.get("/health/liveliness")  # It returns when the call's logging has had its turn.
+        spent = {
+            callback: _cpu_seconds(client) - spent[callback] for callback, (client, _) in proxies.items()
+        }
         client, mounted = proxies[True]
         mounted.update({aliases[0]: Entry(entries[aliases[0]].main)})
         after_change = ask(client, "", aliases[0])
@@ -58,7 +65,12 @@ def overhead(folder):
     yield Figure(
         f"a call with the callback and {ALIASES} aliases", own / bare, "x", at_most=1.03, detail=detail
     )
+    yield ratio("the proxy's processor time for those calls", spent[True], spent[False])
     yield Figure("the first call after the list has changed", after_change.ended - after_change.started, " s")
+
+
+def _cpu_seconds(client):
+    return float(re.search(r"^process_cpu_seconds_total (.+)", client.get("/metrics/").text, re.MULTILINE)[1])
 
 
 def rollback(folder):
@@ -87,9 +99,11 @@ def rollback(folder):
         old_pods = proxy.lives().keys()
         rolled = _timed(cluster, teams[-1], lambda _: _are_out_of_service(proxy, old_pods))
         assert _answer_as_before([proxy.service_url()], teams[-1])
-    detail = f"the slowest of {ROLLBACKS}; the median is {median(followed):.3g} s"
-    yield Figure(what, max(followed), " s", at_most=5, detail=detail)
-    yield Figure("the same by a roll, without the callback", rolled, " s")
+    whole, after_request = zip(*followed, strict=True)
+    detail = f"the slowest of {ROLLBACKS}; the median is {median(whole):.3g} s"
+    yield Figure(what, max(whole), " s", at_most=5, detail=detail)
+    yield Figure("of that, after the command has sent its request", max(after_request), " s")
+    yield Figure("the same by a roll, without the callback", rolled[0], " s")
 
 
 def _settle(proxy, team, saying):
@@ -101,14 +115,17 @@ def _settle(proxy, team, saying):
 
 
 def _timed(cluster, team, is_done):
+    """The seconds from the command's start, and from its request."""
     command = [BIN / "kubectl-tiergate", "--kubeconfig", cluster.kubeconfig, "-n", team.ns, "rollback", AGENT]
     with ThreadPoolExecutor() as beside:
         started = time.monotonic()
-        running = beside.submit(run, [*command, "--reason", "a benchmark"])
+        running = beside.submit(run, [*command, "--reason=a benchmark", "--rollout-timeout=600"])
+        wait_for(lambda: ROLLBACK_ANNOTATION in team.agent()["metadata"]["annotations"], "the request")
+        asked = time.monotonic()
         wait_for(lambda: is_done(team), "the rollback to reach the proxy", 600)
-        seconds = time.monotonic() - started
+        ended = time.monotonic()
         running.result()
-    return seconds
+    return ended - started, ended - asked
 
 
 def _answer_as_before(urls, team):

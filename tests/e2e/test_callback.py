@@ -44,14 +44,8 @@ class Agent:
         self.client, self.list, self.models = proxy
         self.api, number = api, next(NUMBERS)
         self._headers = {"Connection": "close"} if any_worker else {}
-        self._earlier = len(self.models.requests)
         self.alias = f"team.agent-{number}"
-        self.names = {
-            "old": "gpt-4.1",
-            "new": "gpt-4o-mini",
-        }  # LiteLLM fakes a stream from a model it does not know.
-        if api == "Anthropic":
-            self.names = {"old": "claude-sonnet-4-5", "new": "claude-haiku-4-5"}
+        self.names = {each: f"{each}-{number}" for each in ("old", "new")}  # LiteLLM knows neither.
         self.old, self.new = (self.arm(each, parameters=parameters) for each in self.names)
         for each in self.names:
             self.script(each, lambda body, each=each: answer(body, api, f"from-{each}"))
@@ -83,9 +77,7 @@ class Agent:
         return which
 
     def received(self, which):
-        return [
-            request for request in self.models.requests[self._earlier :] if request.model == self.names[which]
-        ]
+        return [request for request in self.models.requests if request.model == self.names[which]]
 
     def counted(self, which, **wanted):
         def matches():
@@ -195,6 +187,7 @@ async def test_an_alias_sends_what_the_eval_sent(proxy, api, called_as, stream):
             for each in agent.received(which)
         )
         assert served == in_eval
+        assert agent.received(which)[-1].body.get("stream", False) is stream
 
 
 @pytest.mark.parametrize(
@@ -339,7 +332,7 @@ def test_a_model_whose_key_is_not_set_gets_no_call_and_holds_up_no_other_alias(p
         }
     )
     assert "UNSET_KEY" in fresh.post(model="team.fresh").text
-    assert len(agent.received("new")) == 1  # The other alias's call.
+    assert agent.received("new") == fresh.received("new") == []
     agent.list.update({agent.alias: None, "team.fresh": None})
 
 

@@ -291,6 +291,7 @@ class Follower(CustomLogger):  # type: ignore[misc]
         self._lists = [ListFile(path) for path in paths]
         self._unregistered: set[str] = set()  # Aliases that the router may not have as they are now.
         self._taken: set[str] = set()
+        self._introduced: set[str] = set()
         # The operator writes the callback's form only once the Deployment mounts it, so a pod may be first.
         started = (path.read_text(encoding="utf-8", errors="replace") for path in paths if path.exists())
         self._started_plain = {name for text in started for name in _PLAIN_ALIAS.findall(text)}
@@ -370,10 +371,17 @@ class Follower(CustomLogger):  # type: ignore[misc]
             return await send(request)
         if alias.canary and _goes_to_canary(alias.canary, alias.weight, request):
             try:
+                self._introduce(alias.canary)
                 return await _ask(alias.canary, send, request)
             except Exception as error:
                 request = router.log_retry(kwargs=request, e=error)
         return await _ask(alias.main, send, request)
+
+    def _introduce(self, canary: Arm) -> None:
+        """As the router does for its own. Else LiteLLM fakes the streams of a model that it does not know."""
+        if canary.id not in self._introduced:
+            self._introduced.add(canary.id)
+            litellm.Router._register_deployment_pricing(deployment=Deployment(**canary.deployment()))
 
     async def async_filter_deployments(
         self, model: str, healthy_deployments: list[Json], **_: Any
