@@ -245,6 +245,8 @@ def test_starter_sets_are_scored_by_their_own_checks_alone():
 
 def test_the_manuals_example_works():
     page = (Path(__file__).parents[3] / "docs/evalsets.md").read_text()
-    spec = EvalSet.model_validate(yaml.safe_load(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])).spec
+    whole, results, conversation = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", page, re.DOTALL))
+    assert Case.model_validate({"id": "a", **results, **conversation}).tool_responses
+    spec = EvalSet.model_validate(whole).spec
     built = build_suite(spec, {("golden", "cases.csv"): b"Description,MCC\nA vet,0742\n"})
     assert [case.data["expected"] for case in built.cases] == ["7995", "0742"]
