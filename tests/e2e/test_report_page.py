@@ -1,7 +1,9 @@
 """The HTML report in headless Chromium. It needs no cluster: `tiergate eval` writes the pages."""
 
+import asyncio
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
@@ -10,11 +12,14 @@ from playwright.sync_api import expect, sync_playwright
 from dev.testbed.plugin import BIN
 from dev.testbed.processes import run
 from dev.testbed.scripted_models import Response, ScriptedModels
+from tests.unit.runner.test_agreement import World, log_of, logged, wrong
 from tiergate.api.catalog import Placement
 from tiergate.api.parts.verdict import Verdict
 from tiergate.cli.report.page import page as html_of
+from tiergate.cli.report.saved import view_of_judged
 from tiergate.cli.report.view import About, EvalSetUsed, view_of_run
 from tiergate.evals.exchange.report import CaseOutcome, Measurement, Report
+from tiergate.local.running import Judged
 
 MARKUP = "</script><!--<script><img src=x onerror=\"document.title='run'\">$style &amp;"
 ID, TAG = f"id {MARKUP}", '"><svg onload=alert(1)>'
@@ -156,6 +161,23 @@ def test_a_run_that_stopped_shows_no_rate(visit, evaluate):
     expect(page.locator("#figures strong").first).to_have_text("Incomplete")
     expect(page.locator("svg, img")).to_have_count(0)
     expect(page.locator("tbody tr").last).to_contain_text("Not asked")
+
+
+def test_a_loss_stands_beside_its_reference_under_the_judge_and_the_slices(visit, tmp_path):
+    world = World(lambda n: wrong(n) if n >= 34 else logged(n))
+    cases = log_of(40, tags=lambda n: [TAG] if n >= 34 else ["en"])
+    with ThreadPoolExecutor() as pool:  # Playwright has this thread's event loop.
+        verdict = pool.submit(asyncio.run, world.run(cases, gate={"rule": "NonInferiority"})).result()
+    view = view_of_judged(Judged(world.input, world.report, verdict))
+    (tmp_path / "report.html").write_bytes(html_of(view))
+    page = visit(tmp_path / "report.html")
+    expect(page.locator("#figures strong")).to_contain_text(["0 · 0 · 6", "Skill 1.00"])
+    first = page.locator("tbody tr").first
+    expect(first.locator("pre")).to_have_text(["q34", logged(34), wrong(34)])
+    expect(first.locator(".cause")).to_contain_text("It is so.")
+    expect(page.locator(".slice .badge")).to_have_text(["Worse", "Not shown worse"])
+    page.locator(".slice", has_text=TAG).click()
+    expect(page.locator("tbody tr")).to_have_count(6)
 
 
 def test_ten_thousand_cases_are_paged_and_searched(visit, tmp_path):

@@ -132,13 +132,14 @@ function intervalCard() {
   const card = filled(html("div", "card"), { id: "intervals" }, [title, plot(rows, [], (at) => `${whole(at)}%`)]);
   if (run.difference) {
     const value = found ? null : rate(run.candidate.score) - rate(run.baseline.score); // Rates leave wins out.
+    const andSlices = run.slices.length ? ", and no slice may be worse" : "";
     const margin = found?.allowedLoss ?? run.margin;
     const text = `${points(run.difference.lower)} to ${points(run.difference.upper)}`;
     const rules = [{ at: 0, tone: "zero" }, ...(margin ? [{ at: -margin, tone: "margin" }] : [])];
     filled(card, {}, [
       html("h2", "", `Candidate minus baseline in points, with one-sided ${whole(run.confidence ?? 0.95)}% bounds`),
       plot([{ name: "Difference", tone: run.phase, value, text, ...run.difference }], rules, (at) => `${whole(at)}`),
-      margin && html("small", "", `To pass, the bar must lie right of the dashed margin, ${points(-margin)}.`),
+      margin && html("small", "", `To pass, the bar must lie right of the dashed margin, ${points(-margin)}${andSlices}.`),
     ]);
   }
   return card;

@@ -143,15 +143,16 @@ def _side(
     # A run that stopped early has asked no fair sample, so it has no interval.
     whole = score and score.total and score.passed + score.failed == score.total
     sources = {outcome.agreement for outcome in measured.outcomes} if measured else set()
+    logged = "Logged" in sources and "Asked" not in sources  # It agrees with itself, which is no measurement.
     return Side(
         tier=placement.tier,
         model=placement.model,
         score=score,
-        interval=wilson(score.passed, score.total) if score and whole else None,
+        interval=wilson(score.passed, score.total) if score and whole and not logged else None,
         answered_by=measured.answered_by if measured else [],
         usage=measured.usage if measured else None,
         reused=bool(measured and measured.reused),
-        logged="Logged" in sources and "Asked" not in sources,
+        logged=logged,
         profile=profile,
     )
 

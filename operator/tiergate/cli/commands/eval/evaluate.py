@@ -13,7 +13,7 @@ from tiergate.api.reasons import Reason
 from tiergate.cli.commands.eval.combinations import check
 from tiergate.cli.commands.eval.files import keep_files_out_of_git, write_files
 from tiergate.cli.commands.eval.output import NoVerdict, Printed, SearchResult, result_of
-from tiergate.cli.ui.output import show
+from tiergate.cli.ui.output import echo, show
 from tiergate.cli.ui.terminal import CommandError, note, progress_bar
 from tiergate.costs.list_prices import with_list_prices
 from tiergate.evals.evalset.files import logged_config_maps
@@ -54,7 +54,7 @@ def evaluate(options: Options) -> NoReturn:
         if output == "json":
             show(output, result.to_json(), list)
         else:
-            click.echo(result.as_text())
+            echo(result.as_text())
     raise SystemExit(_EXIT_CODES[result.phase])
 
 
