@@ -6,10 +6,13 @@ from contextlib import contextmanager
 
 import pytest
 
+from dev.testbed import judged_prose
 from dev.testbed.operator_process import RUNS_NAMESPACE
+from dev.testbed.plugin import Plugin
 from dev.testbed.scripted_models import Response
 from dev.testbed.team import right, wrong
 from dev.testbed.wait import wait_for
+from tiergate.cli.audit.evidence import Evidence
 
 CASES = [f"c{number:02}" for number in range(20)]
 ANSWERED = CASES[:12]
@@ -69,6 +72,34 @@ def flip_the_tier(team):
 def interrupt(team, how):
     how(team)
     wait_for(lambda: team.phases()[0] in ("Error", "Superseded"), "the first run to end", 90)
+
+
+def test_a_judges_test_and_findings_outlast_a_lost_pod_and_its_evidence_verifies(team, cluster, tmp_path):
+    released, answered = threading.Event(), {f"p{number}" for number in range(12)}
+
+    def answer(request):
+        released.wait(0 if case_of(request) in answered else 120)
+        return judged_prose.paraphrase(request)
+
+    team.start(endpoint={"maxConcurrency": 20}).answer("value", answer)
+    judged_prose.logged_set(team, 20, margin=0.3)
+    team.want("value")
+    try:
+        wait_for(lambda: len(team.calls("premium")) == 2 * (120 + 12), "the judge's calls", 120)
+        wait_for(lambda: team.runs()[0]["status"]["progress"]["done"] == 20 + 12, "the answers", 90)
+        interrupt(team, evict)
+    finally:
+        released.set()
+    team.applied("value", timeout=180)
+    assert len(team.calls("premium")) == 2 * (120 + 20)
+
+    Plugin(cluster.kubeconfig, "-n", team.ns)("report", "agent", "--export", tmp_path / "evidence.json")
+    said = Plugin(None)("verify", tmp_path / "evidence.json").stdout
+    assert "0 won, 20 tied, 0 lost" in said and "skill 1.00" in said
+    fields = Evidence.parse((tmp_path / "evidence.json").read_bytes()).to_json()
+    fields["record"]["result"]["verdict"]["agreement"]["wins"] = 1
+    (tmp_path / "changed.json").write_bytes(Evidence.model_validate(fields).to_bytes())
+    assert "other wins" in Plugin(None)("verify", tmp_path / "changed.json", code=1).stdout
 
 
 @pytest.mark.parametrize("how", [evict, edit_the_version])

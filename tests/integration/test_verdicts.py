@@ -10,6 +10,7 @@ import pytest
 
 from dev.testbed import banking, example_answers
 from dev.testbed.http_server import BackgroundServer, Handler
+from dev.testbed.judged_prose import choice, logged_set, paraphrase
 from dev.testbed.scripted_models import Response, completion
 from dev.testbed.team import AGENT, right, wrong
 from dev.testbed.wait import wait_for
@@ -63,6 +64,21 @@ def test_too_few_cases_are_inconclusive_and_final(team):
     team.want("value")
     team.held("EvalInconclusive", saying="about 60 cases would settle it")
     team.until("Stalled", "True", "EvalInconclusive")
+
+
+def test_an_unfit_judge_holds_with_its_cure_in_the_status_an_event_and_the_alerts_metric(team, operator):
+    logged_set(team.start(), 6)
+    team.answer("premium", lambda _: choice("equal"))
+    team.answer("value", paraphrase)
+    team.want("value")
+    cure = "set policy.judgeTier to a stronger model"
+    assert "is unfit" in team.held("EvalInconclusive", saying=cure)
+    team.until("Stalled", "True", "EvalInconclusive")
+    assert team.records()[-1]["result"]["verdict"]["reason"] == "NotJudged"
+    wait_for(lambda: any(cure in each["message"] for each in team.events("DowngradeBlocked")), "the Event")
+    wait_for(
+        lambda: operator.samples("tiergate_change_held_since_timestamp_seconds", namespace=team.ns), "it"
+    )
 
 
 @pytest.mark.parametrize(("age", "baseline_calls"), [("24h", 60), ("0s", 120)])
