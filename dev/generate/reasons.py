@@ -53,7 +53,7 @@ GROUPS = {
         "NotJudged": (
             "Answers differ, and no fit judge compared them. Set `orJudge`, or a stronger `judgeTier`."
         ),
-        "BaselineLapsed": "Too many of the baseline's replies were cut off, filtered or empty.",
+        "BaselineLapsed": "Too many baseline replies were cut off, filtered, empty or judged bad.",
         "PartialRun": "A local run left cases out.",
         "EvidenceStale EvidenceExpired": "The EvalSet has changed since the pass, or the pass is too old.",
         "Exempt": "The model was applied with no eval.",
