@@ -16,6 +16,7 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from tests.unit.gate.model.canary_machine import CanaryMachine
 from tests.unit.gate.model.canary_oracle import Hasty, Lingering
+from tests.unit.gate.model.judged_machine import JudgedMachine
 from tests.unit.gate.model.machine import GateMachine
 from tests.unit.gate.model.oracle import (
     BadRollback,
@@ -31,7 +32,7 @@ from tests.unit.gate.model.oracle import (
 )
 from tiergate.api import catalog, failover
 from tiergate.controller.agent import gather, reconcile, writes
-from tiergate.evals.verdict import hand_over
+from tiergate.evals.verdict import hand_over, judge_quality
 from tiergate.gate import decide
 from tiergate.gate.records import drafts, results, retention, unrecorded
 from tiergate.gate.records import recording as records
@@ -369,6 +370,22 @@ _OF_A_CANARY = {
     ),
 }
 GUARDS |= {name: Guard(*fields, machine=CanaryMachine) for name, fields in _OF_A_CANARY.items()}
+GUARDS["a judge's test is inherited"] = Guard(
+    hand_over.inherit,
+    "earlier.judge_test or test",
+    "test",
+    PaidTwice,
+    "interrupt_a_run True eviction pass",
+    machine=JudgedMachine,
+)
+GUARDS["an unfit judge is not believed"] = Guard(
+    judge_quality.trust_in,
+    " or skill_of(test) < LEAST_SKILL",
+    "",
+    Unearned,
+    "meet_an_unfit_judge True pass",
+    machine=JudgedMachine,
+)
 
 
 def tell(story, has_policy=True, kind=GateMachine):
@@ -409,6 +426,11 @@ def test_a_canary_keeps_its_promises():
     assert common <= set(+explore(CanaryMachine, stories=STORIES // 4))
 
 
+def test_judged_runs_keep_the_promises():
+    common = {"pass", "inherited", "judge tested"}
+    assert common <= set(+explore(JudgedMachine, stories=STORIES // 4))
+
+
 @pytest.mark.parametrize("pace", ["running", "slow", "stopped"])
 def test_a_restore_resumes_a_canarys_step(pace):
     assert tell(f"restore_a_canary {pace}", kind=CanaryMachine)["promoted"]
@@ -428,6 +450,7 @@ def test_the_rarer_turns_are_reached_and_keep_the_promises():
     )
     assert {"watched", "unblocked", "trial", "requested", "blocked"} <= set(+tell(watched))
     assert tell("want value pass; remove_the_last_tier; want premium reconcile")["rehomed"]
+    assert tell("want value pass; fail_over b 600 reconcile; roll_back x False reconcile")["requested"]
 
 
 @pytest.mark.parametrize("name", GUARDS)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from tests.unit.gate.model.objects import KEY
+from tests.unit.gate.model.oracle import UNJUDGED
 from tiergate.api.parts.verdict import Phase, Verdict
-from tiergate.evals.exchange.report import CaseOutcome, Report, with_outcomes
+from tiergate.evals.exchange.report import CaseOutcome, JudgeTest, Report, with_outcomes
 from tiergate.evals.exchange.run_input import RunInput
 from tiergate.evals.verdict import hand_over
 from tiergate.evals.verdict.compute import compute_verdict
@@ -14,6 +15,8 @@ from tiergate.gate.failed_cases import case_results
 from tiergate.gate.run_input import input_of_run
 
 MAX_AGE = timedelta(hours=24)
+FIT = JudgeTest(defects=20, defects_worse=19, defects_better=0, controls=20)
+UNFIT = JudgeTest(defects=20, defects_worse=9, defects_better=0, controls=20)
 
 
 @dataclass
@@ -53,10 +56,19 @@ class Jobs:
         self.hand_overs[_key(plan)] = job.report
         self._oracle.launched(run.id, run.candidate, eval_set, state.now)
 
-    def answer(self, job, case, right):
-        side = job.report.candidate
-        outcomes = [*side.outcomes, CaseOutcome(id=case, result="Pass" if right else "Fail")]
-        job.report = job.report.with_sides({"candidate": with_outcomes(side, outcomes)})
+    def answer(self, job, case, right, is_fit=True):
+        """With a judge, the answer differs from its reference. `is_fit` counts if it is untested."""
+        side, test, agreement = job.report.candidate, job.report.judge_test, None
+        if job.plan.judge:
+            if test is None:
+                test = FIT if is_fit else UNFIT
+                self._oracle.judge_tested(job.plan.run_id)
+            agreement = "Tie" if right else "Loss"
+            if test == UNFIT:
+                agreement, right = "Tie", UNJUDGED  # The verdict must not take such a judge's word.
+        outcome = CaseOutcome(id=case, result="Pass" if right else "Fail", agreement=agreement)
+        outcomes = [*side.outcomes, outcome]
+        job.report = job.report.with_sides({"candidate": with_outcomes(side, outcomes)}, judge_test=test)
         self.hand_overs[_key(job.plan)] = job.report
         self._oracle.called(job.plan.run_id, case, right)
 

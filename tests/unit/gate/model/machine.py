@@ -42,6 +42,8 @@ sequels = st.sampled_from(["reconcile", "reconcile", "pass", "pass", "fail", "no
 
 
 class GateMachine(RuleBasedStateMachine):
+    first_eval_set = EvalSet()
+
     def __init__(self, seen, has_policy=True):
         super().__init__()
         self.seen = seen  # A Counter of what all the stories came to.
@@ -65,7 +67,9 @@ class GateMachine(RuleBasedStateMachine):
         hold=st.booleans(),
     )
     def install(self, tier, safe, on_failure, hold):
-        self.world.set(catalog=self._catalog(safe=safe, on_failure=on_failure, hold=hold), eval_set=EvalSet())
+        self.world.set(
+            catalog=self._catalog(safe=safe, on_failure=on_failure, hold=hold), eval_set=self.first_eval_set
+        )
         self.want(tier, "reconcile")
 
     @rule(tier=tiers, then=sequels)
@@ -118,7 +122,7 @@ class GateMachine(RuleBasedStateMachine):
 
     @rule(part=parts, then=sequels)
     def edit_eval_set(self, part, then):
-        old = self.state.eval_set or EvalSet()
+        old = self.state.eval_set or self.first_eval_set
         edited = {
             "inline": replace(old, inline=1 - old.inline, generation=old.generation + 1),
             "file": replace(old, file=1 - old.file),
@@ -446,7 +450,7 @@ class GateMachine(RuleBasedStateMachine):
     def _head_for_the_last_tier(self):
         """From the one above it. Returns the best tier."""
         self.world.set(
-            catalog=self.state.catalog or self._catalog(), eval_set=self.state.eval_set or EvalSet()
+            catalog=self.state.catalog or self._catalog(), eval_set=self.state.eval_set or self.first_eval_set
         )
         order = [tier for tier, _ in self.state.catalog.tiers]
         self.want(order[-2], "pass")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache, partial
 
+from dev.testbed.judged_prose import CHECKS
 from tests.unit.gate.model.oracle import ENDPOINTS, FALLBACKS
 from tiergate.api import names
 from tiergate.api.base import format_time
@@ -70,6 +71,7 @@ class EvalSet:
     generation: int = 1
     inline: int = 0  # Which prompt it has.
     file: int = 0  # Which cases. An edit of a referenced file leaves the generation as it is.
+    judged: bool = False
 
     @property
     def content(self):
@@ -80,14 +82,15 @@ class EvalSet:
         return (("a", "b"), ("a", "c"))[self.file]
 
     def resolved(self):
-        cases = [Case(id=case, input=case) for case in self.cases]
+        logged = {"reference": {"role": "assistant", "content": "Yes."}, "checks": CHECKS}
+        cases = [Case(id=case, input=case, **(logged if self.judged else {})) for case in self.cases]
         return ResolvedEvalSet(request=Request(system=str(self.inline)), checks=[], cases=cases, gate=Gate())
 
     def body(self):
         metadata = {
             **KEY._asdict(),
             "generation": self.generation,
-            "annotations": {"variant": str(self.inline)},
+            "annotations": {"variant": str(self.inline)} | ({"judged": ""} if self.judged else {}),
         }
         return client.EVAL_SET.new(metadata, spec={})
 

@@ -266,7 +266,8 @@ class _Reader:
         if entry is None or file is None:
             return Problem(Reason.EVAL_SET_NOT_FOUND, "there is no EvalSet")
         variants = (int(each.body()["metadata"]["annotations"]["variant"]) for each in (entry, file))
-        eval_set = EvalSet(entry.generation, *variants)
+        is_judged = "judged" in entry.body()["metadata"]["annotations"]
+        eval_set = EvalSet(entry.generation, *variants, is_judged)
         if self._cluster.slow_reader and eval_set != self._read:
             return Loading()
         self._read = eval_set

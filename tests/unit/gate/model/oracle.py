@@ -14,6 +14,7 @@ WATCH = timedelta(hours=2)
 TIME_TO_CONFIRM = timedelta(hours=6)
 KEEP_DELETED = ATTEMPTS_COUNT = timedelta(days=30)
 REFUSALS = ("Failed", "Inconclusive")
+UNJUDGED = "unjudged"  # An answer that only an unfit judge has called right.
 ENDPOINTS = {"premium": "a", "mid": "b", "value": "b", "spare-premium": "c", "spare-value": "c"}
 FALLBACKS = {"premium": ("spare-premium", "premium-1"), "value": ("spare-value", "value-2")}
 
@@ -113,6 +114,7 @@ class Oracle:
         self._max_attempts = max_attempts
         self._attempts = {}
         self._unused = defaultdict(dict)  # By pair and case: (whether it was right, when its run began).
+        self._judge_tests = {}  # By pair, until a verdict: when the run began that tested its judge.
         self._doubted = set()  # Of (pair, case): right once, and failed elsewhere since.
         self._forget()
 
@@ -151,8 +153,21 @@ class Oracle:
                 del unused[other]
         unused[case] = (right, attempt.launched_at)
 
+    def judge_tested(self, run_id):
+        attempt = self._attempts[run_id]
+        earlier = self._judge_tests.get(attempt.pair)
+        if earlier and attempt.launched_at - earlier < ANSWERS_LAST:
+            raise PaidTwice(f"the judge of {attempt.pair} was tested again")
+        self._judge_tests[attempt.pair] = attempt.launched_at
+        self.seen["judge tested"] += 1
+
     def answered(self, run_id, phase):
-        self._attempts[run_id].answer = phase
+        attempt = self._attempts[run_id]
+        attempt.answer = phase
+        if any(right == UNJUDGED for right, _ in self._unused[attempt.pair].values()):
+            if phase in ("Passed", "Failed"):
+                raise Unearned(f"{attempt.pair} is {phase} on the word of an unfit judge")
+            self.seen["not judged"] += 1
 
     def noted_failures(self, model, cases):
         self._failed_cases[model] |= set(cases)
@@ -342,6 +357,7 @@ class Oracle:
                 raise Unearned(f"the refusal of {attempt.pair} was dropped")
             return
         pair, model, answers = attempt.pair, attempt.pair[1], self._unused.pop(attempt.pair, {})
+        self._judge_tests.pop(pair, None)
         if attempt.answer in REFUSALS or (result.weakened and result.weakened.held):
             self._spent[model].append(result.at)
         else:
@@ -372,18 +388,20 @@ class Oracle:
         if before is None or before.action == "Deleted":
             return False
         catalogs, old = {state.catalog for state in window if state.catalog}, self._moves[-1].placement
+        stand_in = before.failover and before.failover.placement
+        answering = stand_in.model if stand_in else old[1]  # That is the model which a rollback blocks.
         if not record.new_block:
-            if is_due and all(self._has_way_up(catalog, record.at) for catalog in catalogs):
+            if is_due and all(self._has_way_up(catalog, record.at, answering) for catalog in catalogs):
                 raise BadRollback(f"a rollback from {old} was not carried out")
             return False
         if not is_due and not any(self._is_breached(facts.watch, state, record.at) for state in window):
             raise BadRollback(f"{old} was rolled back for no reason")
         new = placement_of(record)
-        if new[1] in (old[1], *self._blocks, *self._failed_models):
+        if new[1] in (answering, *self._blocks, *self._failed_models):
             raise BadRollback(f"{old} was rolled back to {new}, which the agent is known to fail")
-        if not any(self._is_a_way_back(new, catalog, record.at) for catalog in catalogs):
+        if new != old and not any(self._is_a_way_back(new, catalog, record.at) for catalog in catalogs):
             raise BadRollback(f"{old} was rolled back to {new}, which is lower or was never the agent's")
-        self._blocks[old[1]] = record.sequence
+        self._blocks[answering] = record.sequence
         self.seen["requested" if is_due else "watched"] += 1
         return True
 
@@ -392,9 +410,9 @@ class Oracle:
         was_there = any(move.placement == new for move in self._moves)
         return new in higher or (was_there and new[0] in dict(higher)) or self._undoes_remap(new, now)
 
-    def _has_way_up(self, catalog, now):
+    def _has_way_up(self, catalog, now, *also_barred):
         tier, model = self._moves[-1].placement
-        barred = {model, *self._blocks, *self._failed_models, *retired(catalog, now)}
+        barred = {model, *also_barred, *self._blocks, *self._failed_models, *retired(catalog, now)}
         return any(other not in barred for _, other in above(catalog, tier))
 
     def _is_breached(self, finding, state, now):
