@@ -1,6 +1,7 @@
 """The main job, with the real image, chart and kubelet."""
 
 from dev.testbed.chart import CLUSTER_NAME
+from dev.testbed.judged_prose import changed_fact, logged_set, material_of, paraphrase
 from dev.testbed.team import case, right, wrong
 from dev.testbed.wait import wait_for
 
@@ -39,6 +40,21 @@ def test_held_then_applied_then_a_stricter_set_then_an_upgrade(team, release):
         log = team.kube.logs(pod["metadata"]["name"], release.ns)
         assert f"The admission policy {CLUSTER_NAME} is in force." in log
         assert '"level": "ERROR"' not in log
+
+
+def test_a_changed_fact_is_held_and_a_paraphrase_is_applied(team):
+    logged_set(team.start(), 30, margin=0.3)
+    team.answer("budget", changed_fact)
+    team.answer("value", paraphrase)
+
+    team.want("budget")
+    team.held("EvalFailed", saying="the candidate is worse", timeout=180)
+    team.want("value")
+    team.applied("value", timeout=180)
+
+    found = team.records()[-1]["result"]["verdict"]["agreement"]
+    assert (found["ties"], found["losses"], found["judgeSkill"]) == (30, 0, 1)
+    assert all(material_of(call.body) for call in team.calls("premium"))  # The log stood in for it.
 
 
 def test_the_metrics_service_leads_to_the_operator(kube, release):
