@@ -48,6 +48,8 @@ def report(storm):
     rollbacks, wrong_rollbacks = rollback_faults(storm.kube, storm.fleet, storm.watcher)
     canaries_ended, lingering = storm.lists.after_rollbacks()
     wrong_shares = [*storm.lists.faults, *lingering, *not_resumed]
+    judging = storm.fleet.judging
+    judged = Counter(result["verdict"]["phase"] for result in results if result["run"].get("judge"))
     figures = {
         "Edits": _counts(storm.fleet.edits),
         "Faults": storm.kills + storm.restarts + storm.small_faults.total(),
@@ -64,6 +66,8 @@ def report(storm):
         "Canaries rolled back": canaries_ended,
         "Model calls": f"{calls}, {calls / max(needed, 1):.2f}x the {needed} that the verdicts needed",
         "Wasted calls": _counts(storm.fleet.wasted_calls(needed)),
+        "Judged runs": _counts(judged),
+        "Judge calls": f"{judging.calls}, in {len(judging.tests)} tests; {len(judging.faults)} were repeated",
         "Jobs": f"{storm.audit.jobs.total()}, and {len(doubled)} runs had two",
         "Not converged": f"{len(unsettled)}, {time.monotonic() - began:.0f} s after the last edit",
     }
@@ -73,6 +77,7 @@ def report(storm):
         "fewer than a quarter of the kills left a change half written": storm.torn * 4 < storm.kills,
         "one of the two leaders wrote no record": not all(storm.records_by_leader),
         "no downgrade was applied": not changes["downgrades"],
+        "no judged run had a verdict": not judged["Passed"] + judged["Failed"],
         "no agent was rolled back": not rollbacks,
         "no canary reached its last step": len(storm.lists.shares) < 2,
         "no canary was rolled back": not canaries_ended,
@@ -83,6 +88,7 @@ def report(storm):
         *storm.watcher.faults,
         *wrong_rollbacks,
         *wrong_shares,
+        *judging.faults,
         *([f"there were more than {MOST_CALLS}x the calls that were needed"] * (calls > MOST_CALLS * needed)),
         *(f"the Job {name} was created twice" for name in doubled),
         *unsettled,

@@ -8,7 +8,9 @@ from itertools import count, pairwise
 
 import httpx
 
+from dev.chaos.judged import Judging
 from dev.testbed.failovers import annotate, end_failover, start_failover, with_fallbacks
+from dev.testbed.judged_prose import CHECKS, logged_case, material_of
 from dev.testbed.kube import ApiError
 from dev.testbed.live_traffic import canary_policy
 from dev.testbed.team import TIERS, case, jsonl, right, wrong
@@ -59,6 +61,7 @@ class Fleet:
     def __init__(self, installed, size, seed):
         self.edits = Counter()
         self.calls = []  # (model, question)
+        self.judging = Judging()
         self.failed_over = {}  # By namespace that has had a Failover: whether it has one now.
         self.agents: dict[str, Agent] = {}
         self._kube, self._seed, self._random = installed.cluster.kube, seed, random.Random(f"{seed} edits")
@@ -210,6 +213,8 @@ class Fleet:
     def _write_cases(self, agent, revision):
         """Half the agents keep theirs in a file, whose edits the EvalSet's generation does not show."""
         cases = [case(f"{agent.name}.{revision}.{each}") for each in CASES]
+        if Judging.covers(agent.name):
+            cases = [logged_case(each["id"], "an-earlier-model") | {"checks": CHECKS} for each in cases]
         if int(agent.name[-1]) % 2:
             agent.team.eval_set([], agent.name, casesFrom=agent.team.case_file(jsonl(cases), agent.name))
         else:
@@ -220,15 +225,18 @@ class Fleet:
         team.answer(label, lambda request: self._answer(tier, request))
 
     def _answer(self, tier, request):
+        if material_of(request):
+            return self.judging.judge(request)
         question = request["messages"][-1]["content"]
         name, revision, case_id = question.split(".")
         agent, model = self.agents[name], request["model"]
         self.calls.append((model, question))
         agent.is_being_asked = case_id != CASES[-1]
         time.sleep(random.Random(question + model).uniform(0, 0.12))  # So that edits and kills land in runs.
-        if not self.is_good(model, agent, int(revision)):
-            return wrong(request)
-        version = self.version()
-        if int(revision) >= agent.revision:
-            agent.answers.append(Answer(tier, model, int(revision), case_id, version))
-        return right(request)
+        if is_good := self.is_good(model, agent, int(revision)):
+            version = self.version()
+            if int(revision) >= agent.revision:
+                agent.answers.append(Answer(tier, model, int(revision), case_id, version))
+        if Judging.covers(name):
+            return self.judging.answer(request, is_good=is_good, is_first=case_id == CASES[0])
+        return (right if is_good else wrong)(request)
