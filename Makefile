@@ -8,6 +8,9 @@ WORKERS ?= 3
 # A file's tests share fixtures, so they stay together. Files start in their order, with the slow ones first.
 PARALLEL = --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder
 
+# Tests start hundreds of processes, and each would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help chaos bench test lint e2e compat demo dist crds constraints error-rates
 .DELETE_ON_ERROR:
 

@@ -76,7 +76,7 @@ class References:
 
     def candidate_wrote_some(self) -> bool:
         """Whether the candidate would be compared with its own answers, which proves nothing."""
-        own = (case for case in self._input.suite.cases if self.source(case) is None and not case.critical)
+        own = (case for case in self._input.suite.cases if self.source(case) is None)
         return any(
             is_name_of(self._input.candidate, name) for name in {n for c in own for n in c.answered_by}
         )

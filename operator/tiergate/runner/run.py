@@ -175,7 +175,7 @@ class _Run:
                 "ReferencesFromCandidate",
                 f"the references are {self._plan.candidate.placement.model}'s own answers, so agreement with "
                 "them proves nothing about it; under gate.rule: NonInferiority the baseline "
-                "answers afresh",
+                "answers afresh, except on a critical case",
             )
 
     def _ask(self, model: ResolvedModel, side: Side) -> Ask:

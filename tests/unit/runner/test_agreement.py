@@ -370,3 +370,9 @@ async def test_wins_by_length_hide_no_losses():
     assert verdict.agreement.judge_skill >= 0.7 and verdict.agreement.wins > 0
     assert (verdict.phase, verdict.reason) == ("Inconclusive", "NotJudged")
     assert "length sways the judge" in verdict.message
+
+
+async def test_a_critical_case_is_not_compared_with_the_candidates_own_answer():
+    cases = log_of(by="small", answer=wrong, critical=lambda n: True)
+    verdict = await World(wrong).run(cases, checks=[{"type": "matches_reference"}])
+    assert (verdict.phase, verdict.reason) == ("Error", "ReferencesFromCandidate")
