@@ -19,7 +19,7 @@ from tiergate.cli.report.page import page as html_of
 from tiergate.cli.report.saved import view_of_judged
 from tiergate.cli.report.view import About, EvalSetUsed, view_of_run
 from tiergate.evals.exchange.report import CaseOutcome, Measurement, Report
-from tiergate.local.running import Judged
+from tiergate.local.running import LocalRun
 
 MARKUP = "</script><!--<script><img src=x onerror=\"document.title='run'\">$style &amp;"
 ID, TAG = f"id {MARKUP}", '"><svg onload=alert(1)>'
@@ -168,7 +168,7 @@ def test_a_loss_stands_beside_its_reference_under_the_judge_and_the_slices(visit
     cases = log_of(40, tags=lambda n: [TAG] if n >= 34 else ["en"])
     with ThreadPoolExecutor() as pool:  # Playwright has this thread's event loop.
         verdict = pool.submit(asyncio.run, world.run(cases, gate={"rule": "NonInferiority"})).result()
-    view = view_of_judged(Judged(world.input, world.report, verdict))
+    view = view_of_judged(LocalRun(world.input, world.report, verdict))
     (tmp_path / "report.html").write_bytes(html_of(view))
     page = visit(tmp_path / "report.html")
     expect(page.locator("#figures strong")).to_contain_text(["0 · 0 · 6", "Skill 1.00"])

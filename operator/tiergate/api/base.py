@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AwareDatetime,
@@ -33,6 +33,14 @@ class Model(BaseModel):
         allow_inf_nan=False,
         defer_build=True,  # The runner uses few of the models, and its start-up time counts.
     )
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with these fields changed. Unlike `model_copy`, it refuses a name that is no field."""
+        if not changes.keys() <= self.__dict__.keys():
+            raise TypeError(
+                f"{type(self).__name__} has no field {min(changes.keys() - self.__dict__.keys())}"
+            )
+        return self.model_copy(update=changes)
 
     def to_json(self) -> Json:
         """Unset optional fields are left out. A null inside free-form data stays."""

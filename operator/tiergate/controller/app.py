@@ -17,7 +17,7 @@ from tiergate.controller.cache.catalogs import ParsedCatalogs
 from tiergate.controller.cache.evalsets import EvalSetCache
 from tiergate.controller.cache.store import Store
 from tiergate.controller.isolation import tasks as worker_tasks
-from tiergate.controller.isolation.budget import Budget
+from tiergate.controller.isolation.budget import WorkerBudget
 from tiergate.controller.isolation.pool import WorkerPool
 from tiergate.controller.isolation.workshop import Workshop
 from tiergate.controller.reserved_names import keep_names_reserved
@@ -66,7 +66,7 @@ class Operator:
         queue = self._queue = WorkQueue()
         store = self._store = Store(kube, settings)
         catalogs = self._catalogs = ParsedCatalogs(store.catalogs)
-        budget = Budget(settings.worker_cpu, settings.worker_memory_mib)
+        budget = WorkerBudget(settings.worker_cpu, settings.worker_memory_mib)
         pool = WorkerPool(settings.content_workers, budget, preload=[worker_tasks.__name__])
         workshop = self._workshop = Workshop(pool)
         suites = self._suites = EvalSetCache(store, workshop, partial(wake_eval_set, store, queue))

@@ -66,13 +66,13 @@ def with_list_prices(
     }
     priced = {
         kind: [
-            tier.model_copy(update={"price": found[tier.name][1].price}) if tier.name in found else tier
+            tier.replace(price=found[tier.name][1].price) if tier.name in found else tier
             for tier in getattr(catalog.spec, kind)
         ]
         for kind in ("tiers", "standbys")
     }
     notes = dict.fromkeys(_sentence(*each) for each in found.values())
-    return catalog.model_copy(update={"spec": catalog.spec.model_copy(update=priced)}), list(notes)
+    return catalog.replace(spec=catalog.spec.replace(**priced)), list(notes)
 
 
 def _sentence(model: str, listed: ListPrice) -> str:

@@ -25,18 +25,18 @@ def _property_order(schema: object) -> list[str]:
     return own + _property_order([schema[key] for key in sorted(schema)])
 
 
-def anthropic_doubts(suite: ResolvedEvalSet) -> Iterator[Notice]:
-    request = suite.request
+def anthropic_doubts(eval_set: ResolvedEvalSet) -> Iterator[Notice]:
+    request = eval_set.request
     if request.response_schema and (fault := refused_by_anthropic(request.response_schema)):
         yield _notice(f"Anthropic would refuse request.responseSchema: {fault}", "request", "responseSchema")
-    tools = (*request.tools, *(tool for case in suite.cases for tool in case.tools or ()))
+    tools = (*request.tools, *(tool for case in eval_set.cases for tool in case.tools or ()))
     for tool in {(tool.name, json.dumps(tool.parameters)): tool for tool in tools if tool.strict}.values():
         if fault := refused_by_anthropic(tool.parameters):
             yield _notice(f"Anthropic would refuse the strict tool {tool.name}: {fault}", "request", "tools")
 
 
-def gate_doubts(suite: ResolvedEvalSet) -> Iterator[Notice]:
-    gate, cases = suite.gate, len(suite.cases)
+def gate_doubts(eval_set: ResolvedEvalSet) -> Iterator[Notice]:
+    gate, cases = eval_set.gate, len(eval_set.cases)
     if gate.rule == "Wilson" and 0 < cases < WILSON_MIN_CASES:
         text = f"Wilson cannot pass with fewer than {WILSON_MIN_CASES} cases, and there are {cases}"
         yield _notice(text, "gate", "rule")

@@ -157,6 +157,4 @@ def refused_status(facts: Facts, agent: AgentTier, refusal: str) -> AgentTierSta
     if state is facts:
         return status
     shown = agent_status(state, agent, next_steps(state, agent))
-    return status.model_copy(
-        update={"applied": shown.applied, "blocked": shown.blocked, "canary": shown.canary}
-    )
+    return status.replace(applied=shown.applied, blocked=shown.blocked, canary=shown.canary)

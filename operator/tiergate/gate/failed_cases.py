@@ -59,20 +59,20 @@ class CaseResults:
         return {each for each, letter in letters if letter == "F"}
 
 
-def case_results(plan: RunInput, report: Report, suite: EvalSetSummary | None = None) -> CaseResults:
+def case_results(run_input: RunInput, report: Report, eval_set: EvalSetSummary | None = None) -> CaseResults:
     """`suite` is the summary of the plan's set, if that is at hand."""
-    cases, baseline = plan.suite.cases, baseline_of(plan, report)
+    cases, baseline = run_input.suite.cases, baseline_of(run_input, report)
 
     def letters(side: Measurement | None, *, lapse: str) -> str:
         found = {outcome.id: _letter(outcome, lapse) for outcome in side.outcomes} if side else {}
         return "".join(found.get(case.id, "-") for case in cases)
 
     return CaseResults(
-        suite=suite or summarize(plan.suite),
+        suite=eval_set or summarize(run_input.suite),
         candidate=letters(report.candidate, lapse="F"),
         baseline=letters(baseline and with_rejections_marked(baseline), lapse="P"),
         critical=frozenset(index for index, case in enumerate(cases) if case.critical),
-        trust=trust_in(judge_test_of(plan, report)),
+        trust=trust_in(judge_test_of(run_input, report)),
     )
 
 
@@ -83,17 +83,17 @@ def failed_set(run: Run, results: CaseResults | None, at: datetime, reason: str 
     )
     if results is None:
         return bare
-    suite = results.suite
-    known: dict[str, object] = {"gate": suite.gate, "target": target_of(suite)}
-    if not suite.harness:
-        known["reads_expected"] = sorted(map(short_digest, suite.reads_expected))[:32]
-        known["all_cases"] = digest_of_cases(suite)
-    if not suite.harness and reason not in _NOT_BY_CASE:
-        prefixes = (each[:PREFIX] for each in fingerprints_of(suite))
+    eval_set = results.suite
+    known: dict[str, object] = {"gate": eval_set.gate, "target": target_of(eval_set)}
+    if not eval_set.harness:
+        known["reads_expected"] = sorted(map(short_digest, eval_set.reads_expected))[:32]
+        known["all_cases"] = digest_of_cases(eval_set)
+    if not eval_set.harness and reason not in _NOT_BY_CASE:
+        prefixes = (each[:PREFIX] for each in fingerprints_of(eval_set))
         known |= {"failed": packed(results.failed), "cases": packed(prefixes)}
         known |= {"slices": _packed_slices(_failed_slices(results)), "sample": _sample(results)}
         known["not_judged"] = reason == Reason.NOT_JUDGED or None
-    return _within_budget([bare.model_copy(update=known)])[0]
+    return _within_budget([bare.replace(**known)])[0]
 
 
 def with_failed_set(sets: Sequence[FailedSet], new: FailedSet) -> list[FailedSet]:
@@ -103,13 +103,11 @@ def with_failed_set(sets: Sequence[FailedSet], new: FailedSet) -> list[FailedSet
         known = same.failed is not None and new.failed is not None
         failed = packed(failed_in(same) | failed_in(new)) if known else None
         slices = sorted((*slices_in(same), *slices_in(new)), key=lambda each: each.failed)
-        new = new.model_copy(
-            update={
-                "failed": failed,
-                "slices": _packed_slices({each.tag: each for each in slices}.values()),
-                "sample": _with_fewer_witnesses(same.sample, failed) if new.sample else None,
-                "not_judged": same.not_judged and new.not_judged,
-            }
+        new = new.replace(
+            failed=failed,
+            slices=_packed_slices({each.tag: each for each in slices}.values()),
+            sample=_with_fewer_witnesses(same.sample, failed) if new.sample else None,
+            not_judged=same.not_judged and new.not_judged,
         )
     kept = [*(each for each in sets if each is not same), new]
     return _within_budget(_make_room(kept) if len(kept) > FAILED_SETS_KEPT else kept)
@@ -139,21 +137,21 @@ def tag_digest(tag: str) -> bytes:
     return bytes.fromhex(short_digest(tag))[:4]
 
 
-def sampled_calls(suite: EvalSetSummary) -> int:
+def sampled_calls(eval_set: EvalSetSummary) -> int:
     """How many logged calls the set has, without its top-ups."""
-    return len(set(suite.logged).intersection(suite.slices.get(WHOLE_SAMPLE, ())))
+    return len(set(eval_set.logged).intersection(eval_set.slices.get(WHOLE_SAMPLE, ())))
 
 
-def fingerprints_of(suite: EvalSetSummary) -> list[bytes]:
-    return _split(suite.marks.fingerprints, FINGERPRINT)
+def fingerprints_of(eval_set: EvalSetSummary) -> list[bytes]:
+    return _split(eval_set.marks.fingerprints, FINGERPRINT)
 
 
-def digest_of_cases(suite: EvalSetSummary) -> str:
-    return digest_bytes(b"".join(sorted(fingerprints_of(suite))))[-32:]
+def digest_of_cases(eval_set: EvalSetSummary) -> str:
+    return digest_bytes(b"".join(sorted(fingerprints_of(eval_set))))[-32:]
 
 
-def target_of(suite: EvalSetSummary) -> Literal["Model", "Service", "Harness"]:
-    return "Harness" if suite.harness else "Service" if suite.service else "Model"
+def target_of(eval_set: EvalSetSummary) -> Literal["Model", "Service", "Harness"]:
+    return "Harness" if eval_set.harness else "Service" if eval_set.service else "Model"
 
 
 def packed(prints: Iterable[bytes]) -> str:
@@ -180,14 +178,14 @@ def _packed_slices(slices: Iterable[FailedSlice]) -> str | None:
 
 
 def _sample(results: CaseResults) -> LoggedSample | None:
-    suite, failed, prints = results.suite, results.failed, fingerprints_of(results.suite)
-    logged = {prints[index] for index in suite.logged}
+    eval_set, failed, prints = results.suite, results.failed, fingerprints_of(results.suite)
+    logged = {prints[index] for index in eval_set.logged}
     if not logged or failed - logged:
         return None
     return LoggedSample(
-        size=sampled_calls(suite),
-        unlogged=len(prints) - len(suite.logged),
-        checks=sorted(suite.marks.checks),
+        size=sampled_calls(eval_set),
+        unlogged=len(prints) - len(eval_set.logged),
+        checks=sorted(eval_set.marks.checks),
         witnesses=packed(each[:PREFIX] for each in sorted(logged - failed)[:_WITNESSES_KEPT]),
     )
 
@@ -196,7 +194,7 @@ def _with_fewer_witnesses(sample: LoggedSample | None, failed: str | None) -> Lo
     if sample is None:
         return None
     left = set(unpacked(sample.witnesses, PREFIX)) - {each[:PREFIX] for each in unpacked(failed, FINGERPRINT)}
-    return sample.model_copy(update={"witnesses": packed(left)})
+    return sample.replace(witnesses=packed(left))
 
 
 def _letter(outcome: CaseOutcome, lapse: str) -> str:
@@ -240,5 +238,5 @@ def _within_budget(sets: list[FailedSet]) -> list[FailedSet]:
             if not any(sizes):
                 break
             largest = sizes.index(max(sizes))
-            sets[largest] = sets[largest].model_copy(update={field: None})
+            sets[largest] = sets[largest].replace(**{field: None})
     return sets

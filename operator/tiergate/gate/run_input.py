@@ -14,7 +14,7 @@ from tiergate.gate.targets import target_for
 
 
 def build_run_input(
-    suite: ResolvedEvalSet,
+    eval_set: ResolvedEvalSet,
     catalogs: Catalogs,
     *,
     run_id: str,
@@ -37,25 +37,25 @@ def build_run_input(
         namespace=namespace,
         agent=agent,
         digest=digest,
-        suite=suite,
+        suite=eval_set,
         candidate=target_for(candidate, catalogs, replacing=applied),
         baseline=target_for(baseline, catalogs, replacing=candidate) if baseline else None,
         judge=target_for(judge, catalogs, replacing=candidate) if judge else None,
         terms=terms or Terms(seed=digest, min_pass_rate=policy.min_pass_rate or 0),
         max_tokens=policy.max_tokens_per_run,
-        harness=policy.harness(suite.harness.name) if suite.harness else None,
-        languages=[entry for name in languages_of(suite) if (entry := policy.language(name))],
+        harness=policy.harness(eval_set.harness.name) if eval_set.harness else None,
+        languages=[entry for name in languages_of(eval_set) if (entry := policy.language(name))],
         min_samples=policy.min_cases,
     )
 
 
-def input_of_run(run: Run, namespace: str, suite: ResolvedEvalSet, catalogs: Catalogs) -> RunInput:
+def input_of_run(run: Run, namespace: str, eval_set: ResolvedEvalSet, catalogs: Catalogs) -> RunInput:
     """The input of a run that a record names, with a fresh seed.
 
     The seed is in no record: a team that could read it would start runs until one had a kind order.
     """
-    plan = build_run_input(
-        suite,
+    run_input = build_run_input(
+        eval_set,
         catalogs,
         run_id=run.id,
         namespace=namespace,
@@ -69,17 +69,17 @@ def input_of_run(run: Run, namespace: str, suite: ResolvedEvalSet, catalogs: Cat
             seed=token_hex(16),
             attempt=run.attempt_number or 1,
             counted=run.trial is None,
-            extra_asks=_by_case_id(run.extra_asks, suite) if run.extra_asks else ExtraAsks(),
+            extra_asks=_by_case_id(run.extra_asks, eval_set) if run.extra_asks else ExtraAsks(),
             min_pass_rate=run.eval_set.min_pass_rate or 0,
             whole_set=bool(run.whole_set),
             trial=run.trial is not None,
             candidates=run.trial.candidates if run.trial else 1,
         ),
     )
-    return plan.model_copy(update={"min_samples": run.eval_set.min_samples or 1})
+    return run_input.replace(min_samples=run.eval_set.min_samples or 1)
 
 
-def _by_case_id(asks: ExtraAsks, suite: ResolvedEvalSet) -> ExtraAsks:
+def _by_case_id(asks: ExtraAsks, eval_set: ResolvedEvalSet) -> ExtraAsks:
     """A record knows cases by their fingerprints, so that a new id hides no failure."""
-    cases = zip(suite.cases, fingerprints_of(summarize(suite)), strict=True)
+    cases = zip(eval_set.cases, fingerprints_of(summarize(eval_set)), strict=True)
     return ExtraAsks.of({case.id: asks.for_case(each.hex()) for case, each in cases}, asks.others)

@@ -20,18 +20,18 @@ class Panel:
 
 
 def panel_for(
-    suite: EvalSetSummary, applied: Placement, candidate: Placement, catalogs: Catalogs, *, is_trial: bool
+    eval_set: EvalSetSummary, applied: Placement, candidate: Placement, catalogs: Catalogs, *, is_trial: bool
 ) -> Panel:
     """The baseline and the judge of a run. A trial measures the baseline under every rule, for its cost."""
     catalog = catalogs[candidate.catalog]
     baseline = baseline_for(applied, catalog, catalogs)
-    measured = baseline if suite.gate.needs_baseline or is_trial else None
-    if not suite.uses_judge:
+    measured = baseline if eval_set.gate.needs_baseline or is_trial else None
+    if not eval_set.uses_judge:
         return Panel(measured, judge=None)
     for judge in (usual_judge(applied, catalog, catalogs), baseline):
         if not is_own_judge(candidate, judge, catalogs):
             return Panel(measured, judge)
-    if suite.can_go_unjudged:
+    if eval_set.can_go_unjudged:
         return Panel(measured, judge=None)
     cause = (
         f"the EvalSet needs a judge, and {candidate.model} would judge its own answers; "

@@ -14,7 +14,7 @@ from tiergate.api.problem import Place
 from tiergate.evals.casefiles.csv_rows import column_key
 from tiergate.evals.casefiles.faults import invalid
 from tiergate.evals.casefiles.layout import Layout
-from tiergate.evals.casefiles.limits import MAX_BYTES, Budget
+from tiergate.evals.casefiles.limits import MAX_BYTES, ReadBudget
 from tiergate.evals.casefiles.pack import pack, pack_whole
 from tiergate.evals.casefiles.reader import cases_in, read_rows, read_text, suffix_of
 from tiergate.evals.checks.prompt import as_literal
@@ -78,7 +78,7 @@ def _named(names: list[str], wanted: tuple[str, ...]) -> str | None:
 def _cases(name: str, content: bytes, columns: dict[str, str]) -> list[Case]:
     """Adds to `columns` the one that holds the question, where it has a usual name."""
     file = Place(file=name)
-    rows = read_rows(file, content, [*columns.values(), *_QUESTIONS], Budget(), Layout(columns).positions)
+    rows = read_rows(file, content, [*columns.values(), *_QUESTIONS], ReadBudget(), Layout(columns).positions)
     question = _named([*columns, *rows[0].cells], _QUESTIONS)
     if question and column_key(question) not in ("input", "messages"):
         columns["input"] = question
@@ -154,7 +154,7 @@ def _request(fit: Fit, cases: list[Case], tools: Path | None, is_private: bool) 
         request["template"] = "\n".join(map(_template_line, names))
         fit.notes.append("The cases have no input. Replace request.template with production's prompt.")
     if tools:
-        text = read_text(Place(file=str(tools)), _read(tools), Budget())
+        text = read_text(Place(file=str(tools)), _read(tools), ReadBudget())
         key = "tools.yaml" if suffix_of(tools.name)[:1] == "y" else "tools.json"
         [request["toolsFrom"]] = fit.add_file("tools", [pack_whole(key, text)])
     elif any(case.tools is None and LOGGED_TOOLS in case.data for case in cases):
@@ -192,7 +192,7 @@ def _unjudged_if_critical(fit: Fit, cases: list[Case]) -> list[Case]:
             f"A critical case passes only with the very answer of its reference. You have {count:,}."
         )
     return [
-        case.model_copy(update={"inherit_checks": False, "checks": [*case.checks, CheckSpec(**_SAME_ANSWER)]})
+        case.replace(inherit_checks=False, checks=[*case.checks, CheckSpec(**_SAME_ANSWER)])
         if case.critical and case.inherit_checks
         else case
         for case in cases

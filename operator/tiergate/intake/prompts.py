@@ -43,16 +43,16 @@ def shared_by(cases: list[Case]) -> Shared:
 
 def without_shared(cases: list[Case], shared: Shared, request: Request) -> list[Case]:
     """A logged answer is stamped with the prompt that it answered, by which a later edit is noticed."""
-    as_logged = request.model_copy(update={"system": shared.system, "tools": shared.tools or request.tools})
+    as_logged = request.replace(system=shared.system, tools=shared.tools or request.tools)
 
     def one(case: Case) -> Case:
         update: Json = {"tools": None} if shared.tools else {}
         if shared.system:
             update |= {"system": None, "messages": case.messages[case.system is None :]}
-        case = case.model_copy(update=update)
+        case = case.replace(**update)
         # A template that init made up is not what production sent.
         if case.answered_by and not case.prompt_digest and request.template is None:
-            return case.model_copy(update={"prompt_digest": prompt_digest(as_logged, case)})
+            return case.replace(prompt_digest=prompt_digest(as_logged, case))
         return case
 
     return list(map(one, cases))

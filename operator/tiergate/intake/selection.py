@@ -15,7 +15,7 @@ from tiergate.evals.exchange.resolved_evalset import FEWEST_TESTED
 from tiergate.evals.model_names import usual_names
 from tiergate.evals.verdict.slices import ENOUGH_FOR_A_SLICE
 from tiergate.intake.tagging import Tagger
-from tiergate.intake.tally import Tally
+from tiergate.intake.tally import ImportCounts
 
 USUAL_SAMPLE = 1000  # Of a log.
 _POOL = 4000  # The calls that are tagged. A tag with 1% of the traffic has about 40 of them.
@@ -66,7 +66,7 @@ def _history(row: Json) -> tuple[int, list[int]]:
 class Selection:
     """Takes cases one by one, and gives back those that are chosen, in their source's order."""
 
-    def __init__(self, tally: Tally, seed: int, *, by_question: bool) -> None:
+    def __init__(self, tally: ImportCounts, seed: int, *, by_question: bool) -> None:
         """`by_question` is for logs: cases get tags, and two that ask the same are duplicates."""
         self._tally, self._seed, self._by_question = tally, seed, by_question
         self._taken = 0  # Chosen, or found to be a duplicate then.

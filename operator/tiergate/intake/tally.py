@@ -10,7 +10,7 @@ _MOST_CAUSES = 50
 
 
 @dataclass
-class Tally:
+class ImportCounts:
     """The counts that an import reports."""
 
     kept: int = 0

@@ -23,7 +23,7 @@ _RECONNECT_GRACE_SECONDS = 5
 
 
 @dataclass
-class Watch:
+class ResourceWatch:
     """The state of the watch that feeds one cache."""
 
     table: Cache
@@ -75,7 +75,7 @@ class Watches:
         timeout: timedelta,
         after_start: Callable[[], None],
     ) -> None:
-        self.all = [Watch(table) for table in tables]
+        self.all = [ResourceWatch(table) for table in tables]
         self.synced = asyncio.Event()
         self._credentials, self._timeout = credentials, timeout
         self._after_start = after_start
@@ -91,7 +91,7 @@ class Watches:
                 for watch in self.all:
                     watch.down_for()
 
-    async def _resync(self, watch: Watch) -> None:
+    async def _resync(self, watch: ResourceWatch) -> None:
         """kopf's lists report no deletions and do not say when they end, so each is followed by our own."""
         while True:
             await watch.resync.wait()
@@ -107,7 +107,7 @@ class Watches:
             if all(each.synced for each in self.all):
                 self.synced.set()
 
-    async def _supervise(self, group: list[Watch]) -> None:
+    async def _supervise(self, group: list[ResourceWatch]) -> None:
         while True:
             try:
                 async with self._credentials.session([watch.middleware() for watch in group]) as session:
@@ -116,7 +116,7 @@ class Watches:
                 log.warning("The watches stopped, and start again: %s", error or type(error).__name__)
             await asyncio.sleep(_RESTART_SECONDS)
 
-    async def _run_kopf(self, group: list[Watch], session: aiohttp.ClientSession) -> None:
+    async def _run_kopf(self, group: list[ResourceWatch], session: aiohttp.ClientSession) -> None:
         namespace = group[0].table.source.namespace
         registry, settings = _kopf_setup(group)
         settings.watching.inactivity_timeout = self._timeout.total_seconds()
@@ -148,7 +148,7 @@ class Watches:
                 task.result()
 
 
-async def _until_stuck(group: list[Watch]) -> None:
+async def _until_stuck(group: list[ResourceWatch]) -> None:
     """kopf never looks again for a kind that was missing when it started."""
     for watch in group:
         watch.stream, watch.relisted = None, False
@@ -158,9 +158,9 @@ async def _until_stuck(group: list[Watch]) -> None:
             raise RuntimeError(f"no watch on {', '.join(missing)}; are the CRDs installed?")
 
 
-def _groups(watches: list[Watch]) -> list[list[Watch]]:
+def _groups(watches: list[ResourceWatch]) -> list[list[ResourceWatch]]:
     """One kopf instance has one namespace scope, and one label selector for each kind."""
-    groups: list[list[Watch]] = []
+    groups: list[list[ResourceWatch]] = []
     for watch in watches:
         source = watch.table.source
         for group in groups:
@@ -173,7 +173,7 @@ def _groups(watches: list[Watch]) -> list[list[Watch]]:
     return groups
 
 
-def _kopf_setup(group: list[Watch]) -> tuple[kopf.OperatorRegistry, kopf.OperatorSettings]:
+def _kopf_setup(group: list[ResourceWatch]) -> tuple[kopf.OperatorRegistry, kopf.OperatorSettings]:
     registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
     settings.scanning.disabled = True
     settings.posting.enabled = False

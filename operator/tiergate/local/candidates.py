@@ -11,7 +11,7 @@ from tiergate.gate.rules.eligibility import Eligibility
 from tiergate.kube import clock
 from tiergate.local.local_input import Subject
 from tiergate.local.options import Note, Options
-from tiergate.local.running import Judged, Session
+from tiergate.local.running import LocalRun, Session
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Search:
 
     placements: dict[str, Placement]
     verdicts: dict[str, Verdict]
-    runs: dict[str, Judged]
+    runs: dict[str, LocalRun]
     recommended: str | None
     decisive: str  # The recommended candidate, or else the one whose verdict says most.
     message: str
@@ -52,7 +52,7 @@ async def search(subject: Subject, options: Options, session: Session) -> Search
     plans = {name: subject.plan_for(placement) for name, placement in placements.items()}
     names, size = list(placements), len(subject.suite.cases)
     verdicts: dict[str, Verdict] = {}
-    runs: dict[str, Judged] = {}
+    runs: dict[str, LocalRun] = {}
     while name := next_candidate(
         names, verdicts, "Cheapest" if options.cheapest else "All", ruled_out=ruled_out
     ):

@@ -32,7 +32,7 @@ from tiergate.intake.logs import found_in
 from tiergate.intake.logs.answers import EMPTY, LAPSES
 from tiergate.intake.masking import masked
 from tiergate.intake.selection import USUAL_SAMPLE, Selection
-from tiergate.intake.tally import Tally
+from tiergate.intake.tally import ImportCounts
 from tiergate.intake.usage.spool import Spool
 from tiergate.local.candidates import Search, search
 from tiergate.local.fleet_agents import Agent
@@ -74,7 +74,7 @@ class Outcome:
 class _Sample:
     """The cases from one tier's calls. It has no `subject` if none could be made."""
 
-    tally: Tally
+    tally: ImportCounts
     calls: int
     fit: Fit | None = None
     subject: Subject | None = None
@@ -118,13 +118,13 @@ class AgentTrial:
         if sample.fit and self._shared.out:
             await asyncio.to_thread(self._write, sample.fit, savings.recommended or applied.tier)
         notes = tuple(dict.fromkeys([*self._notes, *savings.notes]))
-        return Outcome(savings.model_copy(update={"notes": notes}), self._is_unfinished)
+        return Outcome(savings.replace(notes=notes), self._is_unfinished)
 
     async def _sample(self, tier: str) -> _Sample:
         async with self._shared.drawing:
             return await asyncio.to_thread(self._draw, tier)
 
-    def _rows(self, tier: str, tally: Tally) -> list[Json]:
+    def _rows(self, tier: str, tally: ImportCounts) -> list[Json]:
         """What `cases import` would print for the tier's calls."""
         with closing(Selection(tally, seed=0, by_question=True)) as selection:
             for call in self._shared.spool.calls(arm.pool for arm in self._agent.by_tier[tier] if arm.pool):
@@ -135,7 +135,7 @@ class AgentTrial:
             return list(selection.chosen(USUAL_SAMPLE, lambda row: masked(row)[0]))
 
     def _draw(self, tier: str) -> _Sample:
-        agent, key, tally = self._agent, self._agent.key, Tally()
+        agent, key, tally = self._agent, self._agent.key, ImportCounts()
         rows = self._rows(tier, tally)
         sample = _Sample(tally, tally.kept + tally.left_out.total())
         if not rows:

@@ -18,22 +18,22 @@ class SharedLimits:
     def is_used_up(self) -> bool:
         return self._max_cost is not None and self.spent >= self._max_cost
 
-    def lanes_for(self, plan: RunInput) -> dict[str, Lane]:
-        for endpoint in plan.endpoints:
+    def lanes_for(self, run_input: RunInput) -> dict[str, Lane]:
+        for endpoint in run_input.endpoints:
             if endpoint.name not in self._lanes:
                 self._lanes[endpoint.name] = Lane(endpoint.max_concurrency)
         return self._lanes
 
-    def ledger_for(self, plan: RunInput) -> RunBudget:
-        return _Ledger(plan, self)
+    def ledger_for(self, run_input: RunInput) -> RunBudget:
+        return _Ledger(run_input, self)
 
 
 class _Ledger(RunBudget):
-    def __init__(self, plan: RunInput, limits: SharedLimits) -> None:
-        super().__init__(plan.max_tokens)
+    def __init__(self, run_input: RunInput, limits: SharedLimits) -> None:
+        super().__init__(run_input.max_tokens)
         self._limits, self._cost = limits, 0.0
         self._prices = {
-            payee: model.price for payee in PAYEES if (model := getattr(plan, payee)) and model.price
+            payee: model.price for payee in PAYEES if (model := getattr(run_input, payee)) and model.price
         }
 
     def spend(self, tokens: int) -> None:

@@ -101,9 +101,9 @@ class KeptReplies:
 class Replay:
     """Stands between one run and its models. Errors are not kept, so they are tried again."""
 
-    def __init__(self, kept: KeptReplies, plan: RunInput, service_url: str | None) -> None:
+    def __init__(self, kept: KeptReplies, run_input: RunInput, service_url: str | None) -> None:
         self.replayed = 0
-        self._kept, self._plan, self._service_url = kept, plan, service_url
+        self._kept, self._input, self._service_url = kept, run_input, service_url
         self._asked: Counter[str] = Counter()
 
     def around(self, model: ResolvedModel, ask: Ask) -> Ask:
@@ -152,9 +152,9 @@ class Replay:
 
     def _request(self, model: ResolvedModel, case: Case) -> str:
         """Leaves out what no model sees: ids, tags, checks, expected values and the gate."""
-        request, endpoint, placement = self._plan.suite.request, model.endpoint, model.placement
+        request, endpoint, placement = self._input.suite.request, model.endpoint, model.placement
         whom = [endpoint.api, endpoint.url, endpoint.headers, placement.model, model.answers_as]
-        service = self._service_url and [self._service_url, self._plan.agent, placement.tier]
+        service = self._service_url and [self._service_url, self._input.agent, placement.tier]
         parameters = request.parameters | placement.parameters | endpoint.eval_parameters
         sent = [
             vars(prompt_for(request, case)),

@@ -11,26 +11,26 @@ from tiergate.local.options import Note
 from tiergate.runner.harness.results import read_results
 
 
-def report_of_files(plan: RunInput, candidate: Path, baseline: Path | None, note: Note) -> Report:
-    harness, suite = plan.harness, plan.suite.harness
-    if harness is None or suite is None:
+def report_of_files(run_input: RunInput, candidate: Path, baseline: Path | None, note: Note) -> Report:
+    harness, eval_set = run_input.harness, run_input.suite.harness
+    if harness is None or eval_set is None:
         raise Problem(Reason.USAGE_ERROR, "--results is for an EvalSet with a harness, and this one has none")
-    if plan.baseline and not baseline:
+    if run_input.baseline and not baseline:
         raise Problem(
             Reason.USAGE_ERROR,
-            f"the rule {plan.suite.gate.rule} compares with {plan.baseline.placement.tier}; "
+            f"the rule {run_input.suite.gate.rule} compares with {run_input.baseline.placement.tier}; "
             "give that tier's results with --baseline-results",
         )
-    if baseline and not plan.baseline:
-        note(f"The rule {plan.suite.gate.rule} needs no baseline, so {baseline} is not read.")
+    if baseline and not run_input.baseline:
+        note(f"The rule {run_input.suite.gate.rule} needs no baseline, so {baseline} is not read.")
     elif baseline and baseline.samefile(candidate):
         raise Problem(Reason.USAGE_ERROR, "--results and --baseline-results are the same")
 
     def side(target: ResolvedModel, path: Path) -> Measurement:
-        outcomes = read_results(path.resolve(strict=True), harness.format, suite.metric)
+        outcomes = read_results(path.resolve(strict=True), harness.format, eval_set.metric)
         return Measurement(placement=target.placement, measured_at=datetime.now(UTC), outcomes=outcomes)
 
-    return plan.new_report(
-        candidate=side(plan.candidate, candidate),
-        baseline=side(plan.baseline, baseline) if plan.baseline and baseline else None,
+    return run_input.new_report(
+        candidate=side(run_input.candidate, candidate),
+        baseline=side(run_input.baseline, baseline) if run_input.baseline and baseline else None,
     )

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Judged:
+class LocalRun:
     """One local run, from its input to its verdict."""
 
     plan: RunInput = field(repr=False)  # asyncio.run takes the repr of its result.
@@ -60,88 +60,92 @@ class Session:
         self._options = options
         self._limits, self._kept, self._around = limits, kept, around
 
-    def run(self, local: LocalPlan) -> Judged:
+    def run(self, local: LocalPlan) -> LocalRun:
         return asyncio.run(self.run_prepared(self.prepared(local), len(local.input.suite.cases)))
 
     def prepared(self, local: LocalPlan, *, reuse_baseline: bool = True) -> RunInput:
         """The input with the saved baseline, if that can serve, and with only the chosen cases."""
-        plan, path = local.input, self._options.baseline_report
+        run_input, path = local.input, self._options.baseline_report
         if path and reuse_baseline:
-            plan = _with_saved_baseline(plan, path, local.catalog.policy, self.note)
-        return selected(plan, self._options)
+            run_input = _with_saved_baseline(run_input, path, local.catalog.policy, self.note)
+        return selected(run_input, self._options)
 
-    async def run_prepared(self, plan: RunInput, set_size: int) -> Judged:
+    async def run_prepared(self, run_input: RunInput, set_size: int) -> LocalRun:
         options, replayed = self._options, 0
-        if options.replies and plan.harness:
+        if options.replies and run_input.harness:
             raise Problem(
                 Reason.USAGE_ERROR, "a harness makes its own requests, so --replies cannot keep them"
             )
         if options.results:
             from tiergate.local.result_files import report_of_files
 
-            plan = plan.model_copy(update={"counts_calls": False})
-            report = report_of_files(plan, options.results, options.baseline_results, self.note)
+            run_input = run_input.replace(counts_calls=False)
+            report = report_of_files(run_input, options.results, options.baseline_results, self.note)
         else:
-            report, replayed = await self._ask(plan)
-        chosen = len(plan.suite.cases)
-        plan = with_samples(plan, report)
-        verdict = compute_verdict(plan, report)
+            report, replayed = await self._ask(run_input)
+        chosen = len(run_input.suite.cases)
+        run_input = with_samples(run_input, report)
+        verdict = compute_verdict(run_input, report)
         if partial := chosen < set_size:
             verdict = as_partial(verdict, chosen, set_size)
-        return Judged(plan, report, verdict, partial, replayed)
+        return LocalRun(run_input, report, verdict, partial, replayed)
 
-    async def _ask(self, plan: RunInput) -> tuple[Report, int]:
+    async def _ask(self, run_input: RunInput) -> tuple[Report, int]:
         # These take as long to import as all the rest, which --help and a bad manifest need not wait for.
         from tiergate.local.replies import KeptReplies, Replay
         from tiergate.runner.run import run_plan
         from tiergate.runner.sidecars.local import LocalExecutor
 
         options = self._options
-        service_url = _service_address(plan, options.service_url)
-        if plan.boxes and not options.run_code:
-            what = "a harness; give its results with --results, or" if plan.harness else "generated code;"
+        service_url = _service_address(run_input, options.service_url)
+        if run_input.boxes and not options.run_code:
+            what = (
+                "a harness; give its results with --results, or" if run_input.harness else "generated code;"
+            )
             raise Problem(
                 Reason.USAGE_ERROR, f"the EvalSet runs {what} add --run-code to run it here, with no sandbox"
             )
         if options.replies:
             self._kept = self._kept or KeptReplies(options.replies)
-        replay = Replay(self._kept, plan, service_url) if self._kept else None
+        replay = Replay(self._kept, run_input, service_url) if self._kept else None
 
         def around(model: ResolvedModel, ask: "Ask") -> "Ask":
             ask = replay.around(model, ask) if replay else ask
             return self._around(model, ask) if self._around else ask
 
-        keys = {endpoint.name: os.environ.get(key_variable(endpoint.name), "") for endpoint in plan.endpoints}
-        label = f"Evaluating {plan.agent} on {plan.candidate.placement.tier}"
+        keys = {
+            endpoint.name: os.environ.get(key_variable(endpoint.name), "") for endpoint in run_input.endpoints
+        }
+        label = f"Evaluating {run_input.agent} on {run_input.candidate.placement.tier}"
         with self._progress(label) as draw, tempfile.TemporaryDirectory(prefix="tiergate-") as scratch:
             report = await run_plan(
-                plan,
+                run_input,
                 keys=keys,
                 on_progress=draw,
                 service_url=service_url,
                 boxes=lambda _: LocalExecutor(Path(scratch)),
                 around_ask=around,
-                ledger=self._limits.ledger_for(plan) if self._limits else None,
-                lanes=self._limits.lanes_for(plan) if self._limits else None,
+                ledger=self._limits.ledger_for(run_input) if self._limits else None,
+                lanes=self._limits.lanes_for(run_input) if self._limits else None,
             )
             return report, replay.replayed if replay else 0
 
 
-def _with_saved_baseline(plan: RunInput, path: Path, policy: Policy, note: Note) -> RunInput:
+def _with_saved_baseline(run_input: RunInput, path: Path, policy: Policy, note: Note) -> RunInput:
     try:
         report = Report.model_validate_json(path.read_bytes())
-        return with_stored_baseline(plan, report, now=datetime.now(UTC), max_age=policy.baseline_max_age)
+        return with_stored_baseline(run_input, report, now=datetime.now(UTC), max_age=policy.baseline_max_age)
     except FileNotFoundError:
         note(f"{path} is not reused: it does not exist.")
     except NotReusable as why:
         note(f"{path} is not reused: {why}.")
     except ValidationError:
         raise Problem(Reason.REPORT_INVALID, f"{path} is not a report that --save-report wrote") from None
-    return plan
+    return run_input
 
 
-def _service_address(plan: RunInput, url: str | None) -> str | None:
-    target = plan.suite.target
+def _service_address(run_input: RunInput, url: str | None) -> str | None:
+    target = run_input.suite.target
     if target is None and url is None:
         return None
     if target is None:

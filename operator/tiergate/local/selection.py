@@ -9,12 +9,12 @@ from tiergate.evals.exchange.run_input import RunInput
 from tiergate.local.options import Options
 
 
-def selected(plan: RunInput, options: Options) -> RunInput:
+def selected(run_input: RunInput, options: Options) -> RunInput:
     """The input with the chosen cases alone. Raises Problem if an option matches no case."""
-    ids, tags, cases = set(options.case_ids), set(options.tags), plan.suite.cases
+    ids, tags, cases = set(options.case_ids), set(options.tags), run_input.suite.cases
     if not (ids or tags or options.limit):
-        return plan
-    if plan.suite.harness:
+        return run_input
+    if run_input.suite.harness:
         raise Problem(
             Reason.USAGE_ERROR, "a harness chooses its own samples, so --case, --tag and --limit cannot"
         )
@@ -29,8 +29,8 @@ def selected(plan: RunInput, options: Options) -> RunInput:
     def within(side: Measurement | None) -> Measurement | None:
         return side and with_outcomes(side, [outcome for outcome in side.outcomes if outcome.id in kept])
 
-    suite = plan.suite.model_copy(update={"cases": chosen})
-    return plan.model_copy(update={"suite": suite, "stored_baseline": within(plan.stored_baseline)})
+    eval_set = run_input.suite.replace(cases=chosen)
+    return run_input.replace(suite=eval_set, stored_baseline=within(run_input.stored_baseline))
 
 
 def as_partial(verdict: Verdict, chosen: int, total: int) -> Verdict:
@@ -39,4 +39,4 @@ def as_partial(verdict: Verdict, chosen: int, total: int) -> Verdict:
     )
     undecided = verdict.phase in (Phase.PASSED, Phase.INCONCLUSIVE)
     ending = {"phase": Phase.INCONCLUSIVE, "reason": Reason.PARTIAL_RUN} if undecided else {}
-    return verdict.model_copy(update={"message": message, **ending})
+    return verdict.replace(**{"message": message, **ending})

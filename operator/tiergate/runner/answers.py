@@ -28,9 +28,7 @@ class Answers:
         self._side = side
         inherited = {outcome.id: outcome for outcome in start.outcomes}
         self.outcomes = {
-            case.id: inherited[case.id].model_copy(
-                update={"tags": case.tags, "critical": case.critical, "top_up": case.top_up}
-            )
+            case.id: inherited[case.id].replace(tags=case.tags, critical=case.critical, top_up=case.top_up)
             for case in cases
             if case.id in inherited
         }
@@ -62,7 +60,7 @@ class Answers:
         else:
             self._errors_in_a_row = 0
             for first in efforts[:1]:  # A logged answer took none.
-                outcome = outcome.model_copy(update=vars(first) | {"seconds": round(first.seconds or 0, 3)})
+                outcome = outcome.replace(**vars(first) | {"seconds": round(first.seconds or 0, 3)})
         self.outcomes[case.id] = outcome
         return outcome
 

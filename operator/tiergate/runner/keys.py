@@ -14,9 +14,9 @@ _SHORTEST_REAL_KEY = 16
 class ApiKeys:
     """A run's keys, by endpoint."""
 
-    def __init__(self, plan: RunInput, keys: Mapping[str, str]) -> None:
+    def __init__(self, run_input: RunInput, keys: Mapping[str, str]) -> None:
         self._keys: dict[str, str] = {}
-        for endpoint in plan.endpoints:
+        for endpoint in run_input.endpoints:
             key, secret = keys.get(endpoint.name, "").strip(), endpoint.api_key_secret_ref
             if secret and not key:
                 raise Problem(

@@ -55,7 +55,7 @@ def _read_plan(folder: Path) -> RunInput:
     return RunInput.unpack(b"".join(part.read_bytes() for part in parts))
 
 
-def _run(plan: RunInput, deadline: float | None, volumes: Path | None) -> bytes:
+def _run(run_input: RunInput, deadline: float | None, volumes: Path | None) -> bytes:
     # These are slow to import, and SIGTERM needs its handler first.
     import asyncio
 
@@ -64,10 +64,12 @@ def _run(plan: RunInput, deadline: float | None, volumes: Path | None) -> bytes:
     from tiergate.runner.run import run_plan
     from tiergate.runner.sidecars.container import SidecarExecutor
 
-    report_codec.ensure_report_fits(plan)
-    keys = {endpoint.name: os.environ.get(key_variable(endpoint.name), "") for endpoint in plan.endpoints}
+    report_codec.ensure_report_fits(run_input)
+    keys = {
+        endpoint.name: os.environ.get(key_variable(endpoint.name), "") for endpoint in run_input.endpoints
+    }
     boxes = (lambda name: SidecarExecutor(volumes / name)) if volumes else None
-    ledger = RunBudget(plan.max_tokens)
+    ledger = RunBudget(run_input.max_tokens)
     log = LiveLog(ledger)
 
     leave_at: float | None = None
@@ -89,7 +91,7 @@ def _run(plan: RunInput, deadline: float | None, volumes: Path | None) -> bytes:
         loop.get_loop().add_signal_handler(signal.SIGTERM, terminate)
         log.write_usage_each_second(loop.get_loop())
         run = run_plan(
-            plan,
+            run_input,
             keys=keys,
             on_progress=log.progress,
             on_outcome=log.outcome,

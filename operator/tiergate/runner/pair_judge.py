@@ -144,13 +144,11 @@ class PairJudge:
             return test
         findings = await self._findings(controls)
         found = Counter(each.agreement for each in findings)
-        return test.model_copy(
-            update={
-                "controls": len(controls),
-                "controls_worse": found["Loss"] + found["Unjudged"],
-                "controls_better": found["Win"],
-                "controls_leaning": sum(each.leaning for each in findings),
-            }
+        return test.replace(
+            controls=len(controls),
+            controls_worse=found["Loss"] + found["Unjudged"],
+            controls_better=found["Win"],
+            controls_leaning=sum(each.leaning for each in findings),
         )
 
     async def _findings(self, pairs: list[Planted]) -> list[Finding]:

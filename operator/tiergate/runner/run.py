@@ -33,7 +33,7 @@ AroundAsk = Callable[[ResolvedModel, Ask], Ask]
 
 
 async def run_plan(
-    plan: RunInput,
+    run_input: RunInput,
     *,
     keys: Mapping[str, str],
     on_progress: OnProgress | None = None,
@@ -51,18 +51,20 @@ async def run_plan(
 
     Raises Problem, before any request, if a key or an endpoint's settings cannot be used.
     """
-    if plan.boxes and boxes is None:
+    if run_input.boxes and boxes is None:
         raise Problem(
             Reason.PLAN_INVALID, "the plan runs a harness or generated code, and has nowhere to run it"
         )
-    ledger = ledger or RunBudget(plan.max_tokens)
+    ledger = ledger or RunBudget(run_input.max_tokens)
     async with AsyncExitStack() as cleanup:
         if deadline is not None:
             cleanup.callback(asyncio.get_running_loop().call_later(deadline, ledger.stop, "Deadline").cancel)
-        sandboxes = {each.name: Sandbox(each, boxes(code_box(each.name))) for each in plan.languages if boxes}
+        sandboxes = {
+            each.name: Sandbox(each, boxes(code_box(each.name))) for each in run_input.languages if boxes
+        }
         run = _Run(
-            plan,
-            ApiKeys(plan, keys),
+            run_input,
+            ApiKeys(run_input, keys),
             ledger,
             cleanup,
             service_url,
@@ -71,7 +73,7 @@ async def run_plan(
             on_judge_test or _ignore,
             lanes or {},
         )
-        if plan.harness and boxes:
+        if run_input.harness and boxes:
             return await run.harness_report(boxes)
         return await run.report(on_progress or _ignore, on_outcome or _ignore)
 
@@ -85,7 +87,7 @@ class _Run:
 
     def __init__(
         self,
-        plan: RunInput,
+        run_input: RunInput,
         keys: ApiKeys,
         ledger: RunBudget,
         cleanup: AsyncExitStack,
@@ -95,7 +97,7 @@ class _Run:
         on_judge_test: Callable[[JudgeTest], None],
         lanes: Mapping[str, Lane],
     ) -> None:
-        self._plan = plan
+        self._input = run_input
         self._keys = keys
         self._ledger = ledger
         self._cleanup = cleanup
@@ -106,23 +108,23 @@ class _Run:
             endpoint.name: self._kept(
                 connect(endpoint, keys.of(endpoint.name), ledger, lanes.get(endpoint.name))
             )
-            for endpoint in plan.endpoints
+            for endpoint in run_input.endpoints
         }
         judge = Judge(None)
-        if plan.judge:
-            chat = self._chat(plan.judge, Request(), ledger.meter("judge"))
-            judge = Judge(chat, partial(self._around_ask, plan.judge))
-        self._references = References(plan)
-        self._pair_judge = PairJudge(plan, judge.ask, self._references, ledger, on_judge_test)
+        if run_input.judge:
+            chat = self._chat(run_input.judge, Request(), ledger.meter("judge"))
+            judge = Judge(chat, partial(self._around_ask, run_input.judge))
+        self._references = References(run_input)
+        self._pair_judge = PairJudge(run_input, judge.ask, self._references, ledger, on_judge_test)
         self._scorer = Scorer(
-            plan.suite,
+            run_input.suite,
             judge=judge,
             pair_judge=self._pair_judge,
             references=self._references,
             sandboxes=sandboxes,
             ledger=ledger,
             keys=keys,
-            extra_asks=plan.terms.extra_asks,
+            extra_asks=run_input.terms.extra_asks,
         )
 
     async def harness_report(self, boxes: Executors) -> Report:
@@ -133,19 +135,21 @@ class _Run:
         def chat(target: ResolvedModel, account: UsageMeter) -> Chat:
             return self._chat(target, Request(), account)
 
-        return await HarnessRun(self._plan, boxes, chat=chat, ledger=self._ledger, keys=self._keys).report()
+        return await HarnessRun(self._input, boxes, chat=chat, ledger=self._ledger, keys=self._keys).report()
 
     async def report(self, on_progress: OnProgress, on_outcome: OnOutcome) -> Report:
-        plan, ledger = self._plan, self._ledger
-        models = {"candidate": plan.candidate, "baseline": plan.baseline}
+        run_input, ledger = self._input, self._ledger
+        models = {"candidate": run_input.candidate, "baseline": run_input.baseline}
         sides = {
             name: Answers(
-                name, plan.suite.cases, start, self._ask(model, name), self._scorer, ledger.meter(name)
+                name, run_input.suite.cases, start, self._ask(model, name), self._scorer, ledger.meter(name)
             )
-            for name, start in opening_report(plan, datetime.now(UTC)).sides.items()
+            for name, start in opening_report(run_input, datetime.now(UTC)).sides.items()
             if (model := models[name])
         }
-        schedule = Schedule(plan, sides, self._references, self._pair_judge, ledger, on_progress, on_outcome)
+        schedule = Schedule(
+            run_input, sides, self._references, self._pair_judge, ledger, on_progress, on_outcome
+        )
         self._refuse_own_references()
         output = None
         try:
@@ -159,10 +163,10 @@ class _Run:
                 await self._pair_judge.ensure_tested()
         await schedule.work_through()
         cut_short = not schedule.is_done or ledger.stopped not in (None, "Settled", "Deadline")
-        return plan.new_report(
+        return run_input.new_report(
             candidate=sides["candidate"].measurement,
             baseline=schedule.baseline,
-            judge_usage=ledger.meter("judge").usage if plan.judge else None,
+            judge_usage=ledger.meter("judge").usage if run_input.judge else None,
             judge_test=self._pair_judge.test,
             stopped=ledger.stopped if cut_short else None,
             stop_reason=ledger.stop_reason,
@@ -173,8 +177,8 @@ class _Run:
         if self._references.candidate_wrote_some():
             self._ledger.stop(
                 "ReferencesFromCandidate",
-                f"the references are {self._plan.candidate.placement.model}'s own answers, so agreement with "
-                "them proves nothing about it; under gate.rule: NonInferiority the baseline "
+                f"the references are {self._input.candidate.placement.model}'s own answers, so agreement "
+                "with them proves nothing about it; under gate.rule: NonInferiority the baseline "
                 "answers afresh, except on a critical case",
             )
 
@@ -182,15 +186,17 @@ class _Run:
         return self._around_ask(model, self._asker(model, self._ledger.meter(side)))
 
     def _asker(self, target: ResolvedModel, account: UsageMeter) -> Ask:
-        plan, suite = self._plan, self._plan.suite
-        if suite.target is None:
-            return self._chat(target, suite.request, account).ask_case
-        url = self._service_url or url_of(suite.target.service, plan.namespace)
+        run_input, eval_set = self._input, self._input.suite
+        if eval_set.target is None:
+            return self._chat(target, eval_set.request, account).ask_case
+        url = self._service_url or url_of(eval_set.target.service, run_input.namespace)
         # The Service is the agent team's, so it gets nothing of the platform's: no key, header or proxy.
         connection = Connection(
             "the service", url, limits=target.endpoint, ledger=self._ledger, headers={}, direct=True
         )
-        return AgentService(plan, target.placement, connection=self._kept(connection), account=account).ask
+        return AgentService(
+            run_input, target.placement, connection=self._kept(connection), account=account
+        ).ask
 
     def _chat(self, target: ResolvedModel, request: Request, account: UsageMeter) -> Chat:
         connection = self._connections[target.endpoint.name]

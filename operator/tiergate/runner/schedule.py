@@ -27,7 +27,7 @@ class Schedule:
 
     def __init__(
         self,
-        plan: RunInput,
+        run_input: RunInput,
         sides: Mapping[Side, Answers],
         references: References,
         pair_judge: PairJudge,
@@ -35,11 +35,11 @@ class Schedule:
         on_progress: OnProgress,
         on_outcome: OnOutcome,
     ) -> None:
-        self._plan, self._sides, self._ledger = plan, sides, ledger
+        self._input, self._sides, self._ledger = run_input, sides, ledger
         self._references, self._pair_judge = references, pair_judge
         self._on_progress, self._on_outcome = on_progress, on_outcome
         self._best: BestCase | None = None  # Kept from the last look on.
-        self._total = len(plan.suite.cases) * len(sides)
+        self._total = len(run_input.suite.cases) * len(sides)
         on_progress(self._done, self._total)
 
     @property
@@ -52,14 +52,14 @@ class Schedule:
 
     @property
     def baseline(self) -> Measurement | None:
-        if stored := self._plan.stored_baseline:
-            return stored.model_copy(update={"reused": True})
+        if stored := self._input.stored_baseline:
+            return stored.replace(reused=True)
         return self._sides["baseline"].measurement if "baseline" in self._sides else None
 
     async def work_through(self) -> None:
-        plan = self._plan
-        *early, last = looks_of(plan)
-        order = in_seeded_order(plan) if early else plan.suite.cases
+        run_input = self._input
+        *early, last = looks_of(run_input)
+        order = in_seeded_order(run_input) if early else run_input.suite.cases
         for look in early:
             # Nothing is asked beyond a look, so the order in which replies come cannot matter.
             cases = cases_at(look, order)
@@ -70,12 +70,12 @@ class Schedule:
             if self._ledger.stopped:
                 return
         await self._ask("baseline", order)
-        rule = rule_for(plan.suite.gate, plan.terms, last)
-        sample = plan.suite.model_copy(update={"cases": sample_of(plan.suite)})
+        rule = rule_for(run_input.suite.gate, run_input.terms, last)
+        sample = run_input.suite.replace(cases=sample_of(run_input.suite))
         answered = self._sides["candidate"].outcomes.values()
         self._best = best = BestCase(sample, self.baseline, rule, answered, trust_in(self._pair_judge.test))
-        stop_early = plan.suite.gate.stop_early and not early
-        deciding = self._sides.values() if plan.suite.gate.needs_baseline else [self._sides["candidate"]]
+        stop_early = run_input.suite.gate.stop_early and not early
+        deciding = self._sides.values() if run_input.suite.gate.needs_baseline else [self._sides["candidate"]]
 
         def stop_if_decided() -> None:
             lasting = next((side.lasting_error for side in deciding if side.lasting_error), None)
@@ -96,7 +96,7 @@ class Schedule:
         candidate, baseline = self._sides["candidate"].measurement, self.baseline
         outcomes = (*candidate.outcomes, *(baseline.outcomes if baseline else ()))
         baseline = baseline and with_rejections_marked(baseline)
-        if compare(self._plan, candidate, baseline, self._pair_judge.test).decide():
+        if compare(self._input, candidate, baseline, self._pair_judge.test).decide():
             self._ledger.stop("Settled")
         elif error := next((outcome for outcome in outcomes if outcome.result == "Error"), None):
             # No later look can pass without this answer. A retry asks for it, and goes on from here.
@@ -105,7 +105,7 @@ class Schedule:
     async def _ask(
         self, side: Side, cases: list[Case], then: Callable[[CaseOutcome], None] | None = None
     ) -> None:
-        model = self._plan.candidate if side == "candidate" else self._plan.baseline
+        model = self._input.candidate if side == "candidate" else self._input.baseline
         if model is None or side not in self._sides:
             return
         answers = self._sides[side]

@@ -33,7 +33,7 @@ class Scorer:
 
     def __init__(
         self,
-        suite: ResolvedEvalSet,
+        eval_set: ResolvedEvalSet,
         *,
         judge: Judge,
         pair_judge: PairJudge,
@@ -43,7 +43,7 @@ class Scorer:
         keys: ApiKeys,
         extra_asks: ExtraAsks,
     ) -> None:
-        self._suite = suite
+        self._eval_set = eval_set
         self._extra_asks = extra_asks
         self._judge = judge
         self._pair_judge = pair_judge
@@ -54,7 +54,7 @@ class Scorer:
 
     async def score(self, case: Case, ask: Ask, side: Side) -> CaseOutcome:
         """Raises RunStopped. The first repeat that does not pass decides, so no more are paid for."""
-        checks = checks_for(self._suite, case)
+        checks = checks_for(self._eval_set, case)
         if not checks:
             return self._outcome(case, "Error", "the case has no checks")
         source = self._references.source(case)
@@ -68,12 +68,12 @@ class Scorer:
             if reference:
                 checks = [c.against(reference) if isinstance(c, MatchesReference) else c for c in checks]
         agreements = []
-        for _ in range(self._suite.gate.repeats + self._extra_asks.for_case(case.id)):
+        for _ in range(self._eval_set.gate.repeats + self._extra_asks.for_case(case.id)):
             outcome = await self._score_once(case, checks, ask, has_reference=has_reference)
             if outcome.result != "Pass":
                 return outcome
             agreements.append(outcome.agreement)
-        return outcome.model_copy(update={"agreement": "Tie"}) if len(set(agreements)) > 1 else outcome
+        return outcome.replace(agreement="Tie") if len(set(agreements)) > 1 else outcome
 
     async def _score_reference(
         self, case: Case, checks: list[Check], ask: Ask, source: Source
@@ -91,7 +91,7 @@ class Scorer:
             return outcome
         logged = logged_tokens(case) if source == "Logged" else {}
         unquoted = {"excerpt": ""} if outcome.result == "Pass" else {}  # A reply that differs quotes it.
-        return outcome.model_copy(update={"agreement": source, **logged, **unquoted})
+        return outcome.replace(**{"agreement": source, **logged, **unquoted})
 
     async def _score_once(
         self, case: Case, checks: list[Check], ask: Ask, *, has_reference: bool = True
@@ -115,12 +115,12 @@ class Scorer:
             return self._outcome(case, "Error", "the tests pass without any code")
         except UnusableReply as fault:
             outcome = self._outcome(case, "Fail", fault.reason, fault.excerpt, fault.steps)
-            return outcome.model_copy(update={"lapse": fault.lapse})
+            return outcome.replace(lapse=fault.lapse)
         except RequestError as fault:
             if isinstance(fault, Fatal):
                 self._ledger.stop("EndpointError", fault.reason)
             outcome = self._outcome(case, "Error", fault.reason, fault.excerpt)
-            return outcome.model_copy(update={"retryable": fault.retryable})
+            return outcome.replace(retryable=fault.retryable)
         said = "\n\n".join([*reply.earlier, reply.text])
         failed = next((outcome for outcome in outcomes if not outcome.passed), None)
         result: Literal["Pass", "Fail"] = "Fail" if failed else "Pass"
@@ -130,10 +130,10 @@ class Scorer:
         if grades:
             met = tuple(grade.type for grade in grades if grade.passed)
             unmet = None if grades[-1].passed else grades[-1].type
-            outcome = outcome.model_copy(update={"judge_met": met or None, "judge_unmet": unmet})
+            outcome = outcome.replace(judge_met=met or None, judge_unmet=unmet)
         if found and found.agreement != "Same" and has_reference:
             sides = {"excerpt": reply, "reference": comparisons[0].reference}
-            return outcome.model_copy(update={name: self._quoted(as_shown(it)) for name, it in sides.items()})
+            return outcome.replace(**{name: self._quoted(as_shown(it)) for name, it in sides.items()})
         return outcome
 
     async def _check(
@@ -163,7 +163,7 @@ class Scorer:
         self, check: Check, case: Case, reply: Reply, grades: list[CheckOutcome]
     ) -> CheckOutcome:
         outcome = check.outcome(True)
-        for question in check.questions(self._suite.request, case, reply):
+        for question in check.questions(self._eval_set.request, case, reply):
             outcome = await self._judge.ask(question, case)
             grades.append(outcome)
             if not outcome.passed:
@@ -191,9 +191,7 @@ class Scorer:
             result=result,
             reason=reason,
             checks=[
-                check.model_copy(update={"detail": quote(check.detail, _EXCERPT_LENGTH)})
-                if check.detail
-                else check
+                check.replace(detail=quote(check.detail, _EXCERPT_LENGTH)) if check.detail else check
                 for check in checks
             ],
             excerpt=self._quoted(said),

@@ -30,7 +30,7 @@ def cited_report(config_map: Json | None, result: EndedRun) -> bytes | None:
 
 
 def with_earlier_baseline(
-    plan: RunInput, run: Run, reports: Iterable[bytes], *, now: datetime, max_age: timedelta
+    run_input: RunInput, run: Run, reports: Iterable[bytes], *, now: datetime, max_age: timedelta
 ) -> RunInput:
     """The input, with the baseline's answers from the first of the packed reports that can supply them."""
     trial = run.trial
@@ -38,11 +38,11 @@ def with_earlier_baseline(
         with suppress(Problem, NotReusable):
             earlier = unpack_report(packed)
             if trial is None:
-                return with_stored_baseline(plan, earlier, now=now, max_age=max_age)
-            shared = trial_input(plan, seed=trial.seed, candidates=trial.candidates, earlier=earlier)
+                return with_stored_baseline(run_input, earlier, now=now, max_age=max_age)
+            shared = trial_input(run_input, seed=trial.seed, candidates=trial.candidates, earlier=earlier)
             if shared.stored_baseline or (shared.inherited and shared.inherited.baseline):
                 return shared
-    return trial_input(plan, seed=trial.seed, candidates=trial.candidates) if trial else plan
+    return trial_input(run_input, seed=trial.seed, candidates=trial.candidates) if trial else run_input
 
 
 def _is_report(config_map: Json) -> bool:
@@ -98,12 +98,14 @@ class Reports:
                 yield packed
 
     async def with_baseline(
-        self, plan: RunInput, run: Run, history: History, *, now: datetime, max_age: timedelta
+        self, run_input: RunInput, run: Run, history: History, *, now: datetime, max_age: timedelta
     ) -> RunInput:
         """For `plan`, which has no workers: fetches the reports, and takes the baseline from them."""
-        agent = ObjectKey(plan.namespace, plan.agent)
+        agent = ObjectKey(run_input.namespace, run_input.agent)
         found = self.baseline_reports(agent, run, history.results, now=now, max_age=max_age)
-        return with_earlier_baseline(plan, run, [packed async for packed in found], now=now, max_age=max_age)
+        return with_earlier_baseline(
+            run_input, run, [packed async for packed in found], now=now, max_age=max_age
+        )
 
     async def _get(self, agent: ObjectKey, run: Run) -> Json | None:
         return await self._kube.get(CONFIG_MAP, agent.namespace, names.report_config_map(run.name))

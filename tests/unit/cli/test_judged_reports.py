@@ -9,7 +9,7 @@ from tiergate.cli.commands.plan.summary import calls_of_run
 from tiergate.cli.report.saved import local_report, saved_view
 from tiergate.cli.report.text import blocks
 from tiergate.cli.ui.output import as_text
-from tiergate.local.running import Judged
+from tiergate.local.running import LocalRun
 
 WHOLE_SET = GATE | {"sequential": False}
 
@@ -17,7 +17,7 @@ WHOLE_SET = GATE | {"sequential": False}
 async def shown(world, cases=None, **options):
     """The JSON of eval, the view of its saved report, and the text of each."""
     verdict = await world.run(cases, **options)
-    run = Judged(world.input, world.report, verdict)
+    run = LocalRun(world.input, world.report, verdict)
     result, view = result_of(run), saved_view(local_report(run).model_dump_json().encode())
     return result.to_json(), view, [result.as_text(), as_text(blocks(view, None))]
 

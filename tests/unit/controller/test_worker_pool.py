@@ -13,7 +13,7 @@ import pytest
 
 from tiergate.api.problem import Problem
 from tiergate.controller.isolation import pool as module
-from tiergate.controller.isolation.budget import Budget
+from tiergate.controller.isolation.budget import WorkerBudget
 from tiergate.controller.isolation.pool import OverBudget, WorkerPool, WorkFailed
 from tiergate.controller.isolation.turns import Turns
 from tiergate.controller.isolation.workshop import WAITING, WORKING, Workshop
@@ -22,7 +22,7 @@ ONE_ENDLESS_CALL = partial(re.match, "(a+)+$", "a" * 64 + "!")
 
 
 def pool_of(workers=2, cpu=60):
-    return WorkerPool(workers, Budget(timedelta(seconds=cpu), memory_mib=256))
+    return WorkerPool(workers, WorkerBudget(timedelta(seconds=cpu), memory_mib=256))
 
 
 @pytest.fixture

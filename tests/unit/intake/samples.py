@@ -8,12 +8,12 @@ from typing import NamedTuple
 from tiergate.intake.logs import calls_in, read_traffic
 from tiergate.intake.selection import Selection
 from tiergate.intake.source import Source
-from tiergate.intake.tally import Tally
+from tiergate.intake.tally import ImportCounts
 
 
 class Imported(NamedTuple):
     rows: list
-    tally: Tally
+    tally: ImportCounts
 
     @property
     def ids(self):
@@ -36,7 +36,7 @@ def _sources(content):
 
 
 def imported(log_format, content, agent=None, model=None):
-    tally = Tally()
+    tally = ImportCounts()
     with closing(Selection(tally, 0, by_question=True)) as selection:
         for found in read_traffic(
             log_format, _sources(content), tally, agent=agent, model=model, turn_seed=0
@@ -47,7 +47,7 @@ def imported(log_format, content, agent=None, model=None):
 
 
 def calls(log_format, content):
-    return list(calls_in(log_format, _sources(content), Tally()))
+    return list(calls_in(log_format, _sources(content), ImportCounts()))
 
 
 def user(text="Bin day?"):

@@ -8,7 +8,7 @@ import pytest
 
 from tiergate.intake.selection import Found, Selection
 from tiergate.intake.tagging import Tagger
-from tiergate.intake.tally import Tally
+from tiergate.intake.tally import ImportCounts
 
 ENGLISH, GERMAN = "Where is the parcel that I ordered?", "Wo bleibt das Paket, das ich bestellt habe?"
 
@@ -93,7 +93,7 @@ def test_long_calls_are_those_well_above_the_usual():
 
 
 def drawn(count, sample, answer):
-    with closing(Selection(tally := Tally(), 0, by_question=True)) as selection:
+    with closing(Selection(tally := ImportCounts(), 0, by_question=True)) as selection:
         for number in range(count):
             selection.add(Found(row(str(number), answer(number))))
         cases = list(selection.chosen(sample, lambda each: each | {"finished": True}))

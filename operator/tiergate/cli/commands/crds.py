@@ -6,7 +6,7 @@ import click
 import yaml
 
 from tiergate.api.base import Json
-from tiergate.api.crds import custom_resource_definitions
+from tiergate.api.crd.definitions import custom_resource_definitions
 from tiergate.evals.checks.registry import check_schema
 
 

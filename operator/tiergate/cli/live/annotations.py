@@ -30,7 +30,7 @@ REQUESTED = "Requested"
 _FEW_AGENTS = 10
 
 
-class Reply(NamedTuple):
+class AnnotationReply(NamedTuple):
     """What came of a request, as one word and as a sentence."""
 
     result: str
@@ -39,15 +39,15 @@ class Reply(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Request:
+class AnnotationRequest:
     """An annotation to set, and how to tell the operator's reply to it from an agent's record."""
 
     annotations: dict[str, str]
-    reply_in: Callable[[TierDecisionSpec], Reply | None]
+    reply_in: Callable[[TierDecisionSpec], AnnotationReply | None]
     unanswered: str  # What to say if no record has one in time.
 
 
-class Answer(OutputModel):
+class AnnotationAnswer(OutputModel):
     """One agent's line in the output of rerun, rollback or unblock."""
 
     namespace: str
@@ -72,8 +72,8 @@ def key_of_agent(agent: AgentTier) -> ObjectKey:
 
 
 def annotated(agent: AgentTier, annotations: dict[str, str]) -> AgentTier:
-    metadata = agent.metadata.model_copy(update={"annotations": agent.metadata.annotations | annotations})
-    return agent.model_copy(update={"metadata": metadata})
+    metadata = agent.metadata.replace(annotations=agent.metadata.annotations | annotations)
+    return agent.replace(metadata=metadata)
 
 
 def selected(cluster: Cluster, selection: Selection) -> list[AgentTier]:
@@ -93,16 +93,16 @@ def selected(cluster: Cluster, selection: Selection) -> list[AgentTier]:
 def ask(
     cluster: Cluster,
     agents: Sequence[AgentTier],
-    prepare: Callable[[AgentTier], Request | Reply],
+    prepare: Callable[[AgentTier], AnnotationRequest | AnnotationReply],
     timeout: int,
-) -> list[Answer]:
+) -> list[AnnotationAnswer]:
     """All annotations are set before any reply is awaited. `prepare` gives a Reply where none is needed."""
-    replies: dict[ObjectKey, Reply] = {}
-    waiting: dict[ObjectKey, Request] = {}
+    replies: dict[ObjectKey, AnnotationReply] = {}
+    waiting: dict[ObjectKey, AnnotationRequest] = {}
     for agent in agents:
         key = key_of_agent(agent)
         try:
-            if isinstance(request := prepare(agent), Reply):
+            if isinstance(request := prepare(agent), AnnotationReply):
                 replies[key] = request
                 continue
             patch = {"metadata": {"annotations": request.annotations}}
@@ -110,15 +110,17 @@ def ask(
         except CommandError as error:
             if len(agents) == 1:
                 raise
-            replies[key] = Reply("Error", error.message)  # The other agents must still be served.
+            replies[key] = AnnotationReply("Error", error.message)  # The other agents must still be served.
         else:
-            replies[key], waiting[key] = Reply(REQUESTED, request.unanswered), request
+            replies[key], waiting[key] = AnnotationReply(REQUESTED, request.unanswered), request
     replies |= _replies(cluster, waiting, timeout)
-    return [Answer(**key._asdict(), **reply._asdict()) for key, reply in replies.items()]
+    return [AnnotationAnswer(**key._asdict(), **reply._asdict()) for key, reply in replies.items()]
 
 
-def _replies(cluster: Cluster, requests: dict[ObjectKey, Request], timeout: int) -> dict[ObjectKey, Reply]:
-    replies: dict[ObjectKey, Reply] = {}
+def _replies(
+    cluster: Cluster, requests: dict[ObjectKey, AnnotationRequest], timeout: int
+) -> dict[ObjectKey, AnnotationReply]:
+    replies: dict[ObjectKey, AnnotationReply] = {}
     deadline = time.monotonic() + timeout
     changes = cluster.changes([TIER_DECISION], cluster.scope, patience=1)
     while (waiting := requests.keys() - replies.keys()) and time.monotonic() < deadline:
@@ -152,7 +154,7 @@ def in_force(stored: list[TierDecisionSpec], published: Published | None) -> lis
 
 
 def show_answers(
-    answers: Sequence[Answer],
+    answers: Sequence[AnnotationAnswer],
     selection: Selection,
     output: str,
     *,

@@ -39,7 +39,7 @@ class AgentChange:
         facts, record = self.after.facts, self.after.facts.record
         if record is None or self.before is None or self.before.digest == self.after.digest:
             return None
-        stale = staleness(facts, record.model_copy(update={"stale": None}))
+        stale = staleness(facts, record.replace(stale=None))
         return (
             (record.applied.placement, stale.message)
             if stale and stale.reason == Reason.EVIDENCE_STALE
@@ -47,7 +47,7 @@ class AgentChange:
         )
 
 
-class Comparison:
+class ManifestEffects:
     """The cluster as it is, and as it would be with the manifests applied."""
 
     def __init__(self, cluster: Cluster, manifests: Manifests) -> None:

@@ -76,12 +76,12 @@ class ReadOnce:
 def applied_over(new: S, old: S | None) -> S:
     """What the API server would hold after an apply."""
     if old is None:
-        return new.model_copy(update={"metadata": new.metadata.model_copy(update={"generation": 1})})
+        return new.replace(metadata=new.metadata.replace(generation=1))
     changes = {
         "generation": old.metadata.generation + (new.spec != old.spec),
         "annotations": old.metadata.annotations | new.metadata.annotations,
     }
-    return old.model_copy(update={"spec": new.spec, "metadata": old.metadata.model_copy(update=changes)})
+    return old.replace(spec=new.spec, metadata=old.metadata.replace(**changes))
 
 
 class Overlay:

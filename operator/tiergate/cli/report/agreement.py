@@ -3,11 +3,11 @@
 from tiergate.api.parts.verdict import Phase, Verdict
 from tiergate.cli.report.view_models import Judge, SliceRow
 from tiergate.evals.exchange.report import Measurement, Report
-from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
+from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet, members_of
 from tiergate.evals.verdict.judge_quality import LEAST_SKILL, skill_of, trust_in
 from tiergate.evals.verdict.lapses import with_rejections_marked
 from tiergate.evals.verdict.sequential import Look, seeded_order
-from tiergate.evals.verdict.slices import cases_at, members_of, slices_of
+from tiergate.evals.verdict.slices import cases_at, slices_of
 
 
 def judge_of(report: Report | None) -> Judge | None:
@@ -33,7 +33,7 @@ def slice_rows(eval_set: ResolvedEvalSet, report: Report, verdict: Verdict) -> l
     if verdict.set_size:
         look = Look(verdict.candidate.total, bound=0, early=True)
         cases = cases_at(look, seeded_order(eval_set, report.terms))
-        looked_at = eval_set.model_copy(update={"cases": cases})
+        looked_at = eval_set.replace(cases=cases)
     rows = {
         each.tag: SliceRow(
             tag=each.tag,

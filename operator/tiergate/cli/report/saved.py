@@ -13,7 +13,7 @@ from tiergate.evals.exchange.report import Measurement, Report, is_pass, is_wron
 from tiergate.evals.verdict.compute import baseline_of
 
 if TYPE_CHECKING:  # Opening a report needs no runner.
-    from tiergate.local.running import Judged
+    from tiergate.local.running import LocalRun
 
 _LOCAL = "This was a local run. It authorises nothing in a cluster."
 
@@ -26,7 +26,7 @@ class _Local(Model):
     eval_set: SetShown
 
 
-def _with_local(run: "Judged", *notes: str) -> tuple[Report, _Local]:
+def _with_local(run: "LocalRun", *notes: str) -> tuple[Report, _Local]:
     """The report with the baseline that the verdict used, and all else that shows it again."""
     plan, report, verdict = run.plan, run.report, run.verdict
     replayed = [f"Replies taken from --replies: {run.replayed:,}."] * bool(run.replayed)
@@ -40,17 +40,17 @@ def _with_local(run: "Judged", *notes: str) -> tuple[Report, _Local]:
     )
     baseline = baseline_of(plan, report)
     if baseline and baseline is plan.stored_baseline:
-        baseline = baseline.model_copy(update={"reused": True})
-    report = report.model_copy(update={"baseline": baseline})
+        baseline = baseline.replace(reused=True)
+    report = report.replace(baseline=baseline)
     return report, _Local(about=about, verdict=verdict, eval_set=set_shown(plan.suite, report, verdict))
 
 
-def local_report(run: "Judged") -> Report:
+def local_report(run: "LocalRun") -> Report:
     report, local = _with_local(run, _LOCAL)
-    return report.model_copy(update={"local": local.to_json()})
+    return report.replace(local=local.to_json())
 
 
-def view_of_judged(run: "Judged") -> RunView:
+def view_of_judged(run: "LocalRun") -> RunView:
     report, local = _with_local(run)
     return view_of(local.about, local.verdict, _placements(report), report, local.eval_set)
 

@@ -61,7 +61,7 @@ class SetShown(Model):
     slices: list[SliceRow] = Field(default_factory=list)
 
 
-def set_shown(suite: ResolvedEvalSet, report: Report, verdict: Verdict) -> SetShown:
+def set_shown(eval_set: ResolvedEvalSet, report: Report, verdict: Verdict) -> SetShown:
     unquoted = {o.id for o in report.candidate.outcomes if o.result == "Fail" and not o.reference}
     if report.baseline:  # A fresh answer took the place of the case's own reference.
         unquoted -= {outcome.id for outcome in report.baseline.outcomes if outcome.agreement == "Asked"}
@@ -78,9 +78,9 @@ def set_shown(suite: ResolvedEvalSet, report: Report, verdict: Verdict) -> SetSh
         )
 
     return SetShown(
-        margin=suite.gate.margin if suite.gate.rule == "NonInferiority" else None,
-        cases=list(map(shown, suite.cases)),
-        slices=slice_rows(suite, report, verdict),
+        margin=eval_set.gate.margin if eval_set.gate.rule == "NonInferiority" else None,
+        cases=list(map(shown, eval_set.cases)),
+        slices=slice_rows(eval_set, report, verdict),
     )
 
 
@@ -89,10 +89,10 @@ def view_of_run(
     verdict: Verdict,
     placements: Placements,
     report: Report | None,
-    suite: ResolvedEvalSet | None,
+    eval_set: ResolvedEvalSet | None,
 ) -> RunView:
     """Without `suite`, cases show no input, and there are no slices."""
-    shown = set_shown(suite, report, verdict) if suite and report else None
+    shown = set_shown(eval_set, report, verdict) if eval_set and report else None
     return view_of(about, verdict, placements, report, shown)
 
 

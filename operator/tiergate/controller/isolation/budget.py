@@ -19,7 +19,7 @@ _NICENESS = 10  # An upgrade gets the CPU first.
 
 
 @dataclass(frozen=True)
-class Budget:
+class WorkerBudget:
     """What one task may use."""
 
     cpu: timedelta
@@ -40,7 +40,7 @@ class Crashed:
     error: str
 
 
-def start_worker(budget: Budget) -> None:
+def start_worker(budget: WorkerBudget) -> None:
     os.nice(_NICENESS)
     # Python runs a handler only between bytecodes, and a task may be deep in one call.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -52,7 +52,7 @@ def start_worker(budget: Budget) -> None:
     _set_limit(resource.RLIMIT_DATA, budget.memory_mib << 20)
 
 
-def within(budget: Budget, task: Callable[[], Result]) -> Done[Result] | Problem | Crashed:
+def within(budget: WorkerBudget, task: Callable[[], Result]) -> Done[Result] | Problem | Crashed:
     """Past its CPU time, the process gets SIGXCPU, which ends it."""
     _set_limit(resource.RLIMIT_CPU, math.ceil(time.process_time() + budget.cpu.total_seconds()))
     try:

@@ -13,7 +13,7 @@ from pebble import ProcessExpired, ProcessPool
 
 from tiergate.api.base import format_duration
 from tiergate.api.problem import Problem
-from tiergate.controller.isolation.budget import Budget, Crashed, Done, start_worker, within
+from tiergate.controller.isolation.budget import Crashed, Done, WorkerBudget, start_worker, within
 from tiergate.controller.isolation.turns import Turn, Turns
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class _MustQueueAgain(Exception):
 class _Worker:
     """A pool of one, so that a process that is killed with the pool's lock in hand takes no other with it."""
 
-    def __init__(self, budget: Budget, context: Any) -> None:
+    def __init__(self, budget: WorkerBudget, context: Any) -> None:
         self._budget = budget
         self._pool = ProcessPool(1, initializer=start_worker, initargs=(budget,), context=context)
         self._thread = ThreadPoolExecutor(1, "worker")  # Starting and stopping a process both block.
@@ -59,7 +59,7 @@ class _Worker:
 class WorkerPool:
     """Runs tasks, which are picklable functions, each in its namespace's turn and within the budget."""
 
-    def __init__(self, workers: int, budget: Budget, *, preload: Sequence[str] = ()) -> None:
+    def __init__(self, workers: int, budget: WorkerBudget, *, preload: Sequence[str] = ()) -> None:
         self._budget, self._turns = budget, Turns(workers)
         self._idle: list[_Worker] = []
         # A fork of the operator would copy its caches, and a fresh Python takes a second to start.

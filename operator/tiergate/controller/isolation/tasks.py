@@ -95,13 +95,13 @@ def read_eval_set(folder: Path, config_maps: Sequence[str]) -> EvalSetSummary:
         spec = EvalSetSpec.model_validate(written)
     except ValidationError as error:
         raise Problem(Reason.EVAL_SET_INVALID, f"the EvalSet is invalid: {explain(error)}") from None
-    suite = resolve(spec, config_map)
+    eval_set = resolve(spec, config_map)
     summary = replace(
-        summarize(suite),
-        warnings=_shown([*gate_doubts(suite), *warnings_for(suite)]),
-        anthropic_warnings=_shown(anthropic_doubts(suite)),
+        summarize(eval_set),
+        warnings=_shown([*gate_doubts(eval_set), *warnings_for(eval_set)]),
+        anthropic_warnings=_shown(anthropic_doubts(eval_set)),
     )
-    (folder / RESOLVED).write_bytes(suite.__pydantic_serializer__.to_json(suite, by_alias=True))
+    (folder / RESOLVED).write_bytes(eval_set.__pydantic_serializer__.to_json(eval_set, by_alias=True))
     return summary
 
 
@@ -111,23 +111,25 @@ def _shown(notices: Iterable[Notice]) -> tuple[str, ...]:
 
 def build_input(folder: Path, run: Run, namespace: str, catalogs: Catalogs, now: datetime) -> PodNeeds:
     """RESOLVED, earlier reports and any handed-over ANSWERS in, INPUT out."""
-    suite = ResolvedEvalSet.model_validate_json((folder / RESOLVED).read_bytes())
-    plan = input_of_run(run, namespace, suite, catalogs)
+    eval_set = ResolvedEvalSet.model_validate_json((folder / RESOLVED).read_bytes())
+    run_input = input_of_run(run, namespace, eval_set, catalogs)
     max_age = catalogs[run.candidate.catalog].policy.baseline_max_age
     earlier = (file.read_bytes() for file in sorted(folder.glob("earlier.*")))
-    plan = with_earlier_baseline(plan, run, earlier, now=now, max_age=max_age)
+    run_input = with_earlier_baseline(run_input, run, earlier, now=now, max_age=max_age)
     if answers := _report_in(folder / ANSWERS):
-        plan = inherit(plan, answers, now=now, max_age=max_age)
-    ensure_report_fits(plan)
-    (folder / INPUT).write_bytes(plan.pack())
-    return PodNeeds(plan.run_id, plan.endpoints, plan.boxes, plan.harness, _service(plan))
+        run_input = inherit(run_input, answers, now=now, max_age=max_age)
+    ensure_report_fits(run_input)
+    (folder / INPUT).write_bytes(run_input.pack())
+    return PodNeeds(
+        run_input.run_id, run_input.endpoints, run_input.boxes, run_input.harness, _service(run_input)
+    )
 
 
 def judge_report(folder: Path, run: Run, termination_message: str, summary: EvalSetSummary | None) -> Judged:
     """INPUT and the end of the LOG in, REPORT out. It is judged against what was asked at the launch."""
     packed = report_from_log((folder / LOG).read_bytes(), termination_message)
-    plan, report = _frozen_input(folder, run), unpack_report(packed)
-    verdict = compute_verdict(plan, report)
+    run_input, report = _frozen_input(folder, run), unpack_report(packed)
+    verdict = compute_verdict(run_input, report)
     if verdict.reason == Reason.REPORT_INVALID:
         raise Problem(Reason.REPORT_INVALID, verdict.message)
     (folder / REPORT).write_bytes(packed)
@@ -135,25 +137,25 @@ def judge_report(folder: Path, run: Run, termination_message: str, summary: Eval
         verdict=verdict,
         report_digest=digest_bytes(packed),
         input_digest=digest_bytes((folder / INPUT).read_bytes()),
-        cases=None if verdict.phase == Phase.ERROR else case_results(plan, report, summary),
+        cases=None if verdict.phase == Phase.ERROR else case_results(run_input, report, summary),
     )
-    return Judged(state, _service(plan))
+    return Judged(state, _service(run_input))
 
 
 def gather_answers(
     folder: Path, run: Run, logs: Sequence[Path], began: datetime, *, doubted: bool = False
 ) -> Gathered:
     """This run's own earlier ANSWERS or its INPUT, its logs and any REPORT in, ANSWERS out."""
-    plan = None
+    run_input = None
     with suppress(Problem):  # Beside earlier answers, the input gives only the prices.
-        plan = _frozen_input(folder, run)
-    answers = _report_in(folder / ANSWERS) or opening_report(plan or _frozen_input(folder, run), began)
+        run_input = _frozen_input(folder, run)
+    answers = _report_in(folder / ANSWERS) or opening_report(run_input or _frozen_input(folder, run), began)
     for log in logs:
         answers = with_log(answers, log.read_bytes())
     if final := _report_in(folder / REPORT):
         answers = with_report(answers, final)
     (folder / ANSWERS).write_bytes(pack_report(only_failures(answers) if doubted else answers))
-    tokens, cost = spent(plan, answers) if plan else (None, None)
+    tokens, cost = spent(run_input, answers) if run_input else (None, None)
     return Gathered(any(map(is_wrong, answers.candidate.outcomes)), tokens, cost)
 
 
@@ -161,17 +163,20 @@ def _report_in(file: Path) -> Report | None:
     return unpack_report(file.read_bytes()) if file.exists() else None
 
 
-def _service(plan: RunInput) -> str | None:
-    return plan.suite.target.service.name if plan.suite.target else None
+def _service(run_input: RunInput) -> str | None:
+    return run_input.suite.target.service.name if run_input.suite.target else None
 
 
 def _frozen_input(folder: Path, run: Run) -> RunInput:
     try:
-        plan = RunInput.unpack((folder / INPUT).read_bytes())
+        run_input = RunInput.unpack((folder / INPUT).read_bytes())
     except (ValueError, OSError, EOFError, zlib.error):
         raise Problem(Reason.INPUT_LOST, "the run's frozen input is gone or damaged") from None
-    asked = [target.placement if target else None for target in (plan.candidate, plan.baseline, plan.judge)]
+    asked = [
+        target.placement if target else None
+        for target in (run_input.candidate, run_input.baseline, run_input.judge)
+    ]
     recorded = [run.candidate, run.baseline, run.judge]
-    if (plan.run_id, plan.digest, asked) != (run.id, run.eval_set.digest, recorded):
+    if (run_input.run_id, run_input.digest, asked) != (run.id, run.eval_set.digest, recorded):
         raise Problem(Reason.INPUT_LOST, "the run's frozen input is not the one that was recorded")
-    return plan
+    return run_input

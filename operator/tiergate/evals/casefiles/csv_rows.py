@@ -9,7 +9,7 @@ from itertools import islice
 
 from tiergate.api.base import clip
 from tiergate.evals.casefiles.faults import BadLine
-from tiergate.evals.casefiles.limits import MAX_BYTES, Budget, Row
+from tiergate.evals.casefiles.limits import MAX_BYTES, ReadBudget, Row
 
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_ROWS = 10
@@ -101,7 +101,7 @@ def _without_header(text: str, known: Collection[str], positions: Sequence[int])
 
 
 def csv_rows(
-    text: str, known: Collection[str], budget: Budget, positions: Sequence[int] = ()
+    text: str, known: Collection[str], budget: ReadBudget, positions: Sequence[int] = ()
 ) -> Iterator[Row]:
     """`known` has the column_key of likely names. With `positions` there is no header."""
     if positions and (bare := _without_header(text, known, positions)):

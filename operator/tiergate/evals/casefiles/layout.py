@@ -211,4 +211,4 @@ class Layout:
         asked = case.model_dump(
             include={"input", "messages", "data", "system", "tools"}, exclude_defaults=True
         )
-        return case.model_copy(update={"id": "case-" + digest_of(asked)[7:19]}), True
+        return case.replace(id="case-" + digest_of(asked)[7:19]), True

@@ -23,7 +23,7 @@ class Row(NamedTuple):
 
 
 @dataclass
-class Budget:
+class ReadBudget:
     """What is left for all files of one EvalSet."""
 
     cases: int = MAX_CASES

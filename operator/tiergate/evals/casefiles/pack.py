@@ -10,7 +10,7 @@ from tiergate.api.base import Json
 from tiergate.api.problem import Place, Problem
 from tiergate.api.reasons import Reason
 from tiergate.evals.casefiles.layout import FIELDS_UNLESS_READ, Layout
-from tiergate.evals.casefiles.limits import Budget, Row
+from tiergate.evals.casefiles.limits import ReadBudget, Row
 from tiergate.evals.casefiles.numbers import json_text
 from tiergate.evals.casefiles.reader import cases_in, read_rows, read_text, suffix_of
 
@@ -46,7 +46,7 @@ def _jsonl(rows: list[Row], layout: Layout) -> str:
     return "".join(json_text(row) + "\n" for row in cells)
 
 
-def _parts(name: str, rows: list[Row], layout: Layout, budget: Budget) -> Iterator[Json]:
+def _parts(name: str, rows: list[Row], layout: Layout, budget: ReadBudget) -> Iterator[Json]:
     text = _jsonl(rows, layout)
     if len(packed := _packed(text)) <= _ROOM:
         budget.spend(size=len(text.encode()))
@@ -65,10 +65,10 @@ def pack(name: str, content: bytes, columns: Mapping[str, str]) -> list[Json]:
     """The data or binaryData of each ConfigMap. A file that fits in one keeps its format and its lines."""
     layout = Layout(columns, FIELDS_UNLESS_READ)  # Only the EvalSet knows whether these are fields.
     file = Place(file=name)
-    rows = read_rows(file, content, columns.values(), Budget(), layout.positions)
+    rows = read_rows(file, content, columns.values(), ReadBudget(), layout.positions)
     for _ in cases_in(file, rows, layout):
         pass  # A bad row is named now, while its line is still the user's.
-    text = read_text(file, content, Budget())
+    text = read_text(file, content, ReadBudget())
     key = "cases." + suffix_of(name)
     whole = _as_text(key, text) or _as_gzip(key, text)
-    return [whole] if whole else list(_parts(name, rows, layout, Budget()))
+    return [whole] if whole else list(_parts(name, rows, layout, ReadBudget()))

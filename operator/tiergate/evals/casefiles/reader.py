@@ -15,7 +15,7 @@ from tiergate.evals.casefiles.csv_rows import column_key, csv_rows
 from tiergate.evals.casefiles.faults import BadLine, OnFault, invalid, invalid_at, refuse
 from tiergate.evals.casefiles.json_rows import json_rows, json_value, jsonl_rows, values_in
 from tiergate.evals.casefiles.layout import CASE_FIELDS, Layout
-from tiergate.evals.casefiles.limits import Budget, Row, plain_json
+from tiergate.evals.casefiles.limits import ReadBudget, Row, plain_json
 from tiergate.evals.casefiles.yaml_rows import yaml_rows, yaml_value
 
 
@@ -23,7 +23,7 @@ def suffix_of(name: str | None) -> str:
     return str(name).lower().removesuffix(".gz").rpartition(".")[2]
 
 
-def read_text(file: Place, content: bytes, budget: Budget) -> str:
+def read_text(file: Place, content: bytes, budget: ReadBudget) -> str:
     if content.startswith(b"\x1f\x8b"):
         try:
             content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(budget.size + 1)
@@ -46,7 +46,7 @@ def _tidy(text: str) -> str:
 
 
 def _parse(
-    file: Place, text: str, known: Collection[str], budget: Budget, positions: Sequence[int]
+    file: Place, text: str, known: Collection[str], budget: ReadBudget, positions: Sequence[int]
 ) -> Iterator[Row]:
     suffix = suffix_of(file.file)
     if not text or text.isspace():
@@ -62,7 +62,7 @@ def _parse(
 
 
 def read_rows(
-    file: Place, content: bytes, names: Collection[str], budget: Budget, positions: Sequence[int] = ()
+    file: Place, content: bytes, names: Collection[str], budget: ReadBudget, positions: Sequence[int] = ()
 ) -> list[Row]:
     """`names` are columns that the file is expected to have, and `positions` those of one with no header."""
     if suffix_of(file.file) in ("xlsx", "xlsm", "xls", "ods", "parquet"):
@@ -80,7 +80,7 @@ def read_rows(
     return rows
 
 
-def read_document(file: Place, content: bytes, budget: Budget) -> Any:
+def read_document(file: Place, content: bytes, budget: ReadBudget) -> Any:
     """One JSON or YAML value, with its keys in the file's order."""
     try:
         text = _tidy(read_text(file, content, budget))

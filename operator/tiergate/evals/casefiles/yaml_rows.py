@@ -13,7 +13,7 @@ import yaml
 
 from tiergate.api.base import Json
 from tiergate.evals.casefiles.faults import BadLine
-from tiergate.evals.casefiles.limits import MAX_DEPTH, TOO_DEEP, Budget, Row
+from tiergate.evals.casefiles.limits import MAX_DEPTH, TOO_DEEP, ReadBudget, Row
 from tiergate.evals.casefiles.numbers import remembering
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
@@ -37,7 +37,7 @@ def _scalar(event: Any) -> Any:
 
 
 class _Reader:
-    def __init__(self, text: str, budget: Budget) -> None:
+    def __init__(self, text: str, budget: ReadBudget) -> None:
         self._events = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         self._budget = budget
         self._anchors: dict[str, tuple[Any, int, int]] = {}  # The value, its size and its count of values.
@@ -115,12 +115,12 @@ class _Reader:
                 yield from self._list(event)
 
 
-def yaml_rows(text: str, budget: Budget) -> Iterator[Row]:
+def yaml_rows(text: str, budget: ReadBudget) -> Iterator[Row]:
     with _faults_by_line(text):
         yield from _Reader(text, budget).rows()
 
 
-def yaml_value(text: str, budget: Budget) -> Any:
+def yaml_value(text: str, budget: ReadBudget) -> Any:
     with _faults_by_line(text):
         return _Reader(text, budget).document()
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from tiergate.api.base import Json
-from tiergate.api.schema import structural_schema
+from tiergate.api.crd.schema import structural_schema
 from tiergate.evals.checks.base import Check
 
 

@@ -180,8 +180,8 @@ def check_for(spec: CheckSpec, case: Case) -> Check:
     return check.with_reference_of(case) if isinstance(check, MatchesReference) else check
 
 
-def checks_for(suite: ResolvedEvalSet, case: Case) -> list[Check]:
-    shared = suite.checks if case.inherit_checks else []
+def checks_for(eval_set: ResolvedEvalSet, case: Case) -> list[Check]:
+    shared = eval_set.checks if case.inherit_checks else []
     checks = (check_for(spec, case) for spec in (*shared, *case.checks))
     return [part for check in checks for part in (check.screen, check) if part]
 

@@ -57,14 +57,14 @@ class Digests(NamedTuple):
     without_judge: Marks | None  # As they were before the set's own check got orJudge.
 
 
-def digests_of(suite: ResolvedEvalSet) -> Digests:
+def digests_of(eval_set: ResolvedEvalSet) -> Digests:
     digests = _CheckDigests()
-    per_case = [spec for spec in suite.checks if VALUE_FROM in fields_of(spec)]
-    for_all = [spec for spec in suite.checks if spec not in per_case]
+    per_case = [spec for spec in eval_set.checks if VALUE_FROM in fields_of(spec)]
+    for_all = [spec for spec in eval_set.checks if spec not in per_case]
     shared, unjudged = digests(for_all, {}), digests(list(map(_without_judge, for_all)), {})
     variants = [(each, bytearray()) for each in ([shared] if shared == unjudged else [shared, unjudged])]
     cases = {}
-    for case in suite.cases:
+    for case in eval_set.cases:
         content = case.model_dump(exclude_defaults=True, exclude={"id", "tags", "checks"})
         checks = digests([*case.checks, *(per_case if case.inherit_checks else ())], case.data)
         text = canonical_json(content)
@@ -75,8 +75,8 @@ def digests_of(suite: ResolvedEvalSet) -> Digests:
             fingerprints += _fingerprint(
                 text, sorted({*checks, *inherited}) if case.inherit_checks else checks
             )
-    rest = suite.model_dump(exclude_defaults=True, exclude={"checks", "cases"})
-    if suite.gate.drift and suite.gate.drift.threshold == DRIFT_THRESHOLDS["PSI"]:
+    rest = eval_set.model_dump(exclude_defaults=True, exclude={"checks", "cases"})
+    if eval_set.gate.drift and eval_set.gate.drift.threshold == DRIFT_THRESHOLDS["PSI"]:
         del rest["gate"]["drift"]["threshold"]  # Released CRDs wrote it in as the default of both metrics.
     by_column = [digest_of(spec.to_json()) for spec in per_case]
     marks, *other = (
@@ -86,13 +86,13 @@ def digests_of(suite: ResolvedEvalSet) -> Digests:
     return Digests(digest_of([rest, shared, cases]), marks, next(iter(other), None))
 
 
-def expected_values_read(suite: ResolvedEvalSet) -> frozenset[str]:
+def expected_values_read(eval_set: ResolvedEvalSet) -> frozenset[str]:
     """The names, such as data.mcc, that a prompt fills in and a check takes its expected value from."""
-    texts = {suite.request.template, suite.request.system, *(case.system for case in suite.cases)}
+    texts = {eval_set.request.template, eval_set.request.system, *(case.system for case in eval_set.cases)}
     paths = [path_of(name) for text in texts if text for name in placeholders_in(text)]
     read = {path[1:2] for path in paths if path[0] == "data"}
     if not read:
         return frozenset()
-    checks = (*suite.checks, *(check for case in suite.cases for check in case.checks))
+    checks = (*eval_set.checks, *(check for case in eval_set.cases for check in case.checks))
     expected = {name for check in checks for name in columns_read(check)}
     return frozenset(f"data.{name}" for name in expected if (name,) in read or () in read)

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from tiergate.api.evalset import ConfigMapKeyRef, EvalSetSpec, HarnessRef
 from tiergate.api.problem import Place
 from tiergate.evals.casefiles.faults import invalid
-from tiergate.evals.casefiles.limits import Budget
+from tiergate.evals.casefiles.limits import ReadBudget
 from tiergate.evals.exchange.resolved_evalset import ResolvedHarness
 
 _MAX_BYTES = 16 << 20  # They go to the Job as they are, and into its memory twice over.
@@ -32,7 +32,7 @@ def harness_suite(
         message = f"a harness brings its own requests, cases and checks, so {unused[0]} cannot be set"
         raise invalid(message, Place(field=("spec", *unused[0].split("."))))
     files: dict[str, str] = {}
-    budget = Budget(size=_MAX_BYTES)
+    budget = ReadBudget(size=_MAX_BYTES)
     for source in harness.files:
         path = source.path or source.config_map_key_ref.key
         if {".", ".."} & set(path.split("/")):

@@ -66,26 +66,26 @@ class EvalSetSummary:
         return digest_of([digest, [p.model_dump(exclude_defaults=True) for p in programs if p]])
 
 
-def unmet_policy(suite: EvalSetSummary, policy: Policy) -> Problem | None:
-    gate = suite.gate
+def unmet_policy(eval_set: EvalSetSummary, policy: Policy) -> Problem | None:
+    gate = eval_set.gate
     if policy.allowed_rules and gate.rule not in policy.allowed_rules:
         fault = f"uses the rule {gate.rule}, and the catalog allows {', '.join(policy.allowed_rules)}"
-    elif suite.cases is not None and (count := suite.cases - suite.top_ups) < policy.min_cases:
-        besides = " besides its top-ups" if suite.top_ups else ""
+    elif eval_set.cases is not None and (count := eval_set.cases - eval_set.top_ups) < policy.min_cases:
+        besides = " besides its top-ups" if eval_set.top_ups else ""
         fault = f"has {count} cases{besides}, and the catalog asks for at least {policy.min_cases}"
     elif gate.rule == "NonInferiority" and policy.max_margin is not None and gate.margin > policy.max_margin:
         fault = f"has a margin of {gate.margin:g}, and the catalog allows at most {policy.max_margin:g}"
-    elif suite.service and not policy.allow_service_targets:
+    elif eval_set.service and not policy.allow_service_targets:
         fault = "uses target.service, and the catalog has not set policy.allowServiceTargets"
-    elif suite.harness and policy.harness(suite.harness) is None:
+    elif eval_set.harness and policy.harness(eval_set.harness) is None:
         listed = ", ".join(harness.name for harness in policy.harnesses) or "none"
-        fault = f"uses the harness {suite.harness}, and the catalog's policy.harnesses lists {listed}"
-    elif suite.languages and not policy.allow_code_checks:
+        fault = f"uses the harness {eval_set.harness}, and the catalog's policy.harnesses lists {listed}"
+    elif eval_set.languages and not policy.allow_code_checks:
         fault = "runs generated code, and the catalog has not set policy.allowCodeChecks"
-    elif unknown := [name for name in suite.languages if policy.language(name) is None]:
+    elif unknown := [name for name in eval_set.languages if policy.language(name) is None]:
         fault = f"runs code in {unknown[0]}, which the catalog's policy.languages lacks"
     elif lacking := [
-        e.name for e in policy.languages if e.name in suite.compiled and e.test and not e.compile
+        e.name for e in policy.languages if e.name in eval_set.compiled and e.test and not e.compile
     ]:
         fault = f"uses compile_pass, and the catalog's language {lacking[0]} has no compile command"
     else:

@@ -17,7 +17,7 @@ from tiergate.api.problem import Place, Problem
 from tiergate.api.reasons import Reason
 from tiergate.evals.casefiles.faults import OnFault, invalid, invalid_at, refuse
 from tiergate.evals.casefiles.layout import FIELDS_UNLESS_READ, Layout
-from tiergate.evals.casefiles.limits import Budget, plain_json
+from tiergate.evals.casefiles.limits import ReadBudget, plain_json
 from tiergate.evals.casefiles.reader import cases_in, read_document, read_rows, read_text
 from tiergate.evals.casefiles.schemas import flat_tools, in_required_order, schema_in
 from tiergate.evals.checks.base import Check
@@ -53,7 +53,7 @@ def _tools_in(document: Any) -> list[Tool]:
     return tools
 
 
-def _with_files(request: Request, files: Files, budget: Budget) -> Request:
+def _with_files(request: Request, files: Files, budget: ReadBudget) -> Request:
     read: Json = dict.fromkeys(["system_from", "tools_from", "response_schema_from"])
     if request.system_from:
         file, content = file_in(files, request.system_from.config_map_key_ref)
@@ -70,7 +70,7 @@ def _with_files(request: Request, files: Files, budget: Budget) -> Request:
                 read[field] = parse(plain_json(read_document(file, content, budget), sort=False))
             except ValueError as error:
                 raise invalid_at(file, _fault(error)) from None
-    return request.model_copy(update=read)
+    return request.replace(**read)
 
 
 def _fault(error: ValueError) -> str:
@@ -90,7 +90,11 @@ def _as_stored(spec: EvalSetSpec) -> EvalSetSpec:
 
 
 def _all_cases(
-    spec: EvalSetSpec, files: Files, override: Mapping[str, bytes] | None, budget: Budget, on_fault: OnFault
+    spec: EvalSetSpec,
+    files: Files,
+    override: Mapping[str, bytes] | None,
+    budget: ReadBudget,
+    on_fault: OnFault,
 ) -> Iterator[tuple[Place, Case, bool]]:
     if override is None:
         sources = [(*file_in(files, source.config_map_key_ref), source.columns) for source in spec.cases_from]
@@ -161,8 +165,8 @@ def build_suite(
             raise invalid("a harness brings its own cases, so it takes no case file")
         harness = harness_suite(spec, spec.harness, lambda ref: file_in(files, ref)[1])
         return ResolvedEvalSet(request=spec.request, checks=[], cases=[], gate=spec.gate, harness=harness)
-    budget = Budget()
-    spec = spec.model_copy(update={"request": _with_files(spec.request, files, budget)})
+    budget = ReadBudget()
+    spec = spec.replace(request=_with_files(spec.request, files, budget))
     check_request(spec)  # Now with what its files hold.
     rules = CaseRules(spec)
     cases = list(_admitted(_all_cases(spec, files, cases_override, budget, on_fault), rules, on_fault))
@@ -180,27 +184,27 @@ def resolve(
     spec: EvalSetSpec, config_maps: ConfigMaps, *, cases_override: Mapping[str, bytes] | None = None
 ) -> ResolvedEvalSet:
     """The one way from an EvalSet to what runs, for the operator and the CLI alike. Raises Problem."""
-    needed = spec.model_copy(update={"cases_from": []}) if cases_override else spec
+    needed = spec.replace(cases_from=[]) if cases_override else spec
     return build_suite(spec, read_files(needed, config_maps), cases_override=cases_override)
 
 
-def _specs(suite: ResolvedEvalSet) -> list[CheckSpec]:
-    return [*suite.checks, *(spec for case in suite.cases for spec in case.checks)]
+def _specs(eval_set: ResolvedEvalSet) -> list[CheckSpec]:
+    return [*eval_set.checks, *(spec for case in eval_set.cases for spec in case.checks)]
 
 
-def languages_of(suite: ResolvedEvalSet, kind: type[Check] = CodeCheck) -> tuple[str, ...]:
-    specs = _specs(suite)
+def languages_of(eval_set: ResolvedEvalSet, kind: type[Check] = CodeCheck) -> tuple[str, ...]:
+    specs = _specs(eval_set)
     used = {fields_of(spec).get("language", PYTHON) for spec in specs if issubclass(class_of(spec), kind)}
     return tuple(sorted(map(str, used)))
 
 
-def _scoring(suite: ResolvedEvalSet) -> int | None:
-    per_case = [spec for spec in suite.checks if depends_on_case(spec)]
+def _scoring(eval_set: ResolvedEvalSet) -> int | None:
+    per_case = [spec for spec in eval_set.checks if depends_on_case(spec)]
     checks = chain(
-        (build_check(spec, {}) for spec in suite.checks if spec not in per_case),
+        (build_check(spec, {}) for spec in eval_set.checks if spec not in per_case),
         (
             check_for(spec, case)
-            for case in suite.cases
+            for case in eval_set.cases
             for spec in (*case.checks, *(per_case if case.inherit_checks else ()))
         ),
     )
@@ -211,19 +215,19 @@ def _scoring(suite: ResolvedEvalSet) -> int | None:
     return newest or None
 
 
-def _slices(suite: ResolvedEvalSet) -> dict[str, Sequence[int]]:
-    if suite.gate.rule != "NonInferiority":
+def _slices(eval_set: ResolvedEvalSet) -> dict[str, Sequence[int]]:
+    if eval_set.gate.rule != "NonInferiority":
         return {}
-    at = {case.id: index for index, case in enumerate(suite.cases)}
-    tested = {tag: cases for tag, cases in members_of(suite.cases).items() if len(cases) >= FEWEST_TESTED}
-    tested[WHOLE_SAMPLE] = [case for case in suite.cases if not case.top_up]
+    at = {case.id: index for index, case in enumerate(eval_set.cases)}
+    tested = {tag: cases for tag, cases in members_of(eval_set.cases).items() if len(cases) >= FEWEST_TESTED}
+    tested[WHOLE_SAMPLE] = [case for case in eval_set.cases if not case.top_up]
     return {tag: array("I", (at[case.id] for case in cases)) for tag, cases in tested.items()}
 
 
-def _logged(suite: ResolvedEvalSet) -> Sequence[int]:
-    if suite.gate.rule != "NonInferiority" or not any(map(uses_reference, suite.checks)):
+def _logged(eval_set: ResolvedEvalSet) -> Sequence[int]:
+    if eval_set.gate.rule != "NonInferiority" or not any(map(uses_reference, eval_set.checks)):
         return ()
-    plain = (c.answered_by and c.inherit_checks and not (c.checks or c.critical) for c in suite.cases)
+    plain = (c.answered_by and c.inherit_checks and not (c.checks or c.critical) for c in eval_set.cases)
     return array("I", (index for index, is_plain in enumerate(plain) if is_plain))
 
 

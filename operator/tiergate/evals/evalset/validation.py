@@ -135,7 +135,7 @@ def with_reference_apart(case: Case) -> Case:
     if case.messages and case.messages[-1].role == "assistant":
         if case.reference:
             raise ValueError("messages end with the assistant's turn, and there is a reference too")
-        case = case.model_copy(update={"messages": case.messages[:-1], "reference": case.messages[-1]})
+        case = case.replace(messages=case.messages[:-1], reference=case.messages[-1])
         if not case.messages:
             raise ValueError("messages must have the user's turn before the answer")
     if case.messages and case.messages[-1].role == "assistant":
@@ -196,7 +196,7 @@ class CaseRules:
             raise ValueError("the case has no input or messages; if the column has another name, set columns")
         if not self._input_is_text and (is_conversation(case.input) or is_content(case.input)):
             written = case.input if is_conversation(case.input) else [{"role": "user", "content": case.input}]
-            case = case.model_copy(update={"input": None, "messages": _turns(written)})
+            case = case.replace(input=None, messages=_turns(written))
         if case.messages and case.messages[0].instructs and case.system is not None:
             raise ValueError("set system or a first message with that role, not both")
         if self._target and (case.system is not None or case.tools):
@@ -255,4 +255,4 @@ class CaseRules:
             raise ValueError(
                 f"{judged.type} asks a judge, which is not deterministic, so it cannot decide a critical case"
             )
-        return case if critical == case.critical else case.model_copy(update={"critical": True})
+        return case if critical == case.critical else case.replace(critical=True)

@@ -41,8 +41,8 @@ def _schema_in(response_format: str) -> str:
         return ""
 
 
-def _unsent_parameters(suite: ResolvedEvalSet, case: Case) -> Iterator[str]:
-    request, logged = suite.request, case.data.get(LOGGED_PARAMETERS)
+def _unsent_parameters(eval_set: ResolvedEvalSet, case: Case) -> Iterator[str]:
+    request, logged = eval_set.request, case.data.get(LOGGED_PARAMETERS)
     sent = {"max_tokens": request.max_output_tokens} | request.parameters
     for name, value in logged.items() if isinstance(logged, dict) else ():
         if name == "response_format" and isinstance(value, str):
@@ -53,21 +53,21 @@ def _unsent_parameters(suite: ResolvedEvalSet, case: Case) -> Iterator[str]:
             yield f"production set {clip(name, 40)}, and the request does not set it to the same value"
 
 
-def _of_case(suite: ResolvedEvalSet, case: Case, columns: ColumnUse) -> Iterator[str]:
+def _of_case(eval_set: ResolvedEvalSet, case: Case, columns: ColumnUse) -> Iterator[str]:
     yield from unused_columns(case, columns.of(case))
     if LOGGED_PARAMETERS in case.data:
-        yield from _unsent_parameters(suite, case)
-    if suite.request.template is None and not suite.target and _holds_messages(case.input):
+        yield from _unsent_parameters(eval_set, case)
+    if eval_set.request.template is None and not eval_set.target and _holds_messages(case.input):
         yield "input holds messages, and is sent as JSON text; map it to messages with columns"
 
 
-def warnings_for(suite: ResolvedEvalSet) -> list[Notice]:
+def warnings_for(eval_set: ResolvedEvalSet) -> list[Notice]:
     """One for each kind of doubt, with the first case that raises it."""
     counts: Counter[str] = Counter()
     first: dict[str, str] = {}
-    columns = ColumnUse(suite.request, suite.checks)
-    for case in suite.cases:
-        for doubt in dict.fromkeys(_of_case(suite, case, columns)):
+    columns = ColumnUse(eval_set.request, eval_set.checks)
+    for case in eval_set.cases:
+        for doubt in dict.fromkeys(_of_case(eval_set, case, columns)):
             counts[doubt] += 1
             first.setdefault(doubt, case.id)
     notices = []

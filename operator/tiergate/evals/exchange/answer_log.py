@@ -78,7 +78,7 @@ class AnswerEncoder:
         self._failures += quoted
         outcome = outcome.with_quotes_cut(_QUOTE_LENGTH if quoted else 0)
         if self._written > _DETAILED_BYTES:
-            outcome = outcome.model_copy(update={"checks": [c for c in outcome.checks if not c.passed][:1]})
+            outcome = outcome.replace(checks=[c for c in outcome.checks if not c.passed][:1])
         text = to_json(
             [side, outcome.model_dump(exclude_defaults=True, exclude={"tags", "critical", "top_up"})]
         )
@@ -122,7 +122,7 @@ def merged(side: Measurement, outcomes: Sequence[CaseOutcome], usage: TokenUsage
         known = answers.get(outcome.id)
         if is_wrong(outcome) or (outcome.result == "Pass" and not (known and is_wrong(known))):
             answers[outcome.id] = outcome
-    return side.model_copy(update={"outcomes": list(answers.values()), "usage": later(side.usage, usage)})
+    return side.replace(outcomes=list(answers.values()), usage=later(side.usage, usage))
 
 
 def later(one: TokenUsage | None, other: TokenUsage | None) -> TokenUsage:

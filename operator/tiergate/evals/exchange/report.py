@@ -91,14 +91,14 @@ class CaseOutcome(Model):
         if all(len(quote) <= length for quote in quotes):
             return self
         checks = [
-            check.model_copy(update={"detail": abridge(check.detail, length)})
+            check.replace(detail=abridge(check.detail, length))
             if check.detail and length
             else _shared(check.type, check.passed, check.reason)
             for check in self.checks
         ]
         excerpt = abridge(self.excerpt, length) if length else ""
         reference = abridge(self.reference, length) if self.reference and length else None
-        return self.model_copy(update={"excerpt": excerpt, "reference": reference, "checks": checks})
+        return self.replace(excerpt=excerpt, reference=reference, checks=checks)
 
 
 class JudgeTest(Model):
@@ -160,7 +160,7 @@ class Report(Model):
         return {name: side for name in SIDES if (side := getattr(self, name))}
 
     def with_sides(self, sides: Mapping[Side, Measurement], **fields: object) -> "Report":
-        return self.model_copy(update={str(name): side for name, side in sides.items()} | fields)
+        return self.replace(**{str(name): side for name, side in sides.items()} | fields)
 
 
 def is_pass(outcome: CaseOutcome) -> bool:
@@ -176,4 +176,4 @@ def trajectory_id_of(outcome: CaseOutcome) -> str:
 
 
 def with_outcomes(side: Measurement, outcomes: list[CaseOutcome]) -> Measurement:
-    return side.model_copy(update={"outcomes": outcomes})
+    return side.replace(outcomes=outcomes)

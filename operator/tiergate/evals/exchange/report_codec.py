@@ -53,12 +53,14 @@ def pack_report(report: Report) -> bytes:
     )
 
 
-def ensure_report_fits(plan: RunInput) -> None:
+def ensure_report_fits(run_input: RunInput) -> None:
     """Raises Problem, before any model is paid for, unless the report will fit whatever the answers are."""
-    cases = plan.suite.cases
-    sides = 2 if plan.baseline or plan.stored_baseline else 1
+    cases = run_input.suite.cases
+    sides = 2 if run_input.baseline or run_input.stored_baseline else 1
     room = PACKED_LIMIT - _BYTES_FOR_THE_REST - _BYTES_PER_OUTCOME * sides * len(cases)
-    table = to_json([*([case.id, case.tags, case.critical] for case in cases), *plan.terms.extra_asks.cases])
+    table = to_json(
+        [*([case.id, case.tags, case.critical] for case in cases), *run_input.terms.extra_asks.cases]
+    )
     if len(table) > room and (size := len(_compress(table))) > room:
         raise Problem(
             Reason.REPORT_TOO_LARGE,
@@ -113,7 +115,7 @@ def _without_trajectories(side: Measurement) -> Measurement:
     """Drift needs to know only which of them are the same."""
 
     def shortened(outcome: CaseOutcome) -> CaseOutcome:
-        return outcome.model_copy(update={"trajectory": [], "trajectory_id": trajectory_id_of(outcome)})
+        return outcome.replace(trajectory=[], trajectory_id=trajectory_id_of(outcome))
 
     return with_outcomes(side, [shortened(o) if o.trajectory else o for o in side.outcomes])
 
@@ -124,14 +126,14 @@ def _without_checks(side: Measurement) -> Measurement:
     def bare(outcome: CaseOutcome) -> CaseOutcome:
         result = "Fail" if is_wrong(outcome) else outcome.result
         reason = outcome.reason[:_CUT_LENGTH] if outcome.reason in common else ""
-        return outcome.model_copy(update={"result": result, "reason": reason, "checks": []})
+        return outcome.replace(result=result, reason=reason, checks=[])
 
     return with_outcomes(side, list(map(bare, side.outcomes)))
 
 
 def _without_tokens(side: Measurement) -> Measurement:
     unknown = {"input_tokens": None, "output_tokens": None, "cached_tokens": None}
-    return with_outcomes(side, [outcome.model_copy(update=unknown) for outcome in side.outcomes])
+    return with_outcomes(side, [outcome.replace(**unknown) for outcome in side.outcomes])
 
 
 def report_lines(packed: bytes) -> Iterator[str]:

@@ -57,7 +57,7 @@ class RunInput(Model):
         earlier = [other.endpoint for side in ("candidate", "baseline") if (other := info.data.get(side))]
         if target and any(e.name == target.endpoint.name and e != target.endpoint for e in earlier):
             name = f"{target.endpoint.name[:50]}-{info.field_name}"
-            return target.model_copy(update={"endpoint": target.endpoint.model_copy(update={"name": name})})
+            return target.replace(endpoint=target.endpoint.replace(name=name))
         return target
 
     @property

@@ -35,4 +35,4 @@ class Terms(Model):
 
     def of_next_run(self) -> "Terms":
         """The terms that follow if this run does not pass."""
-        return self.model_copy(update={"attempt": self.attempt + self.counted})
+        return self.replace(attempt=self.attempt + self.counted)

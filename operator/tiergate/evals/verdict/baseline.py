@@ -17,25 +17,27 @@ class NotReusable(Exception):
     """An earlier report cannot supply the baseline. The text is a clause about the report that says why."""
 
 
-def with_stored_baseline(plan: RunInput, report: Report, *, now: datetime, max_age: timedelta) -> RunInput:
+def with_stored_baseline(
+    run_input: RunInput, report: Report, *, now: datetime, max_age: timedelta
+) -> RunInput:
     """The input with the baseline's answers taken from the report. Raises NotReusable."""
-    if plan.baseline is None:
+    if run_input.baseline is None:
         raise NotReusable("this gate needs no baseline")
-    if fault := why_not_comparable(plan, report):
+    if fault := why_not_comparable(run_input, report):
         raise NotReusable(fault)
-    wanted = plan.baseline.placement
+    wanted = run_input.baseline.placement
     sides = filter(None, (report.baseline, report.candidate))
     side = next((side for side in sides if same_model(side.placement, wanted)), None)
     if side is None:
         raise NotReusable(f"it has no answers from {wanted.tier} as it is now")
     if any(outcome.agreement for outcome in side.outcomes):
         raise NotReusable("a comparison with references needs whole answers, and it has only excerpts")
-    cases = len(plan.suite.cases) or len(side.outcomes) or 1  # A harness's are its samples.
+    cases = len(run_input.suite.cases) or len(side.outcomes) or 1  # A harness's are its samples.
     if sum(outcome.result != "Error" for outcome in side.outcomes) < cases:
         raise NotReusable(f"{wanted.tier} did not answer every case in it")
     if not is_fresh(side, now=now, max_age=max_age):
         raise NotReusable(f"it is older than policy.baselineMaxAge ({format_duration(max_age)})")
-    return plan.model_copy(update={"stored_baseline": side})
+    return run_input.replace(stored_baseline=side)
 
 
 def may_supply_baseline(earlier: "EndedRun", run: "Run", *, now: datetime, max_age: timedelta) -> bool:
@@ -53,15 +55,15 @@ def may_supply_baseline(earlier: "EndedRun", run: "Run", *, now: datetime, max_a
     )
 
 
-def why_not_comparable(plan: RunInput, report: Report) -> str | None:
+def why_not_comparable(run_input: RunInput, report: Report) -> str | None:
     """Why the report's outcomes cannot stand beside those of this run."""
-    if report.digest != plan.digest:
+    if report.digest != run_input.digest:
         return "the EvalSet's content has changed"
     if report.scoring != SCORING_RULES:
         return "it was scored by the rules of another version"
-    if report.terms.trial and not plan.terms.trial:
+    if report.terms.trial and not run_input.terms.trial:
         return "it is a trial's"
-    if not same_model(report.judge, plan.judge.placement if plan.judge else None):
+    if not same_model(report.judge, run_input.judge.placement if run_input.judge else None):
         return "it does not name the judge that grades now"
     return None
 

@@ -29,19 +29,19 @@ class BestCase:
 
     def __init__(
         self,
-        suite: ResolvedEvalSet,
+        eval_set: ResolvedEvalSet,
         baseline: Measurement | None,
         rule: PassRule | None = None,
         answers: Iterable[CaseOutcome] = (),
         trust: Trust | None = None,
     ) -> None:
-        self.rule = rule or rule_for(suite.gate)
+        self.rule = rule or rule_for(eval_set.gate)
         self.trust = trust  # A runner sets it once it has tested the judge, before any judged answer.
-        self._slowest = suite.gate.max_p95_seconds
-        self._total = len(suite.cases)
-        self._unasked = {case.id for case in suite.cases}
-        self._critical = {case.id for case in suite.cases if case.critical}
-        self._may_win = {case.id for case in suite.cases if case.reference}
+        self._slowest = eval_set.gate.max_p95_seconds
+        self._total = len(eval_set.cases)
+        self._unasked = {case.id for case in eval_set.cases}
+        self._critical = {case.id for case in eval_set.cases if case.critical}
+        self._may_win = {case.id for case in eval_set.cases if case.reference}
         self._baseline_passed: set[str] = set()
         self._baseline_won: set[str] = set()
         self._baseline_lapsed: dict[str, Lapse] = {}

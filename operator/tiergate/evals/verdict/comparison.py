@@ -35,12 +35,14 @@ def answered(side: Measurement | None) -> int:
 
 
 def divergence_of(
-    suite: ResolvedEvalSet, candidate: Measurement, baseline: Measurement | None
+    eval_set: ResolvedEvalSet, candidate: Measurement, baseline: Measurement | None
 ) -> Divergence | None:
     """None unless the gate asks for drift and both sides answered every case."""
-    if not (suite.gate.drift and baseline and answered(candidate) == answered(baseline) == len(suite.cases)):
+    if not (
+        eval_set.gate.drift and baseline and answered(candidate) == answered(baseline) == len(eval_set.cases)
+    ):
         return None
-    return measure(*trajectories_of(baseline.outcomes, candidate.outcomes), suite.gate.drift)
+    return measure(*trajectories_of(baseline.outcomes, candidate.outcomes), eval_set.gate.drift)
 
 
 @dataclass
@@ -91,9 +93,12 @@ class Comparison:
         def part(side: Measurement) -> Measurement:
             return with_outcomes(side, [outcome for outcome in side.outcomes if outcome.id in ids])
 
-        suite = self.suite.model_copy(update={"cases": cases})
+        eval_set = self.suite.replace(cases=cases)
         return replace(
-            self, suite=suite, candidate=part(self.candidate), baseline=self.baseline and part(self.baseline)
+            self,
+            suite=eval_set,
+            candidate=part(self.candidate),
+            baseline=self.baseline and part(self.baseline),
         )
 
     @property
@@ -194,7 +199,7 @@ class Comparison:
 
 
 def compare(
-    plan: RunInput,
+    run_input: RunInput,
     candidate: Measurement,
     baseline: Measurement | None,
     judge_test: JudgeTest | None = None,
@@ -202,17 +207,17 @@ def compare(
     by_slices: bool = True,
 ) -> Comparison:
     """The first look that decides, or else the whole set. Cases count in the seed's order alone."""
-    gate, terms, cases = plan.suite.gate, plan.terms, plan.suite.cases
+    gate, terms, cases = run_input.suite.gate, run_input.terms, run_input.suite.cases
     by_slices = by_slices and gate.rule == "NonInferiority" and any(case.tags for case in cases)
-    *early, last = looks_of(plan)
-    judge = plan.judge.placement.model if plan.judge else None
+    *early, last = looks_of(run_input)
+    judge = run_input.judge.placement.model if run_input.judge else None
     everything = Comparison(
-        plan.suite, rule_for(gate, terms, last), candidate, baseline, False, judge, judge_test
+        run_input.suite, rule_for(gate, terms, last), candidate, baseline, False, judge, judge_test
     )
-    whole = replace(everything.on(sample_of(plan.suite)), wider=everything if by_slices else None)
+    whole = replace(everything.on(sample_of(run_input.suite)), wider=everything if by_slices else None)
     if not early or whole.answers.settled:
         return whole
-    order = in_seeded_order(plan)
+    order = in_seeded_order(run_input)
     passed = {outcome.id for outcome in candidate.outcomes if is_pass(outcome)}
     criticals_passed = all(case.id in passed for case in order if case.critical)
     for look in early:

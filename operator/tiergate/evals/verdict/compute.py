@@ -44,43 +44,50 @@ def compute_verdict(plan: RunInput, report: Report) -> Verdict:
     return _verdict_from(plan, report, result)
 
 
-def judge_test_of(plan: RunInput, report: Report) -> JudgeTest | None:
+def judge_test_of(run_input: RunInput, report: Report) -> JudgeTest | None:
     """An inherited test comes from the plan, so a report cannot alter it."""
-    return ((plan.inherited and plan.inherited.judge_test) or report.judge_test) if plan.judge else None
+    return (
+        ((run_input.inherited and run_input.inherited.judge_test) or report.judge_test)
+        if run_input.judge
+        else None
+    )
 
 
-def _validated_sides(plan: RunInput, report: Report) -> tuple[Measurement, Measurement | None]:
+def _validated_sides(run_input: RunInput, report: Report) -> tuple[Measurement, Measurement | None]:
     """The candidate's and the baseline's answers. Raises Problem if no rule can be applied to them."""
-    ensure_of_this_run(plan, report)
-    candidate, baseline = _with_inherited(plan, "candidate", report.candidate), baseline_of(plan, report)
-    if plan.suite.harness and (problem := _unfit_harness_run(plan, report, baseline)):
-        if not _fails_whatever_the_baseline(plan, report):
+    ensure_of_this_run(run_input, report)
+    candidate, baseline = (
+        _with_inherited(run_input, "candidate", report.candidate),
+        baseline_of(run_input, report),
+    )
+    if run_input.suite.harness and (problem := _unfit_harness_run(run_input, report, baseline)):
+        if not _fails_whatever_the_baseline(run_input, report):
             raise problem
         baseline = None
-    ensure_sound(plan, candidate, baseline)
-    return candidate, baseline and with_lapses_marked(plan.suite, baseline, report)
+    ensure_sound(run_input, candidate, baseline)
+    return candidate, baseline and with_lapses_marked(run_input.suite, baseline, report)
 
 
-def baseline_of(plan: RunInput, report: Report) -> Measurement | None:
+def baseline_of(run_input: RunInput, report: Report) -> Measurement | None:
     """Reused outcomes come from the plan, so a report cannot alter them."""
-    if plan.baseline is None or not (plan.suite.gate.needs_baseline or plan.terms.trial):
+    if run_input.baseline is None or not (run_input.suite.gate.needs_baseline or run_input.terms.trial):
         return None
     if report.baseline is None or report.baseline.reused:
-        return plan.stored_baseline
-    return _with_inherited(plan, "baseline", report.baseline)
+        return run_input.stored_baseline
+    return _with_inherited(run_input, "baseline", report.baseline)
 
 
-def _with_inherited(plan: RunInput, name: Side, side: Measurement) -> Measurement:
+def _with_inherited(run_input: RunInput, name: Side, side: Measurement) -> Measurement:
     """Inherited outcomes come from the plan as well, whatever the report says of those cases."""
-    earlier = plan.inherited.sides.get(name) if plan.inherited else None
+    earlier = run_input.inherited.sides.get(name) if run_input.inherited else None
     if earlier is None:
         return side
     inherited = {outcome.id for outcome in earlier.outcomes}
     return with_outcomes(side, [*earlier.outcomes, *(o for o in side.outcomes if o.id not in inherited)])
 
 
-def _error_verdict(plan: RunInput, report: Report, problem: Problem) -> Verdict:
-    tokens, cost = spent(plan, report) if report.run_id == plan.run_id else (None, None)
+def _error_verdict(run_input: RunInput, report: Report, problem: Problem) -> Verdict:
+    tokens, cost = spent(run_input, report) if report.run_id == run_input.run_id else (None, None)
     return Verdict(
         phase=Phase.ERROR,
         reason=problem.reason,
@@ -88,28 +95,28 @@ def _error_verdict(plan: RunInput, report: Report, problem: Problem) -> Verdict:
         retryable=problem.reason not in NOT_CURED_BY_A_RETRY,
         tokens=tokens,
         cost=cost,
-        **terms_of_cost(plan, report),
+        **terms_of_cost(run_input, report),
     )
 
 
-def _verdict_from(plan: RunInput, report: Report, result: Comparison) -> Verdict:
+def _verdict_from(run_input: RunInput, report: Report, result: Comparison) -> Verdict:
     decision, total, retryable = result.decide(), len(result.suite.cases), True
     # A run that was cut short never passes, even if it got all the answers that it needed.
     cut_short = report.stopped and not (result.early and report.stopped in ("Settled", "Deadline"))
     if decision is None or (cut_short and not result.answers.settled):
         unfinished = result.unanswered or result
-        reason, message = _why_unfinished(plan, report, unfinished.gaps, len(unfinished.suite.cases))
+        reason, message = _why_unfinished(run_input, report, unfinished.gaps, len(unfinished.suite.cases))
         phase, retryable = Phase.ERROR, reason not in NOT_CURED_BY_A_RETRY
         if lasting := _lasting_error(unfinished.gaps):
             retryable, message = False, f"{message}; {lasting}"
     else:
         phase, reason, message = decision
         if result.early:
-            message = f"after {total} of {messages.cases(len(plan.suite.cases))}, {message}"
+            message = f"after {total} of {messages.cases(len(run_input.suite.cases))}, {message}"
     candidate, baseline = result.candidate, result.baseline
     compared = answered(baseline) == answered(candidate) == total
     error_rate = result.rule.level(result.tally).error_rate
-    tokens, cost = spent(plan, report)
+    tokens, cost = spent(run_input, report)
     return Verdict(
         phase=phase,
         reason=reason,
@@ -119,29 +126,33 @@ def _verdict_from(plan: RunInput, report: Report, result: Comparison) -> Verdict
         baseline=baseline and _score(baseline, total),
         difference=result.rule.difference(result.tally) if compared else None,
         confidence=1 - error_rate if compared and error_rate < FIRST_ATTEMPT else None,
-        set_size=len(plan.suite.cases) if result.early else None,
+        set_size=len(run_input.suite.cases) if result.early else None,
         agreement=_agreement(result),
-        candidate_profile=profile_of(candidate, plan.candidate),
-        baseline_profile=profile_of(baseline, plan.baseline) if baseline and plan.baseline else None,
+        candidate_profile=profile_of(candidate, run_input.candidate),
+        baseline_profile=profile_of(baseline, run_input.baseline)
+        if baseline and run_input.baseline
+        else None,
         tokens=tokens,
         cost=cost,
-        **terms_of_cost(plan, report),
+        **terms_of_cost(run_input, report),
     )
 
 
-def _unfit_harness_run(plan: RunInput, report: Report, baseline: Measurement | None) -> Problem | None:
+def _unfit_harness_run(run_input: RunInput, report: Report, baseline: Measurement | None) -> Problem | None:
     if not report.stopped:
-        return unfit_samples(plan, report, baseline)
-    reason, message = _why_unfinished(plan, report, {}, len(plan.suite.cases))
+        return unfit_samples(run_input, report, baseline)
+    reason, message = _why_unfinished(run_input, report, {}, len(run_input.suite.cases))
     return Problem(reason, report.stop_reason if reason == Reason.ENDPOINT_ERROR else message)
 
 
-def _fails_whatever_the_baseline(plan: RunInput, report: Report) -> bool:
-    answers = BestCase(plan.suite, None, rule_for(plan.suite.gate, plan.terms), report.candidate.outcomes)
-    return answers.settled and unfit_samples(plan, report, None) is None
+def _fails_whatever_the_baseline(run_input: RunInput, report: Report) -> bool:
+    answers = BestCase(
+        run_input.suite, None, rule_for(run_input.suite.gate, run_input.terms), report.candidate.outcomes
+    )
+    return answers.settled and unfit_samples(run_input, report, None) is None
 
 
-def _why_unfinished(plan: RunInput, report: Report, gaps: Gaps, total: int) -> tuple[Reason, str]:
+def _why_unfinished(run_input: RunInput, report: Report, gaps: Gaps, total: int) -> tuple[Reason, str]:
     if report.stopped in get_args(ProgramStop):
         return Reason(str(report.stopped)), report.stop_reason
     errors = Counter(
@@ -165,7 +176,7 @@ def _why_unfinished(plan: RunInput, report: Report, gaps: Gaps, total: int) -> t
     if report.stopped == "Deadline":
         return Reason.DEADLINE_EXCEEDED, f"the run reached its deadline{detail}"
     if errors:
-        return Reason.SAMPLE_ERROR if plan.suite.harness else Reason.ENDPOINT_ERROR, gap
+        return Reason.SAMPLE_ERROR if run_input.suite.harness else Reason.ENDPOINT_ERROR, gap
     if report.stopped == "EndpointError":
         return Reason.ENDPOINT_ERROR, f"the run stopped on an endpoint's error{detail}"
     return Reason.REPORT_INCOMPLETE, f"the report is incomplete{detail}"

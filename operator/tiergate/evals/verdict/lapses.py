@@ -18,11 +18,11 @@ _CAUSES: dict[Lapse, tuple[str, str]] = {
 }
 
 
-def with_lapses_marked(suite: ResolvedEvalSet, baseline: Measurement, report: Report) -> Measurement:
+def with_lapses_marked(eval_set: ResolvedEvalSet, baseline: Measurement, report: Report) -> Measurement:
     """For the reports whose outcomes do not say by themselves which are lapses."""
     failed = [outcome for outcome in baseline.outcomes if is_wrong(outcome)]
     marks: dict[str, Lapse] = {}
-    if suite.harness:
+    if eval_set.harness:
         # Any failed sample may be the one whose call lapsed. Those that would count as lost weigh most.
         passed = {outcome.id for outcome in report.candidate.outcomes if is_pass(outcome)}
         suspects = sorted((o.id for o in failed if not o.lapse), key=lambda case: (case in passed, case))
@@ -45,17 +45,17 @@ def with_rejections_marked(baseline: Measurement) -> Measurement:
 def _marked(baseline: Measurement, marks: dict[str, Lapse]) -> Measurement:
     if not marks:
         return baseline
-    marked = [o.model_copy(update={"lapse": marks[o.id]}) if o.id in marks else o for o in baseline.outcomes]
+    marked = [o.replace(lapse=marks[o.id]) if o.id in marks else o for o in baseline.outcomes]
     return with_outcomes(baseline, marked)
 
 
-def describe(suite: ResolvedEvalSet, lapses: Counter[Lapse]) -> str:
+def describe(eval_set: ResolvedEvalSet, lapses: Counter[Lapse]) -> str:
     """The commonest cause, and the setting that mends it."""
     kind = min(lapses, key=lambda kind: (-lapses[kind], kind))
     cause, step = _CAUSES[kind]
-    limit = "the harness's token limit" if suite.harness else "request.maxOutputTokens"
-    if not suite.harness:
-        limit += f" (now {suite.request.max_output_tokens or 'unset'})"
+    limit = "the harness's token limit" if eval_set.harness else "request.maxOutputTokens"
+    if not eval_set.harness:
+        limit += f" (now {eval_set.request.max_output_tokens or 'unset'})"
     count = f"{lapses[kind]} of the baseline's replies {'was' if lapses[kind] == 1 else 'were'}"
     others = lapses.total() - lapses[kind]
     more = f", and {others} more gave nothing to check" if others else ""

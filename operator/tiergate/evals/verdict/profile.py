@@ -13,33 +13,33 @@ from tiergate.evals.exchange.run_input import ResolvedModel, RunInput
 _MOST = 10**15  # A record has to hold these figures, whatever a report says.
 
 
-def _bills(plan: RunInput, report: Report) -> list[tuple[TokenUsage, Price | None]]:
+def _bills(run_input: RunInput, report: Report) -> list[tuple[TokenUsage, Price | None]]:
     asked = report.baseline.usage if report.baseline and not report.baseline.reused else None
     bills = [
-        (report.candidate.usage, plan.candidate),
-        (asked, plan.baseline),
-        (report.judge_usage, plan.judge),
+        (report.candidate.usage, run_input.candidate),
+        (asked, run_input.baseline),
+        (report.judge_usage, run_input.judge),
     ]
     return [(usage, model.price if model else None) for usage, model in bills if usage]
 
 
-def spent(plan: RunInput, report: Report) -> tuple[int, float | None]:
+def spent(run_input: RunInput, report: Report) -> tuple[int, float | None]:
     """The tokens that this run itself used, and the cost of those that have a price."""
     counts = [
         (_bounded(usage.input_tokens), _bounded(usage.output_tokens), _bounded(usage.cached_tokens), price)
-        for usage, price in _bills(plan, report)
+        for usage, price in _bills(run_input, report)
     ]
     costs = [price.cost(sent, received, cached) for sent, received, cached, price in counts if price]
     tokens = sum(sent + received for sent, received, *_ in counts)
     return _bounded(tokens), round(sum(costs), 9) if costs else None
 
 
-def terms_of_cost(plan: RunInput, report: Report) -> Json:
+def terms_of_cost(run_input: RunInput, report: Report) -> Json:
     """The fields of a verdict that say how to read its costs."""
-    prices = [(usage, price) for usage, price in _bills(plan, report) if price]
+    prices = [(usage, price) for usage, price in _bills(run_input, report) if price]
     overstated = any(price.overstates(usage.cached_tokens) for usage, price in prices)
     return {
-        "currency": plan.candidate.currency if prices else None,
+        "currency": run_input.candidate.currency if prices else None,
         "cost_is_upper_bound": overstated or None,
     }
 

@@ -91,24 +91,24 @@ def _cost(profile: RequestProfile | None) -> float | None:
     return profile.highest_cost_per_thousand if profile else None
 
 
-def trial_input(plan: RunInput, *, seed: str, candidates: int, earlier: Report | None = None) -> RunInput:
+def trial_input(
+    run_input: RunInput, *, seed: str, candidates: int, earlier: Report | None = None
+) -> RunInput:
     """A run's input as one of a trial's. `earlier` is the report or hand-over of the candidate before it."""
-    terms = plan.terms.model_copy(
-        update={"seed": seed, "trial": True, "candidates": candidates, "attempt": 1}
-    )
-    plan = plan.model_copy(update={"terms": terms})
-    if earlier is None or why_not_comparable(plan, earlier):
-        return plan
-    if plan.suite.harness:
+    terms = run_input.terms.replace(seed=seed, trial=True, candidates=candidates, attempt=1)
+    run_input = run_input.replace(terms=terms)
+    if earlier is None or why_not_comparable(run_input, earlier):
+        return run_input
+    if run_input.suite.harness:
         with suppress(NotReusable):
             return with_stored_baseline(
-                plan, earlier, now=earlier.candidate.measured_at, max_age=timedelta.max
+                run_input, earlier, now=earlier.candidate.measured_at, max_age=timedelta.max
             )
-        return plan
+        return run_input
     blank = Measurement(
-        placement=plan.candidate.placement, measured_at=earlier.candidate.measured_at, outcomes=[]
+        placement=run_input.candidate.placement, measured_at=earlier.candidate.measured_at, outcomes=[]
     )
-    shared = plan.new_report(
-        candidate=blank, baseline=shared_baseline(plan, earlier), judge_test=earlier.judge_test
+    shared = run_input.new_report(
+        candidate=blank, baseline=shared_baseline(run_input, earlier), judge_test=earlier.judge_test
     )
-    return plan.model_copy(update={"inherited": shared})
+    return run_input.replace(inherited=shared)

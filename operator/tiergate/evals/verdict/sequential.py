@@ -48,15 +48,15 @@ def sample_of(eval_set: ResolvedEvalSet) -> list[Case]:
     return [case for case in eval_set.cases if not case.top_up or case.critical]
 
 
-def looks_of(plan: RunInput) -> list[Look]:
-    cases = len(sample_of(plan.suite))
-    if plan.suite.harness:  # It runs all its samples, in an order of its own.
-        return [Look(cases, one_sided(plan.terms.false_pass_rate))]
-    return looks_for(plan.suite.gate, plan.terms, cases)
+def looks_of(run_input: RunInput) -> list[Look]:
+    cases = len(sample_of(run_input.suite))
+    if run_input.suite.harness:  # It runs all its samples, in an order of its own.
+        return [Look(cases, one_sided(run_input.terms.false_pass_rate))]
+    return looks_for(run_input.suite.gate, run_input.terms, cases)
 
 
-def in_seeded_order(plan: RunInput) -> list[Case]:
-    return seeded_order(plan.suite, plan.terms)
+def in_seeded_order(run_input: RunInput) -> list[Case]:
+    return seeded_order(run_input.suite, run_input.terms)
 
 
 def seeded_order(eval_set: ResolvedEvalSet, terms: Terms) -> list[Case]:

@@ -48,7 +48,7 @@ def slices_of(
     ours, theirs = ({o.id: o for o in side.outcomes if o.result != "Error"} for side in (candidate, baseline))
     counts = {
         tag: BestCase(
-            eval_set.model_copy(update={"cases": cases}),
+            eval_set.replace(cases=cases),
             with_outcomes(baseline, [theirs[case.id] for case in cases]),
             answers=[ours[case.id] for case in cases],
             trust=trust,

@@ -16,9 +16,7 @@ def started(facts: Facts, draft: TierDecisionSpec, why: str, wish: Cause | None)
     canary = Canary(evidence=draft.result, step=1, weight=0, since=facts.now, wish=wish)
     canary = _weighted(facts, canary, 1, first_weight(facts, draft, canary))
     message = f"{_share(draft, canary)}: {why}."
-    return draft.model_copy(
-        update={"action": Action.CANARY_STARTED, "message": clip(message), "canary": canary}
-    )
+    return draft.replace(action=Action.CANARY_STARTED, message=clip(message), canary=canary)
 
 
 def shifted(facts: Facts, record: TierDecisionSpec, shift: Shift) -> TierDecisionSpec:
@@ -33,7 +31,7 @@ def shifted(facts: Facts, record: TierDecisionSpec, shift: Shift) -> TierDecisio
         draft = successor(facts, record, shift.action, message, cause, replaced=canary.placement)
         return blocking(facts, draft, shift.rollback, canary.placement, applied)
     if shift.action == Action.CANARY_LOADED:
-        canary = canary.model_copy(update={"loaded_at": facts.now, "loaded_in": record.sequence + 1})
+        canary = canary.replace(loaded_at=facts.now, loaded_in=record.sequence + 1)
     else:
         canary = _weighted(facts, canary, shift.step, shift.weight)
     return successor(facts, record, shift.action, f"{_share(record, canary)}: {shift.why}.", canary=canary)

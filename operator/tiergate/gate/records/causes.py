@@ -62,7 +62,7 @@ def launch_of(facts: Facts, record: TierDecisionSpec, run: Run) -> Launch:
         rerun=run.rerun[-16:] or None,
     )
     if run.purpose == "Reverify":
-        return launch.model_copy(update={"cause": _cause_of_reverification(facts, record, run)})
+        return launch.replace(cause=_cause_of_reverification(facts, record, run))
     cause = wish = first_wish(facts, run)
     if last and last.candidate == launch.candidate and last.wish:
         if last.agent == launch.agent or gated_action(run.applied, run.candidate) == Action.REMAPPED:
@@ -74,7 +74,7 @@ def launch_of(facts: Facts, record: TierDecisionSpec, run: Run) -> Launch:
             cause = last.cause if is_retry else caused_by(facts, agent)
     elif last and (last.tier, last.agent) == (launch.tier, launch.agent):
         cause = wish = by_catalog(facts, run.candidate)  # The wanted tier has another model now.
-    return launch.model_copy(update={"cause": cause, "wish": wish})
+    return launch.replace(cause=cause, wish=wish)
 
 
 def first_wish(facts: Facts, run: Run) -> Cause | None:

@@ -43,7 +43,7 @@ def successor(
 ) -> TierDecisionSpec:
     fresh = {"sequence": record.sequence + 1, "action": action, "message": clip(message)}
     carried = {"replaced": None, "result": None, "before_downgrade": before_downgrade(record)}
-    return record.model_copy(update={**fresh, **carried, **_stamp(facts, cause), **changes})
+    return record.replace(**{**fresh, **carried, **_stamp(facts, cause), **changes})
 
 
 def moved(facts: Facts, draft: TierDecisionSpec, move: Move) -> TierDecisionSpec:
@@ -58,12 +58,12 @@ def moved(facts: Facts, draft: TierDecisionSpec, move: Move) -> TierDecisionSpec
     )
     if move.restores is not None:
         route = {"since": facts.now, "base_url": applied.base_url, "api": applied.api}
-        applied = move.restores.model_copy(update={**route, "gated": None})
+        applied = move.restores.replace(**{**route, "gated": None})
     if move.rollback is not None:
         draft = blocking(facts, draft, move.rollback, left, move.placement)
     elif move.action == Action.REVERTED:  # It comes to a blocked model only if there is no other.
         blocks = [block for block in draft.blocks if not is_about(block.of, move.placement, facts.catalogs)]
-        draft = draft.model_copy(update={"blocks": blocks})
+        draft = draft.replace(blocks=blocks)
     return put_in_service(facts, draft, move.action, applied, why=move.why, cause=cause)
 
 
@@ -82,9 +82,7 @@ def put_in_service(
     changes = {
         "action": action,
         "message": _applied_message(applied.placement, replaced.placement, why),
-        "applied": applied.model_copy(
-            update={"gated": action in _GATED or None, "known_failure": known_failure}
-        ),
+        "applied": applied.replace(gated=action in _GATED or None, known_failure=known_failure),
         "replaced": replaced.placement,
         "before_remap": replaced if action == Action.REMAPPED else None,
         "before_downgrade": replaced.placement if action == Action.DOWNGRADED else way_back,
@@ -92,7 +90,7 @@ def put_in_service(
         **dict.fromkeys(("canary", "failover", "failover_ended_at", "rerouted_in", "stale", "last_launch")),
         **_stamp(facts, cause),
     }
-    return _diverted(facts, draft.model_copy(update=changes))
+    return _diverted(facts, draft.replace(**changes))
 
 
 def rerouted(facts: Facts, record: TierDecisionSpec) -> TierDecisionSpec | None:
@@ -130,7 +128,7 @@ def rerouted(facts: Facts, record: TierDecisionSpec) -> TierDecisionSpec | None:
         f"The endpoint {endpoint.name} of {placement.model} is now {clip(endpoint.url, 300)} "
         f"({endpoint.api}), in place of {clip(applied.base_url, 300)} ({applied.api})."
     )
-    applied = applied.model_copy(update={"base_url": endpoint.url, "api": endpoint.api})
+    applied = applied.replace(base_url=endpoint.url, api=endpoint.api)
     cause = by_catalog(facts, placement)
     return successor(
         facts, record, Action.ENDPOINT_CHANGED, message, cause, applied=applied, rerouted_in=number
@@ -169,7 +167,7 @@ def _diverted(facts: Facts, record: TierDecisionSpec) -> TierDecisionSpec:
     if diversion is None:
         return record
     message = clip(f"{record.message} {describe_diversion(record.applied.placement, diversion)}")
-    return record.model_copy(update={"failover": diversion, "message": message})
+    return record.replace(failover=diversion, message=message)
 
 
 def _without_its_stand_in(
@@ -185,7 +183,7 @@ def _without_its_stand_in(
         "rerouted_in": draft.sequence,
         **_stamp(facts, cause),
     }
-    return _diverted(facts, draft.model_copy(update=changes))
+    return _diverted(facts, draft.replace(**changes))
 
 
 def blocking(
@@ -200,7 +198,7 @@ def blocking(
         listed = {tier.model for tier in catalog.tiers_and_standbys} if catalog else set()
         blocks.remove(min(blocks, key=lambda each: each.of.model in listed))
     used = with_rollback_used(facts, draft) if rollback.by == "Request" else draft.rollbacks
-    return draft.model_copy(update={"blocks": [*blocks, block], "rollbacks": used, "canary": None})
+    return draft.replace(blocks=[*blocks, block], rollbacks=used, canary=None)
 
 
 def _applied_message(placement: Placement, replaced: Placement | None, why: str) -> str:

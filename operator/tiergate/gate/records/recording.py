@@ -29,7 +29,7 @@ ABSENCE_BEFORE_DELETED = timedelta(minutes=10)
 def next_record(facts: Facts) -> TierDecisionSpec | None:
     due = _due(facts)
     if facts.record and due and due.replaced:
-        return due.model_copy(update={"passes": passes_after(facts.record, due)})
+        return due.replace(passes=passes_after(facts.record, due))
     return due
 
 
@@ -65,8 +65,8 @@ def _due(facts: Facts) -> TierDecisionSpec | None:
     )
     if due is not None:
         after = replace(facts, record=due)
-        applied = due.applied.model_copy(update={"second_run": second_run(after, due)})
-        return due.model_copy(update={"applied": applied, "stale": staleness(after, due)})
+        applied = due.applied.replace(second_run=second_run(after, due))
+        return due.replace(applied=applied, stale=staleness(after, due))
     return _evidence_changed(facts, record)
 
 

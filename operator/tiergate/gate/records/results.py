@@ -27,7 +27,7 @@ def unwanted(facts: Facts, why: str) -> Verdict:
         return verdict
     spent = verdict or facts.run
     superseded = Verdict(phase=Phase.SUPERSEDED, reason=Reason.SUPERSEDED, message=why)
-    return superseded.model_copy(update={"tokens": spent.tokens, "cost": spent.cost})
+    return superseded.replace(tokens=spent.tokens, cost=spent.cost)
 
 
 def ended(facts: Facts, record: TierDecisionSpec, run: Run, verdict: Verdict) -> TierDecisionSpec:
@@ -66,21 +66,23 @@ def _storable(verdict: Verdict) -> Verdict:
     """The counts come from an endpoint. An absurd one must not cost the agent its next record."""
     spent = {"tokens": verdict.tokens, "cost": verdict.cost}
     known = {name: value if 0 <= value <= _MOST_STORED else None for name, value in spent.items() if value}
-    return verdict.model_copy(update=known)
+    return verdict.replace(**known)
 
 
 def _weakened(facts: Facts, record: TierDecisionSpec, run: Run) -> Weakened | None:
     assert isinstance(facts.eval_set, EvalSetVersion), "a pass counts only for the current content"
-    suite, sets = facts.eval_set.suite, earlier_sets(record, run.candidate, facts.catalogs)
+    eval_set, sets = facts.eval_set.suite, earlier_sets(record, run.candidate, facts.catalogs)
     if not sets:
         return None
-    unanswered = "-" * (suite.cases or 0)
-    results = facts.run.cases or CaseResults(suite, unanswered, unanswered)
-    found = weakening(sets, suite, run.eval_set.digest) or padding(sets, results, run.eval_set.min_pass_rate)
+    unanswered = "-" * (eval_set.cases or 0)
+    results = facts.run.cases or CaseResults(eval_set, unanswered, unanswered)
+    found = weakening(sets, eval_set, run.eval_set.digest) or padding(
+        sets, results, run.eval_set.min_pass_rate
+    )
     if found is None:
         return None
     policy = facts.catalogs[run.candidate.catalog].policy
-    approval = approval_of(policy, facts.namespace, facts.name, suite)
+    approval = approval_of(policy, facts.namespace, facts.name, eval_set)
     held = policy.on_weakened_eval_set == "Hold" and approval is None
     return Weakened(message=found.message, held=held, approval=approval.reason if approval else None)
 
@@ -99,9 +101,7 @@ def _bound(facts: Facts, record: TierDecisionSpec, result: EndedRun) -> dict[str
         return changes
     if run.purpose == "Reverify" and not record.run_overtaken:
         known_failure = record.applied.known_failure if verdict.phase.is_refusal else None
-        changes["applied"] = record.applied.model_copy(
-            update={"evidence": result, "known_failure": known_failure}
-        )
+        changes["applied"] = record.applied.replace(evidence=result, known_failure=known_failure)
     return changes
 
 
@@ -128,7 +128,7 @@ def _refusals(facts: Facts, record: TierDecisionSpec, result: EndedRun) -> list[
     held = result.weakened.message if result.weakened and result.weakened.held else None
     outdates = verdict.phase != Phase.FAILED and not held
     others = [
-        each.model_copy(update={"outdated": True})
+        each.replace(outdated=True)
         if outdates and is_verdict_on(each, run.candidate, facts.catalogs)
         else each
         for each in record.refusals

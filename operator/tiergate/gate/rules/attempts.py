@@ -102,15 +102,15 @@ def new_run(
     purpose: Purpose,
     rerun: str,
 ) -> Run:
-    catalog, suite, applied = facts.catalogs[candidate.catalog], content.suite, record.applied.placement
-    panel = panel_for(suite, applied, candidate, facts.catalogs, is_trial=purpose == "Trial")
+    catalog, eval_set, applied = facts.catalogs[candidate.catalog], content.suite, record.applied.placement
+    panel = panel_for(eval_set, applied, candidate, facts.catalogs, is_trial=purpose == "Trial")
     asked = [placement for placement in (candidate, panel.baseline, panel.judge) if placement]
     endpoints = [facts.catalogs[placement.catalog].endpoint(placement.endpoint) for placement in asked]
     sequence = record.sequence + 1
-    digest = suite.digest_under(catalog.policy)
-    min_samples = catalog.policy.min_cases if suite.harness else None
+    digest = eval_set.digest_under(catalog.policy)
+    min_samples = catalog.policy.min_cases if eval_set.harness else None
     floor = catalog.policy.min_pass_rate or 0
-    binds = suite.gate.rule != "AllPass" and floor > suite.gate.min_pass_rate
+    binds = eval_set.gate.rule != "AllPass" and floor > eval_set.gate.min_pass_rate
     return Run(
         name=f"{facts.name}-{sequence}-{facts.nonce[:5]}",
         id=facts.nonce,
@@ -126,11 +126,11 @@ def new_run(
             generation=content.generation,
             digest=digest,
             version=content.version,
-            rule=suite.gate.rule,
-            cases=suite.cases,
+            rule=eval_set.gate.rule,
+            cases=eval_set.cases,
             min_samples=min_samples,
             min_pass_rate=floor if binds else None,
-            scoring=suite.scoring,
+            scoring=eval_set.scoring,
         ),
         rerun=rerun,
         attempt=digest_of(
@@ -157,7 +157,7 @@ def _with_terms(facts: Facts, record: TierDecisionSpec, content: EvalSetVersion,
         "extra_asks": extra_asks(earlier, content.suite),
         "whole_set": whole_set or None,
     }
-    return run.model_copy(update=terms)
+    return run.replace(**terms)
 
 
 def _refused_before(facts: Facts, record: TierDecisionSpec, run: Run, *, confirming: bool) -> Hold | None:

@@ -57,5 +57,5 @@ def _can_serve(
     facts: Facts, record: TierDecisionSpec, catalog: TierCatalog, placement: Placement, for_tier: str
 ) -> bool:
     # A standby has no rank of its own, so it takes that of the tier for which it stands in.
-    ranked = placement if catalog.tier(placement.tier) else placement.model_copy(update={"tier": for_tier})
+    ranked = placement if catalog.tier(placement.tier) else placement.replace(tier=for_tier)
     return not failover_of(facts, placement) and Eligibility.of(facts, record).may_serve(ranked)

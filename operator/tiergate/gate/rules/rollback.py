@@ -75,16 +75,14 @@ def _is_a_way_out(
     applied, left = record.applied.placement, record.served.placement
     if to.model == left.model and not (last_resort or _undoes_parameters(left, to)):
         return False
-    blocked = record.model_copy(
-        update={"blocks": [*record.blocks, new_block(facts, record, rollback, left, to)]}
-    )
+    blocked = record.replace(blocks=[*record.blocks, new_block(facts, record, rollback, left, to)])
     stays = to == applied and to.model != left.model
     if not (stays or Eligibility.of(facts, blocked).may_serve(to, last_resort=last_resort)):
         return False
     if left == applied:
         return True
     # A stand-in that answers badly is not given up for an endpoint that is down.
-    there = blocked.model_copy(update={"applied": record.applied.model_copy(update={"placement": to})})
+    there = blocked.replace(applied=record.applied.replace(placement=to))
     diversion = diversion_for(facts, there)
     return diversion is None or diversion.placement is not None
 

@@ -37,43 +37,43 @@ class Kept(NamedTuple):
         return ways / comb(self.of + others.of, both) < _BY_CHANCE
 
 
-def _witnesses_kept(earlier: FailedSet, suite: EvalSetSummary) -> Kept:
+def _witnesses_kept(earlier: FailedSet, eval_set: EvalSetSummary) -> Kept:
     witnesses = set(unpacked(earlier.sample.witnesses if earlier.sample else None, PREFIX))
-    return Kept(len(witnesses & {each[:PREFIX] for each in fingerprints_of(suite)}), len(witnesses))
+    return Kept(len(witnesses & {each[:PREFIX] for each in fingerprints_of(eval_set)}), len(witnesses))
 
 
-def is_fresh_sample(earlier: FailedSet, suite: EvalSetSummary) -> bool:
+def is_fresh_sample(earlier: FailedSet, eval_set: EvalSetSummary) -> bool:
     """Whether the set is another draw of logged calls, no smaller and with the same checks.
 
     One that has all of the earlier cases is none, and is judged as an edit. The gate is compared elsewhere.
     """
     sample, failed = earlier.sample, failed_in(earlier)
-    if sample is None or earlier.failed is None or sampled_calls(suite) < sample.size:
+    if sample is None or earlier.failed is None or sampled_calls(eval_set) < sample.size:
         return False
-    prints = fingerprints_of(suite)
-    if len(prints) - len(suite.logged) > sample.unlogged + _MORE_UNLOGGED * sample.size:
+    prints = fingerprints_of(eval_set)
+    if len(prints) - len(eval_set.logged) > sample.unlogged + _MORE_UNLOGGED * sample.size:
         return False
-    ours, others = Kept(len(failed.intersection(prints)), len(failed)), _witnesses_kept(earlier, suite)
+    ours, others = Kept(len(failed.intersection(prints)), len(failed)), _witnesses_kept(earlier, eval_set)
     # Where hardly a case passed, there is nothing to compare with, so most of the failed ones must be new.
     is_redrawn = others.kept < others.of if others.of >= ENOUGH_FOR_A_SLICE else 2 * ours.kept < ours.of
-    return is_redrawn and suite.marks.checks.issuperset(sample.checks) and not ours.is_fewer_than(others)
+    return is_redrawn and eval_set.marks.checks.issuperset(sample.checks) and not ours.is_fewer_than(others)
 
 
 def is_past_margin(earlier: FailedSet, each: FailedSlice) -> bool:
     return earlier.gate is not None and each.failed > earlier.gate.margin * each.cases
 
 
-def slices_now(earlier: FailedSet, suite: EvalSetSummary) -> Iterator[tuple[FailedSlice, str | None]]:
+def slices_now(earlier: FailedSet, eval_set: EvalSetSummary) -> Iterator[tuple[FailedSlice, str | None]]:
     """Each earlier slice with a failed case, and its tag if the set still has enough of it to test."""
-    tags = {tag_digest(tag): tag for tag in suite.slices}
+    tags = {tag_digest(tag): tag for tag in eval_set.slices}
     return ((each, tags.get(each.tag)) for each in slices_in(earlier)) if tags else iter(())
 
 
-def eased_slices(earlier: FailedSet, suite: EvalSetSummary, *, is_fresh: bool) -> Iterator[str]:
+def eased_slices(earlier: FailedSet, eval_set: EvalSetSummary, *, is_fresh: bool) -> Iterator[str]:
     """Each way in which failed cases no longer count where they did."""
-    failed, prints, others = failed_in(earlier), fingerprints_of(suite), _witnesses_kept(earlier, suite)
-    for before, tag in slices_now(earlier, suite) if earlier.failed is not None else ():
-        members = {prints[index] for index in suite.slices[tag]} if tag is not None else set()
+    failed, prints, others = failed_in(earlier), fingerprints_of(eval_set), _witnesses_kept(earlier, eval_set)
+    for before, tag in slices_now(earlier, eval_set) if earlier.failed is not None else ():
+        members = {prints[index] for index in eval_set.slices[tag]} if tag is not None else set()
         tagged = Kept(min(before.failed, len(members & failed)), before.failed)
         if is_fresh and tag != WHOLE_SAMPLE and not is_past_margin(earlier, before):
             continue

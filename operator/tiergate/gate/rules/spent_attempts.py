@@ -24,13 +24,13 @@ def attempts_of(facts: Facts, record: TierDecisionSpec, candidate: Placement) ->
     return [each for each in _counting(facts, record) if is_about(each.of, candidate, facts.catalogs)]
 
 
-def extra_asks(attempts: Sequence[SpentAttempt], suite: EvalSetSummary) -> ExtraAsks | None:
+def extra_asks(attempts: Sequence[SpentAttempt], eval_set: EvalSetSummary) -> ExtraAsks | None:
     """AllPass has no error rate to spend, so a lucky pass is made unlikely case by case."""
-    if suite.gate.rule != "AllPass" or suite.harness:
+    if eval_set.gate.rule != "AllPass" or eval_set.harness:
         return None
     # An attempt whose failed cases are unknown may have failed any.
     unknown = sum(each.runs + each.trials for each in attempts if each.failed is None)
-    in_set = set(fingerprints_of(suite))
+    in_set = set(fingerprints_of(eval_set))
     failures = Counter(case for each in attempts for case in unpacked(each.failed, FINGERPRINT))
     counts = {case.hex(): count + unknown for case, count in failures.items() if case in in_set}
     return ExtraAsks.of(counts, unknown) if counts or unknown else None
@@ -105,7 +105,7 @@ def _bounded(spent: list[SpentAttempt]) -> list[SpentAttempt]:
         del spent[first]
     while sum(len(each.failed or "") for each in spent) > FAILED_BUDGET:
         largest = max(range(len(spent)), key=lambda index: len(spent[index].failed or ""))
-        spent[largest] = spent[largest].model_copy(update={"failed": None})
+        spent[largest] = spent[largest].replace(failed=None)
     return spent
 
 

@@ -55,27 +55,29 @@ def earlier_sets(record: TierDecisionSpec, candidate: Placement, catalogs: Catal
     return [*known, *_of_an_earlier_release(record, candidate)]
 
 
-def weakening(sets: Sequence[FailedSet], suite: EvalSetSummary, digest: str) -> Weakening | None:
+def weakening(sets: Sequence[FailedSet], eval_set: EvalSetSummary, digest: str) -> Weakening | None:
     """What can be known before any call. `digest` is the one that a run of the suite would bind to."""
-    found = [each for earlier in sets if earlier.digest != digest for each in _compared(earlier, suite)]
+    found = [each for earlier in sets if earlier.digest != digest for each in _compared(earlier, eval_set)]
     return min(found, key=lambda each: not each.certain, default=None)
 
 
-def failed_cases_gone(earlier: FailedSet, suite: EvalSetSummary) -> set[bytes]:
+def failed_cases_gone(earlier: FailedSet, eval_set: EvalSetSummary) -> set[bytes]:
     """The fingerprints of those that were removed or altered. A fresh sample owes none of them."""
-    suite = _as_seen_by(earlier, suite)
-    return set() if is_fresh_sample(earlier, suite) else failed_in(earlier) - set(fingerprints_of(suite))
+    eval_set = _as_seen_by(earlier, eval_set)
+    return (
+        set() if is_fresh_sample(earlier, eval_set) else failed_in(earlier) - set(fingerprints_of(eval_set))
+    )
 
 
-def has_added_cases(sets: Sequence[FailedSet], suite: EvalSetSummary) -> bool:
+def has_added_cases(sets: Sequence[FailedSet], eval_set: EvalSetSummary) -> bool:
     """Whether `padding` will need an answer to every case."""
-    return any(next(_diluted(earlier, suite), None) for earlier in sets)
+    return any(next(_diluted(earlier, eval_set), None) for earlier in sets)
 
 
 def padding(sets: Sequence[FailedSet], results: CaseResults, min_pass_rate: float | None) -> Weakening | None:
     """Whether a pass is owed to cases that were added, to the set or to a tag that was failed."""
     gate = results.suite.gate
-    gate = gate.model_copy(update={"min_pass_rate": max(gate.min_pass_rate, min_pass_rate or 0)})
+    gate = gate.replace(min_pass_rate=max(gate.min_pass_rate, min_pass_rate or 0))
     rule = rule_for(gate)
     for earlier in sets:
         is_fresh = is_fresh_sample(earlier, _as_seen_by(earlier, results.suite))
@@ -122,45 +124,45 @@ def looser(old: Gate, new: Gate) -> list[str]:
     return found
 
 
-def approval_of(policy: Policy, namespace: str, agent: str, suite: EvalSetSummary) -> Approval | None:
-    digests = (suite.digest, suite.digest_under(policy))
+def approval_of(policy: Policy, namespace: str, agent: str, eval_set: EvalSetSummary) -> Approval | None:
+    digests = (eval_set.digest, eval_set.digest_under(policy))
     own = (each for each in policy.approvals if (each.namespace, each.agent) == (namespace, agent))
     return next((each for each in own if each.digest in digests), None)
 
 
-def _compared(earlier: FailedSet, suite: EvalSetSummary) -> Iterator[Weakening]:
+def _compared(earlier: FailedSet, eval_set: EvalSetSummary) -> Iterator[Weakening]:
     if earlier.gate is None:
         yield Weakening(earlier, "the record does not have that run's cases", certain=False)
         return
-    target = target_of(suite)
+    target = target_of(eval_set)
     if target not in ("Model", earlier.target):
-        yield Weakening(earlier, f"it has become a {'harness' if suite.harness else 'Service'}")
+        yield Weakening(earlier, f"it has become a {'harness' if eval_set.harness else 'Service'}")
     elif earlier.target == "Harness":
         yield Weakening(earlier, "a harness's samples cannot be compared", certain=False)
     else:
-        yield from _compared_cases(earlier, suite)
-    if ways := looser(earlier.gate, suite.gate):
+        yield from _compared_cases(earlier, eval_set)
+    if ways := looser(earlier.gate, eval_set.gate):
         yield Weakening(earlier, ", and ".join(ways))
     if read := sorted(
-        name for name in suite.reads_expected if short_digest(name) not in earlier.reads_expected
+        name for name in eval_set.reads_expected if short_digest(name) not in earlier.reads_expected
     ):
         yield Weakening(earlier, f"the request now reads {read[0][:100]}, which a check expects")
 
 
-def _as_seen_by(earlier: FailedSet, suite: EvalSetSummary) -> EvalSetSummary:
+def _as_seen_by(earlier: FailedSet, eval_set: EvalSetSummary) -> EvalSetSummary:
     """The judge that a verdict asked for alters no case."""
-    before = suite.marks_without_judge if earlier.not_judged else None
+    before = eval_set.marks_without_judge if earlier.not_judged else None
     if before is None:
-        return suite
-    unjudged = replace(suite, marks=before)
+        return eval_set
+    unjudged = replace(eval_set, marks=before)
     if earlier.sample:
-        return suite if suite.marks.checks.issuperset(earlier.sample.checks) else unjudged
-    return unjudged if failed_in(earlier).isdisjoint(fingerprints_of(suite)) else suite
+        return eval_set if eval_set.marks.checks.issuperset(earlier.sample.checks) else unjudged
+    return unjudged if failed_in(earlier).isdisjoint(fingerprints_of(eval_set)) else eval_set
 
 
-def _compared_cases(earlier: FailedSet, suite: EvalSetSummary) -> Iterator[Weakening]:
-    seen = _as_seen_by(earlier, suite)
-    if gone := failed_cases_gone(earlier, suite):
+def _compared_cases(earlier: FailedSet, eval_set: EvalSetSummary) -> Iterator[Weakening]:
+    seen = _as_seen_by(earlier, eval_set)
+    if gone := failed_cases_gone(earlier, eval_set):
         counted = f"{len(gone)} of {len(failed_in(earlier))} {'is' if len(gone) == 1 else 'are'}"
         yield Weakening(earlier, f"of the cases that it failed, {counted} gone or altered")
         return
@@ -174,24 +176,24 @@ def _compared_cases(earlier: FailedSet, suite: EvalSetSummary) -> Iterator[Weake
         yield Weakening(earlier, "the cases have changed, and the record cannot say how", certain=False)
 
 
-def _diluted(earlier: FailedSet, suite: EvalSetSummary) -> Iterator[tuple[str, list[int]]]:
+def _diluted(earlier: FailedSet, eval_set: EvalSetSummary) -> Iterator[tuple[str, list[int]]]:
     """The sample and each failed tag that have more cases now, with the positions of their earlier ones."""
-    suite = _as_seen_by(earlier, suite)
-    old, failed, prints = set(_still_there(earlier, suite)), failed_in(earlier), fingerprints_of(suite)
-    sample = suite.slices.get(WHOLE_SAMPLE, range(len(prints)))
+    eval_set = _as_seen_by(earlier, eval_set)
+    old, failed, prints = set(_still_there(earlier, eval_set)), failed_in(earlier), fingerprints_of(eval_set)
+    sample = eval_set.slices.get(WHOLE_SAMPLE, range(len(prints)))
     if 0 < len(cases := [index for index in sample if index in old]) < len(sample):
         yield WHOLE_SAMPLE, cases
-    for before, tag in slices_now(earlier, suite):
-        if tag and is_past_margin(earlier, before) and len(suite.slices[tag]) > before.cases:
+    for before, tag in slices_now(earlier, eval_set):
+        if tag and is_past_margin(earlier, before) and len(eval_set.slices[tag]) > before.cases:
             # The record does not say which passed cases had the tag, only how many.
-            members = sorted(old.intersection(suite.slices[tag]), key=lambda at: prints[at] not in failed)
+            members = sorted(old.intersection(eval_set.slices[tag]), key=lambda at: prints[at] not in failed)
             if members:
                 yield tag, members[: before.cases]
 
 
-def _still_there(earlier: FailedSet, suite: EvalSetSummary) -> list[int]:
+def _still_there(earlier: FailedSet, eval_set: EvalSetSummary) -> list[int]:
     """The positions of the earlier set's cases. A copy of one counts as added."""
-    left, failed, prints = prefixes_in(earlier), failed_in(earlier), fingerprints_of(suite)
+    left, failed, prints = prefixes_in(earlier), failed_in(earlier), fingerprints_of(eval_set)
     found = []
     for index in sorted(range(len(prints)), key=lambda index: prints[index] not in failed):
         if left[prefix := prints[index][:PREFIX]]:

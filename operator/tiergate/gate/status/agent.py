@@ -70,13 +70,11 @@ def frozen_status(facts: Facts, agent: AgentTier, hold: Hold) -> AgentTierStatus
         ConditionSpec(ConditionType.VERIFIED, False, hold.reason, "The evidence cannot be confirmed."),
         *_in_use(facts),
     ]
-    return agent.status.model_copy(
-        update={
-            "observed_generation": agent.metadata.generation,
-            "conditions": conditions(claims, agent.status, agent.metadata.generation, facts.now),
-            "hold": _hold_status(facts, agent, hold),
-            "failover": failover_status(facts, facts.record) if facts.record else None,
-        }
+    return agent.status.replace(
+        observed_generation=agent.metadata.generation,
+        conditions=conditions(claims, agent.status, agent.metadata.generation, facts.now),
+        hold=_hold_status(facts, agent, hold),
+        failover=failover_status(facts, facts.record) if facts.record else None,
     )
 
 

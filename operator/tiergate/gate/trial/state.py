@@ -146,7 +146,7 @@ def cost_in_service(facts: Facts, setup: TrialSetup) -> float | None:
 
 
 def _successor(state: TrialState, **changes: Any) -> TrialState:
-    return state.model_copy(update={"sequence": state.sequence + 1, **changes})
+    return state.replace(**{"sequence": state.sequence + 1, **changes})
 
 
 def _afresh(facts: TrialFacts, setup: TrialSetup) -> TrialState:
@@ -185,7 +185,7 @@ def _next_run(facts: TrialFacts, state: TrialState) -> Run:
         "sequence": sequence,
         "trial": TrialRef(name=name, candidates=len(state.setup.candidates), seed=state.seed),
     }
-    return run.model_copy(update=own)
+    return run.replace(**own)
 
 
 def _after_run(facts: TrialFacts, state: TrialState, run: Run) -> TrialState | None:
@@ -211,12 +211,10 @@ def _after_run(facts: TrialFacts, state: TrialState, run: Run) -> TrialState | N
         cost=round(sum(costs), 9) if costs else None,
     )
     if verdict.phase == Phase.SUPERSEDED:
-        return state.model_copy(update={"last": result})
+        return state.replace(last=result)
     errors, retries = state.errors + 1, catalog.policy.max_error_retries if catalog else 0
     if verdict.phase == Phase.ERROR and verdict.retryable and errors <= retries:
-        return state.model_copy(
-            update={"last": result, "errors": errors, "retry_at": now + retry_delay(errors)}
-        )
+        return state.replace(last=result, errors=errors, retry_at=now + retry_delay(errors))
     failure = failed_set(run, facts.run.cases, now, verdict.reason) if verdict.phase == Phase.FAILED else None
     final = {"results": [*state.results, result], "last": None, "errors": 0, "failure": failure}
-    return state.model_copy(update=final)
+    return state.replace(**final)

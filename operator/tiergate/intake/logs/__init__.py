@@ -17,7 +17,7 @@ from tiergate.intake.logs.call import Call, Entry
 from tiergate.intake.logs.case import case_of
 from tiergate.intake.selection import OTHER_TURNS, Found
 from tiergate.intake.source import Source
-from tiergate.intake.tally import Tally
+from tiergate.intake.tally import ImportCounts
 
 Records = Iterable[tuple[Place, Json]]
 
@@ -31,7 +31,7 @@ _MOST_AGENTS = 1000
 _MOST_TRIES = 8  # For a usable turn of one conversation.
 
 
-def _records(sources: Iterable[Source], tally: Tally) -> Iterator[tuple[Place, Json]]:
+def _records(sources: Iterable[Source], tally: ImportCounts) -> Iterator[tuple[Place, Json]]:
     for source in sources:
         for place, value in values_in(source):
             if isinstance(value, Unreadable):
@@ -53,7 +53,7 @@ def _is_by(model: str, names: list[str]) -> bool:
     )
 
 
-def _calls_by_record(log_format: str, sources: Iterable[Source], tally: Tally) -> Iterator[list[Call]]:
+def _calls_by_record(log_format: str, sources: Iterable[Source], tally: ImportCounts) -> Iterator[list[Call]]:
     for place, read in READERS[log_format](_records(sources, tally)):
         try:
             calls = read()
@@ -69,12 +69,12 @@ def _cause(error: ValueError | RecursionError) -> str:
     return "a record that is nested too deeply" if isinstance(error, RecursionError) else str(error)
 
 
-def calls_in(log_format: str, sources: Iterable[Source], tally: Tally) -> Iterator[Call]:
+def calls_in(log_format: str, sources: Iterable[Source], tally: ImportCounts) -> Iterator[Call]:
     """A quick look at every call, failed ones too. Records that are no call are counted in `tally`."""
     return chain.from_iterable(_calls_by_record(log_format, sources, tally))
 
 
-def found_in(call: Call, tally: Tally, model: str | None = None) -> Found | None:
+def found_in(call: Call, tally: ImportCounts, model: str | None = None) -> Found | None:
     """The call as a case, which takes much longer. One that cannot be a case is counted in `tally`."""
     try:
         row = case_of(call)
@@ -95,7 +95,7 @@ def _agent_of(call: Call) -> str:
     return next((name for name in call.agents if read_name(name).family != model), "")
 
 
-def _one_turn(calls: list[Call], tally: Tally, model: str | None, seed: int) -> Found | None:
+def _one_turn(calls: list[Call], tally: ImportCounts, model: str | None, seed: int) -> Found | None:
     """Of a record that is a whole conversation. Each turn repeats those before it, so few are converted."""
     order = random.Random(f"{seed} {calls[0].session}").sample(calls, min(len(calls), _MOST_TRIES))
     found, tried = None, 0
@@ -126,7 +126,7 @@ class _AgentFilter:
         self._has_matched = True
         return True
 
-    def note_others(self, tally: Tally) -> None:
+    def note_others(self, tally: ImportCounts) -> None:
         if self._seen and not self._has_matched:
             listed = ", ".join(f"{clip(name, 60)} ({count:,})" for name, count in self._seen.most_common(8))
             tally.note(f"The log has calls of {listed}. --agent chooses one.")
@@ -135,7 +135,7 @@ class _AgentFilter:
 def read_traffic(
     log_format: str,
     sources: Iterable[Source],
-    tally: Tally,
+    tally: ImportCounts,
     *,
     agent: str | None,
     model: str | None,

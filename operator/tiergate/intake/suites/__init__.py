@@ -13,9 +13,9 @@ from tiergate.intake.selection import Found
 from tiergate.intake.source import Source
 from tiergate.intake.suites import bfcl, openai_evals, promptfoo, xlsx
 from tiergate.intake.suites.options import SuiteOptions
-from tiergate.intake.tally import Tally
+from tiergate.intake.tally import ImportCounts
 
-Reader = Callable[[Iterable[Source], SuiteOptions, Tally], Iterator[tuple[Place, Json]]]
+Reader = Callable[[Iterable[Source], SuiteOptions, ImportCounts], Iterator[tuple[Place, Json]]]
 
 READERS: dict[str, Reader] = {
     "openai-evals": openai_evals.rows,
@@ -25,7 +25,9 @@ READERS: dict[str, Reader] = {
 }
 
 
-def read_suite(name: str, sources: Iterable[Source], options: SuiteOptions, tally: Tally) -> Iterator[Found]:
+def read_suite(
+    name: str, sources: Iterable[Source], options: SuiteOptions, tally: ImportCounts
+) -> Iterator[Found]:
     layout = Layout({}, FIELDS_UNLESS_READ)
     for place, row in READERS[name](sources, options, tally):
         try:

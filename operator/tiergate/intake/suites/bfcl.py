@@ -13,7 +13,7 @@ from tiergate.evals.checks.calls.arguments import ANY_OF, OPTIONAL
 from tiergate.evals.checks.prompt import as_literal
 from tiergate.intake.source import Source
 from tiergate.intake.suites.options import SuiteOptions, records_in
-from tiergate.intake.tally import Tally
+from tiergate.intake.tally import ImportCounts
 
 
 def _expected(value: Any) -> Any:
@@ -70,7 +70,9 @@ def _row(question: Json, turn: Any, truth: list[Any]) -> Json:
     }
 
 
-def rows(sources: Iterable[Source], options: SuiteOptions, tally: Tally) -> Iterator[tuple[Place, Json]]:
+def rows(
+    sources: Iterable[Source], options: SuiteOptions, tally: ImportCounts
+) -> Iterator[tuple[Place, Json]]:
     questions: dict[str, tuple[Place, Json]] = {}
     answers: dict[str, tuple[Place, Json]] = {}
     for place, record in records_in(sources):

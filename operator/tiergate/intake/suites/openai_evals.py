@@ -9,10 +9,12 @@ from tiergate.evals.casefiles.messages import sendable_messages
 from tiergate.evals.casefiles.numbers import with_digits
 from tiergate.intake.source import Source
 from tiergate.intake.suites.options import SuiteOptions, records_in
-from tiergate.intake.tally import Tally
+from tiergate.intake.tally import ImportCounts
 
 
-def rows(sources: Iterable[Source], options: SuiteOptions, tally: Tally) -> Iterator[tuple[Place, Json]]:
+def rows(
+    sources: Iterable[Source], options: SuiteOptions, tally: ImportCounts
+) -> Iterator[tuple[Place, Json]]:
     for place, record in records_in(sources):
         asked = record.pop("input", None)
         if not asked or not isinstance(asked, str | list):

@@ -8,7 +8,7 @@ from tiergate.api.base import Json, clip
 from tiergate.api.problem import Place
 from tiergate.evals.casefiles.csv_rows import column_key
 from tiergate.evals.casefiles.faults import invalid, invalid_at
-from tiergate.evals.casefiles.limits import Budget
+from tiergate.evals.casefiles.limits import ReadBudget
 from tiergate.evals.casefiles.messages import is_conversation, sendable_messages
 from tiergate.evals.casefiles.numbers import with_digits
 from tiergate.evals.casefiles.reader import read_document, read_rows, suffix_of
@@ -16,7 +16,7 @@ from tiergate.intake.logs.values import object_in, parsed
 from tiergate.intake.source import Source
 from tiergate.intake.suites.options import SuiteOptions
 from tiergate.intake.suites.promptfoo_assertions import NoEquivalent, assertion_in, checks_of, rendered
-from tiergate.intake.tally import Tally
+from tiergate.intake.tally import ImportCounts
 
 _SPECIAL = re.compile(
     r"__(expected\d*|prefix|suffix|description|metric|threshold|provideroutput|metadata:.*|config:.*)"
@@ -51,14 +51,14 @@ def _test_in(cells: Json, blank: tuple[str, ...]) -> Json:
 def _tests(source: Source) -> Iterator[tuple[Place, Json, Json]]:
     """Each test, with the configuration that it is in."""
     if suffix_of(source.name) in ("csv", "tsv", "jsonl"):
-        for row in read_rows(source.at(), source.content(), ["__expected", "__expected1"], Budget()):
+        for row in read_rows(source.at(), source.content(), ["__expected", "__expected1"], ReadBudget()):
             try:
                 is_a_test = row.cells.keys() & {"vars", "assert"} and suffix_of(source.name) == "jsonl"
                 yield source.at(row.line), row.cells if is_a_test else _test_in(row.cells, row.blank), {}
             except ValueError as error:
                 raise invalid_at(source.at(row.line), error) from None
         return
-    document = read_document(source.at(), source.content(), Budget())
+    document = read_document(source.at(), source.content(), ReadBudget())
     config = document if isinstance(document, dict) else {"tests": document}
     tests = config.get("tests")
     if config.get("scenarios") or not isinstance(config.get("defaultTest", {}), dict):
@@ -130,7 +130,9 @@ def _row(test: Json, config: Json, options: SuiteOptions) -> Json:
     return row | {"data": variables} | {key: value for key, value in extra.items() if value}
 
 
-def rows(sources: Iterable[Source], options: SuiteOptions, tally: Tally) -> Iterator[tuple[Place, Json]]:
+def rows(
+    sources: Iterable[Source], options: SuiteOptions, tally: ImportCounts
+) -> Iterator[tuple[Place, Json]]:
     for place, test, config in (each for source in sources for each in _tests(source)):
         try:
             row = _row(test, config, options)

@@ -14,11 +14,11 @@ from tiergate.api.base import Json, clip
 from tiergate.api.problem import Place, Problem
 from tiergate.evals.casefiles.faults import BadLine, invalid
 from tiergate.evals.casefiles.layout import FIELDS_UNLESS_READ, Layout
-from tiergate.evals.casefiles.limits import Budget
+from tiergate.evals.casefiles.limits import ReadBudget
 from tiergate.evals.casefiles.reader import cases_in, read_rows
 from tiergate.intake.source import MAX_RECORD_MIB, Source
 from tiergate.intake.suites.options import SuiteOptions
-from tiergate.intake.tally import Tally
+from tiergate.intake.tally import ImportCounts
 
 _FIXED = re.compile(r"(0+)(?:\.(0{1,20}))?(%?)")
 _TOTALS = re.compile(r"((grand |sub)?totals?|sum):?( +-?[0-9.]+%?)+", re.IGNORECASE)
@@ -45,7 +45,7 @@ def _shown(cell: Any) -> str:
     return value.isoformat() if isinstance(value, date | time) else "" if value is None else str(value)
 
 
-def _cells(source: Source, content: bytes, options: SuiteOptions, tally: Tally) -> Iterator[list[str]]:
+def _cells(source: Source, content: bytes, options: SuiteOptions, tally: ImportCounts) -> Iterator[list[str]]:
     from openpyxl import load_workbook
 
     if (
@@ -63,7 +63,7 @@ def _cells(source: Source, content: bytes, options: SuiteOptions, tally: Tally) 
     sheets: list[Any] = [book[title] for book in books]
     for sheet in sheets:
         sheet.reset_dimensions()  # Some programs write a wrong size, which would hide rows.
-    budget, widest = Budget(), 0
+    budget, widest = ReadBudget(), 0
     for number, (saved, written) in enumerate(zip(*(sheet.iter_rows() for sheet in sheets), strict=True), 1):
         # An empty cell with a format widens its row, though it is no value.
         width = max((cell.column for cell in written if cell.value not in (None, "")), default=0)
@@ -81,7 +81,7 @@ def _cells(source: Source, content: bytes, options: SuiteOptions, tally: Tally) 
         )
 
 
-def _as_csv(source: Source, options: SuiteOptions, tally: Tally) -> bytes:
+def _as_csv(source: Source, options: SuiteOptions, tally: ImportCounts) -> bytes:
     content = source.content()
     try:
         with warnings.catch_warnings(action="ignore"):  # Of styles and extensions that it does not read.
@@ -96,18 +96,20 @@ def _as_csv(source: Source, options: SuiteOptions, tally: Tally) -> bytes:
         tally.leave_out("a last row of totals", source.at(len(table)))
         table.pop()
     width, text = max(map(len, table), default=0), io.StringIO()
-    Budget().spend(values=width * sum(map(bool, table)))
+    ReadBudget().spend(values=width * sum(map(bool, table)))
     padded = (row and row + [""] * (width - len(row)) for row in table)
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(padded)
     return text.getvalue().encode(errors="replace")
 
 
-def rows(sources: Iterable[Source], options: SuiteOptions, tally: Tally) -> Iterator[tuple[Place, Json]]:
+def rows(
+    sources: Iterable[Source], options: SuiteOptions, tally: ImportCounts
+) -> Iterator[tuple[Place, Json]]:
     layout = Layout(options.columns, FIELDS_UNLESS_READ)
     for source in sources:
         file = Place(file=f"{source.name} as .csv")
         table = read_rows(
-            file, _as_csv(source, options, tally), options.columns.values(), Budget(), layout.positions
+            file, _as_csv(source, options, tally), options.columns.values(), ReadBudget(), layout.positions
         )
         table = [
             row._replace(

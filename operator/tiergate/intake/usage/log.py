@@ -18,7 +18,7 @@ from tiergate.evals.model_names import read_name
 from tiergate.intake.logs import calls_in
 from tiergate.intake.logs.call import CACHED, FAILED, Call
 from tiergate.intake.source import Source
-from tiergate.intake.tally import Tally
+from tiergate.intake.tally import ImportCounts
 from tiergate.intake.usage.spool import Pool, Spool
 
 UNNAMED = "unnamed"
@@ -52,7 +52,7 @@ class Log:
 
     agents: dict[ObjectKey, list[Arm]]
     covered: timedelta | None
-    tally: Tally = field(default_factory=Tally)
+    tally: ImportCounts = field(default_factory=ImportCounts)
 
     def traffic(self, arms: Collection[Arm]) -> Traffic | None:
         return None if self.covered is None else traffic_of(arms, MONTH / self.covered)
@@ -94,7 +94,7 @@ def read_log(
     `window` is the time that the log covers, where its own times do not say. `namespace` is for the agents
     whose name has none.
     """
-    tally, span = Tally(), _Span()
+    tally, span = ImportCounts(), _Span()
     arms: dict[tuple[str, str, str], Arm] = {}
     for call in calls_in(log_format, sources, tally):
         if _OWN_TAG in call.other_names:

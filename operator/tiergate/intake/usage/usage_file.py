@@ -11,7 +11,7 @@ from tiergate.api.reasons import Reason
 from tiergate.costs.traffic import Traffic
 from tiergate.evals.casefiles.csv_rows import column_key, csv_rows
 from tiergate.evals.casefiles.faults import BadLine
-from tiergate.evals.casefiles.limits import Budget, Row
+from tiergate.evals.casefiles.limits import ReadBudget, Row
 
 _REQUIRED = ("namespace", "agent", "requests")
 _TOKENS = ("inputtokens", "outputtokens")
@@ -37,7 +37,9 @@ def read_usage(path: Path) -> dict[ObjectKey, Traffic]:
             raise Problem(Reason.FILE_ERROR, "it is no CSV; `savings` reads a log if it is given --format")
         if path.stat().st_size > _LARGEST_FILE:
             raise Problem(Reason.FILE_ERROR, f"it is over the limit of {_LARGEST_FILE >> 20} MiB")
-        rows = csv_rows(path.read_text("utf-8-sig"), {*_REQUIRED, *_TOKENS, _CACHED, *_ALSO_CALLED}, Budget())
+        rows = csv_rows(
+            path.read_text("utf-8-sig"), {*_REQUIRED, *_TOKENS, _CACHED, *_ALSO_CALLED}, ReadBudget()
+        )
         found: dict[ObjectKey, Traffic] = {}
         for row in rows:
             key, traffic = _entry(row)

@@ -30,8 +30,8 @@ def run_named_tests(tests: types.ModuleType) -> None:
         if getattr(value, "__module__", None) != tests.__name__:
             continue
         if isinstance(value, type) and issubclass(value, unittest.TestCase):
-            suite = unittest.defaultTestLoader.loadTestsFromTestCase(value)
-            if not unittest.TextTestRunner().run(suite).wasSuccessful():
+            eval_set = unittest.defaultTestLoader.loadTestsFromTestCase(value)
+            if not unittest.TextTestRunner().run(eval_set).wasSuccessful():
                 sys.exit(1)
         elif isinstance(value, type) and name.startswith("Test"):
             for method in dir(value):

@@ -26,26 +26,26 @@ class HarnessRun:
 
     def __init__(
         self,
-        plan: RunInput,
+        run_input: RunInput,
         boxes: Executors,
         *,
         chat: Callable[[ResolvedModel, UsageMeter], Chat],
         ledger: RunBudget,
         keys: ApiKeys,
     ) -> None:
-        if plan.harness is None or plan.suite.harness is None:
+        if run_input.harness is None or run_input.suite.harness is None:
             raise Problem(Reason.PLAN_INVALID, "the plan has no harness")
-        self._plan, self._harness, self._suite = plan, plan.harness, plan.suite.harness
+        self._input, self._harness, self._eval_set = run_input, run_input.harness, run_input.suite.harness
         self._boxes, self._chat, self._ledger, self._keys = boxes, chat, ledger, keys
         self._output = ""
 
     async def report(self) -> Report:
-        plan, ledger = self._plan, self._ledger
-        candidate = await self._measure("candidate", plan.candidate)
-        baseline = plan.stored_baseline.model_copy(update={"reused": True}) if plan.stored_baseline else None
-        if plan.baseline and not baseline and candidate.outcomes and candidate.usage.calls:
-            baseline = await self._measure("baseline", plan.baseline)
-        return plan.new_report(
+        run_input, ledger = self._input, self._ledger
+        candidate = await self._measure("candidate", run_input.candidate)
+        baseline = run_input.stored_baseline.replace(reused=True) if run_input.stored_baseline else None
+        if run_input.baseline and not baseline and candidate.outcomes and candidate.usage.calls:
+            baseline = await self._measure("baseline", run_input.baseline)
+        return run_input.new_report(
             candidate=candidate,
             baseline=baseline,
             stopped=ledger.stopped,
@@ -57,7 +57,7 @@ class HarnessRun:
         account, began = self._ledger.meter(side), datetime.now(UTC)
         outcomes: list[CaseOutcome] = []
         try:
-            check_metric(self._harness.format, self._suite.metric)
+            check_metric(self._harness.format, self._eval_set.metric)
             finished = await self._run(side, Proxy(target, self._chat(target, account), self._ledger))
             if finished and not self._ledger.stopped:
                 self._output = finished.output
@@ -71,7 +71,7 @@ class HarnessRun:
 
     async def _run(self, side: str, proxy: Proxy) -> Finished | None:
         """None if the run was stopped first."""
-        files = {path: base64.b64decode(content) for path, content in self._suite.files.items()}
+        files = {path: base64.b64decode(content) for path, content in self._eval_set.files.items()}
         async with proxy.serving() as env:
             env |= {variable.name: variable.value for variable in self._harness.env}
             task = Task(self._harness.command, files, env)
@@ -96,4 +96,4 @@ class HarnessRun:
         # What a crashed harness leaves may be only the samples that went well.
         if finished.code not in FORMATS[harness.format].exit_codes:
             raise SidecarError(f"the harness exited with code {finished.code} for the {side}; see its report")
-        return read_results(finished.results, harness.format, self._suite.metric)
+        return read_results(finished.results, harness.format, self._eval_set.metric)

@@ -25,14 +25,14 @@ class AgentService:
     """Posts each case to the team's Service, with the model that it is to use."""
 
     def __init__(
-        self, plan: RunInput, placement: Placement, *, connection: Connection, account: UsageMeter
+        self, run_input: RunInput, placement: Placement, *, connection: Connection, account: UsageMeter
     ) -> None:
-        self._template = plan.suite.request.template
+        self._template = run_input.suite.request.template
         self._connection = connection
         self._account = account
         # Two tiers may differ in their parameters alone.
         self._body = {
-            "agent": plan.agent,
+            "agent": run_input.agent,
             "model": placement.model,
             "tier": placement.tier,
             "parameters": placement.parameters,

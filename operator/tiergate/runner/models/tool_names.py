@@ -30,7 +30,7 @@ class ToolNames:
     def as_sent(self, prompt: Prompt) -> Prompt:
         if not self._sent:
             return prompt
-        tools = [tool.model_copy(update={"name": self._name(tool.name)}) for tool in prompt.tools]
+        tools = [tool.replace(name=self._name(tool.name)) for tool in prompt.tools]
         return replace(prompt, tools=tools, messages=[self._turn(turn) for turn in prompt.messages])
 
     def choice_as_sent(self, choice: Any) -> Any:
@@ -49,12 +49,12 @@ class ToolNames:
 
     def _turn(self, turn: ChatMessage) -> ChatMessage:
         if turn.tool_calls:
-            return turn.model_copy(update={"tool_calls": [self._call(call) for call in turn.tool_calls]})
-        return turn.model_copy(update={"name": self._name(turn.name)}) if turn.name else turn
+            return turn.replace(tool_calls=[self._call(call) for call in turn.tool_calls])
+        return turn.replace(name=self._name(turn.name)) if turn.name else turn
 
     def _call(self, call: MessageToolCall) -> MessageToolCall:
-        function = call.function.model_copy(update={"name": self._name(call.function.name)})
-        return call.model_copy(update={"function": function})
+        function = call.function.replace(name=self._name(call.function.name))
+        return call.replace(function=function)
 
 
 def with_fit_call_ids(turns: list[ChatMessage]) -> list[ChatMessage]:
@@ -67,11 +67,11 @@ def with_fit_call_ids(turns: list[ChatMessage]) -> list[ChatMessage]:
         for call in turn.tool_calls or ():
             taken.add(sent := _fitted(call.id or "call", _ID_LENGTH, taken=taken))
             waiting.setdefault(call.id, []).append(sent)
-            calls.append(call.model_copy(update={"id": sent}))
+            calls.append(call.replace(id=sent))
         if calls:
-            turn = turn.model_copy(update={"tool_calls": calls})
+            turn = turn.replace(tool_calls=calls)
         elif answered := waiting.get(turn.tool_call_id):
-            turn = turn.model_copy(update={"tool_call_id": answered.pop(0)})
+            turn = turn.replace(tool_call_id=answered.pop(0))
         fitted.append(turn)
     return fitted
 

@@ -23,7 +23,7 @@ from tiergate.intake.masking import masked
 from tiergate.intake.selection import USUAL_SAMPLE, Selection
 from tiergate.intake.source import sources_of
 from tiergate.intake.suites.options import SuiteOptions
-from tiergate.intake.tally import Tally
+from tiergate.intake.tally import ImportCounts
 
 _FORMATS_OF = {
     **dict.fromkeys(["agent", "model"], tuple(traffic.READERS)),
@@ -35,7 +35,7 @@ _FORMATS_OF = {
 _CHECKS = ["exact_match", "contains", "text_similarity"]
 
 
-def _print(rows: Iterator[Json], tally: Tally) -> None:
+def _print(rows: Iterator[Json], tally: ImportCounts) -> None:
     size, lacking_tools = 0, 0
     for row in rows:
         line = json.dumps(row, ensure_ascii=False).encode()
@@ -109,7 +109,7 @@ def command(
     for option, formats in _FORMATS_OF.items():
         if given[option] and kind not in formats:
             raise click.UsageError(f"--{option.removesuffix('s')} is for --format {' or '.join(formats)}")
-    tally, is_traffic = Tally(), kind in traffic.READERS
+    tally, is_traffic = ImportCounts(), kind in traffic.READERS
     masks: Counter[str] = Counter()
 
     def finish(row: Json) -> Json:

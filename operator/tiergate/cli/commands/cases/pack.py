@@ -12,7 +12,7 @@ from tiergate.cli.ui.git_ignore import STDOUT, keep_out_of_git
 from tiergate.cli.ui.options import dns_label
 from tiergate.cli.ui.terminal import CommandError
 from tiergate.evals.casefiles.layout import FIELDS_UNLESS_READ, Layout
-from tiergate.evals.casefiles.limits import MAX_BYTES, Budget
+from tiergate.evals.casefiles.limits import MAX_BYTES, ReadBudget
 from tiergate.evals.casefiles.pack import pack
 from tiergate.evals.casefiles.reader import cases_in, read_rows
 from tiergate.manifests.logged_cases import holds_logged_calls
@@ -21,7 +21,7 @@ from tiergate.manifests.write import config_maps_of, dump
 
 def _is_logged(file: Place, content: bytes, columns: dict[str, str]) -> bool:
     layout = Layout(columns, FIELDS_UNLESS_READ)
-    rows = read_rows(file, content, columns.values(), Budget(), layout.positions)
+    rows = read_rows(file, content, columns.values(), ReadBudget(), layout.positions)
     return holds_logged_calls(case for _, case, _ in cases_in(file, rows, layout))
 
 

@@ -8,14 +8,14 @@ from tiergate.api.reasons import Reason
 from tiergate.cli.commands.eval.files import keep_files_out_of_git
 from tiergate.cli.commands.eval.output import Listed, Summary, result_of, spending
 from tiergate.cli.live.cluster import connect
-from tiergate.cli.live.comparison import AgentChange, Comparison
+from tiergate.cli.live.comparison import AgentChange, ManifestEffects
 from tiergate.cli.ui.cluster_options import ClusterOptions
 from tiergate.cli.ui.output import counted
 from tiergate.cli.ui.terminal import note
 from tiergate.evals.evalset.files import logged_config_maps
 from tiergate.local.local_input import Subject
 from tiergate.local.options import Options
-from tiergate.local.running import Judged, Session
+from tiergate.local.running import LocalRun, Session
 from tiergate.manifests.load import load
 
 _WORST_FIRST = [Phase.ERROR, Phase.FAILED, Phase.INCONCLUSIVE, Phase.PASSED]
@@ -39,7 +39,7 @@ def _placement_to_try(change: AgentChange) -> Placement | None:
     return record.applied.placement if is_broken and record and record.applied.evidence else None
 
 
-def _subject(comparison: Comparison, change: AgentChange, options: Options) -> Subject:
+def _subject(comparison: ManifestEffects, change: AgentChange, options: Options) -> Subject:
     """Raises Problem."""
     facts = change.after.facts
     assert facts.record
@@ -53,11 +53,11 @@ def _subject(comparison: Comparison, change: AgentChange, options: Options) -> S
     return Subject(change.key, suite, facts.catalogs, catalog, applied)
 
 
-def run_changed(options: Options, session: Session) -> tuple[ChangedResult, list[Judged]]:
+def run_changed(options: Options, session: Session) -> tuple[ChangedResult, list[LocalRun]]:
     # There is no AGENT, so what looks like one is a path that the shell made of -f *.yaml.
     paths = (*options.paths, *filter(None, [options.agent]), *options.more_paths)
     with connect(ClusterOptions(options.namespace, False, options.context, options.kubeconfig)) as cluster:
-        comparison = Comparison(cluster, load(paths, cluster.namespace, recursive=options.recursive))
+        comparison = ManifestEffects(cluster, load(paths, cluster.namespace, recursive=options.recursive))
         changes = [(change, it) for change in comparison.agents() if (it := _placement_to_try(change))]
         subjects: dict[ObjectKey, Subject | Problem] = {}
         for change, _ in changes:
@@ -93,7 +93,7 @@ def run_changed(options: Options, session: Session) -> tuple[ChangedResult, list
     return summary, runs
 
 
-def _run(subject: Subject | Problem, session: Session) -> Judged:
+def _run(subject: Subject | Problem, session: Session) -> LocalRun:
     if isinstance(subject, Problem):
         raise subject
     subject.warn(note)

@@ -20,7 +20,7 @@ from tiergate.evals.evalset.files import logged_config_maps
 from tiergate.kube import clock
 from tiergate.local.local_input import subject_in
 from tiergate.local.options import Options
-from tiergate.local.running import Judged, Session
+from tiergate.local.running import LocalRun, Session
 from tiergate.manifests.load import Manifests, load
 from tiergate.manifests.logged_cases import holds_logged_calls
 
@@ -58,7 +58,7 @@ def evaluate(options: Options) -> NoReturn:
     raise SystemExit(_EXIT_CODES[result.phase])
 
 
-def _evaluate(options: Options) -> tuple[Printed, list[Judged]]:
+def _evaluate(options: Options) -> tuple[Printed, list[LocalRun]]:
     """What to print, and the runs that the output files are about."""
     session = Session(options, note, progress_bar)
     if options.changed:

@@ -4,7 +4,7 @@ from tiergate.cli.commands.eval.output import Printed
 from tiergate.cli.report.saved import local_report, view_of_local
 from tiergate.cli.ui.git_ignore import STDOUT, keep_out_of_git
 from tiergate.local.options import Options
-from tiergate.local.running import Judged
+from tiergate.local.running import LocalRun
 
 
 def keep_files_out_of_git(options: Options) -> None:
@@ -13,7 +13,7 @@ def keep_files_out_of_git(options: Options) -> None:
     keep_out_of_git(read=(options.cases_file,) if options.cases_file else (), written=written)
 
 
-def write_files(options: Options, result: Printed, runs: list[Judged]) -> None:
+def write_files(options: Options, result: Printed, runs: list[LocalRun]) -> None:
     """The report and the page hold one run; the options allow them only where there is one."""
     if options.junit:
         from tiergate.cli.commands.eval.junit import junit_xml

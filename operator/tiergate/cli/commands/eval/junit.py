@@ -8,28 +8,28 @@ from tiergate.cli.ui.terminal import escape
 from tiergate.evals.exchange.report import CaseOutcome, Report, is_pass
 from tiergate.evals.exchange.run_input import RunInput
 from tiergate.evals.verdict.messages import cause
-from tiergate.local.running import Judged
+from tiergate.local.running import LocalRun
 
 
-def junit_xml(result: Printed, runs: list[Judged]) -> bytes:
+def junit_xml(result: Printed, runs: list[LocalRun]) -> bytes:
     root = Element("testsuites", name="tiergate")
     for run in runs:
         _add_suite(root, run.plan, run.report, run.verdict)
     if result.phase == Phase.ERROR and not any(run.verdict.phase == Phase.ERROR for run in runs):
-        suite = SubElement(root, "testsuite", name="tiergate", tests="1", errors="1")
-        test = SubElement(suite, "testcase", classname="tiergate", name="every run starts")
+        eval_set = SubElement(root, "testsuite", name="tiergate", tests="1", errors="1")
+        test = SubElement(eval_set, "testcase", classname="tiergate", name="every run starts")
         SubElement(test, "error", type=result.reason, message=escape(result.message))
     indent(root)
     xml: bytes = tostring(root, encoding="utf-8", xml_declaration=True)
     return xml + b"\n"
 
 
-def _add_suite(root: Element, plan: RunInput, report: Report, verdict: Verdict) -> None:
-    name = escape(f"{plan.namespace}.{plan.agent}")
-    suite = SubElement(root, "testsuite", name=f"{name} on {plan.candidate.placement.tier}")
+def _add_suite(root: Element, run_input: RunInput, report: Report, verdict: Verdict) -> None:
+    name = escape(f"{run_input.namespace}.{run_input.agent}")
+    eval_set = SubElement(root, "testsuite", name=f"{name} on {run_input.candidate.placement.tier}")
     passed = verdict.phase == Phase.PASSED
 
-    gate = SubElement(suite, "testcase", classname=f"{name}.gate", name=plan.suite.gate.rule)
+    gate = SubElement(eval_set, "testcase", classname=f"{name}.gate", name=run_input.suite.gate.rule)
     if passed:
         SubElement(gate, "system-out").text = escape(verdict.message)
     else:
@@ -37,8 +37,8 @@ def _add_suite(root: Element, plan: RunInput, report: Report, verdict: Verdict) 
         SubElement(gate, tag, type=verdict.reason, message=escape(f"{verdict.phase}: {verdict.message}"))
 
     outcomes = {outcome.id: outcome for outcome in report.candidate.outcomes}
-    for case in plan.suite.cases:
-        test = SubElement(suite, "testcase", classname=name, name=escape(case.id))
+    for case in run_input.suite.cases:
+        test = SubElement(eval_set, "testcase", classname=name, name=escape(case.id))
         outcome = outcomes.get(case.id)
         if outcome and outcome.seconds is not None:
             test.set("time", f"{outcome.seconds:.3f}")
@@ -55,7 +55,7 @@ def _add_suite(root: Element, plan: RunInput, report: Report, verdict: Verdict) 
 
     counts = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
     for attribute, path in counts.items():
-        suite.set(attribute, str(len(suite.findall(path))))
+        eval_set.set(attribute, str(len(eval_set.findall(path))))
 
 
 def _details(outcome: CaseOutcome) -> str:

@@ -23,7 +23,7 @@ from tiergate.evals.exchange.report import CaseOutcome
 from tiergate.evals.verdict.compute import baseline_of, divergence_of
 from tiergate.evals.verdict.drift import Divergence
 from tiergate.evals.verdict.messages import cause
-from tiergate.local.running import Judged
+from tiergate.local.running import LocalRun
 
 if TYPE_CHECKING:
     from tiergate.local.candidates import Search
@@ -207,7 +207,7 @@ def spending(verdicts: Iterable[Verdict]) -> dict[str, Any]:
     }
 
 
-def result_of(run: Judged) -> EvalResult:
+def result_of(run: LocalRun) -> EvalResult:
     view, outcomes = view_of_judged(run), {outcome.id: outcome for outcome in run.report.candidate.outcomes}
     failed = (case for case in view.cases if case.candidate and case.candidate.result != "Pass")
     return EvalResult(

@@ -70,8 +70,8 @@ def followed(cluster: Cluster, spec: FailoverSpec, timeout: int, *, starting: bo
 def with_pods(cluster: Cluster, result: FailoverResult, timeout: int) -> FailoverResult:
     moved = {each.key: each.record for each in result.agents if each.result in ("FailedOver", "Returned")}
     serving = await_workloads(cluster, moved, timeout)
-    agents = [each.model_copy(update={"serving": serving.get(each.key)}) for each in result.agents]
-    return result.model_copy(update={"agents": agents})
+    agents = [each.replace(serving=serving.get(each.key)) for each in result.agents]
+    return result.replace(agents=agents)
 
 
 def _agents(cluster: Cluster, spec: FailoverSpec) -> dict[ObjectKey, AgentTier]:

@@ -51,12 +51,12 @@ def in_force(
         applied = after.applied
         earlier = before.applied if before and before.applied.since == applied.since else None
         if applied.evidence and applied.evidence.at > time:  # It had not been measured yet.
-            applied = earlier or applied.model_copy(update={"evidence": None})
+            applied = earlier or applied.replace(evidence=None)
         if (
             after.rerouted_in or 0
         ) > passed:  # The URL of that time is known only if nothing changed it since.
             same = earlier and after.rerouted_in == after.sequence
-            applied = applied.model_copy(update={"base_url": earlier.base_url if earlier and same else ""})
+            applied = applied.replace(base_url=earlier.base_url if earlier and same else "")
         return InForce("Recorded", applied, after.sequence, caveat)
     if (
         pruned

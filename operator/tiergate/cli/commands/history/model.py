@@ -63,7 +63,7 @@ def in_force_at(trail: Trail, time: datetime) -> InForceAt:
         if verdict.phase.is_refusal
         else None,
     }
-    return answer.model_copy(update=details | _canary_at(answer, before, after, trail))
+    return answer.replace(**details | _canary_at(answer, before, after, trail))
 
 
 def _canary_at(

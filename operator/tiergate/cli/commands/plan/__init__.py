@@ -45,7 +45,7 @@ def command(
     from tiergate.cli.commands.plan.survey import survey
     from tiergate.cli.commands.plan.text import blocks
     from tiergate.cli.live.cluster import connect
-    from tiergate.cli.live.comparison import Comparison
+    from tiergate.cli.live.comparison import ManifestEffects
     from tiergate.cli.ui.output import show, some
     from tiergate.cli.ui.terminal import CommandError, note
     from tiergate.intake.usage.usage_file import read_usage
@@ -60,7 +60,7 @@ def command(
             manifests = load(paths + more_paths, cluster.namespace, recursive=recursive)
         except Problem as problem:
             raise CommandError(problem.message) from None
-        plan = survey(Comparison(cluster, manifests), traffic)
+        plan = survey(ManifestEffects(cluster, manifests), traffic)
     show(output, plan, lambda: blocks(plan))
     failing = {word: names for word, names in plan.findings if word in fail_on and names}
     for word, names in failing.items():

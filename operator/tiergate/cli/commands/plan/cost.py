@@ -8,7 +8,7 @@ from tiergate.api.meta import ObjectKey
 from tiergate.api.tiertrial import TierTrial
 from tiergate.cli.commands.plan.model import AgentCost, MonthlyCost
 from tiergate.cli.live.cluster import Forbidden
-from tiergate.cli.live.comparison import AgentChange, Comparison
+from tiergate.cli.live.comparison import AgentChange, ManifestEffects
 from tiergate.cli.live.trials import trials_by_agent
 from tiergate.costs.list_prices import with_list_prices
 from tiergate.costs.measured import measured_tokens
@@ -18,7 +18,7 @@ from tiergate.kube import clock
 
 
 def monthly_cost(
-    comparison: Comparison, changes: Sequence[AgentChange], traffic: Mapping[ObjectKey, Traffic]
+    comparison: ManifestEffects, changes: Sequence[AgentChange], traffic: Mapping[ObjectKey, Traffic]
 ) -> MonthlyCost:
     trials: dict[ObjectKey, list[TierTrial]] = {}
     for namespace in {change.key.namespace for change in changes}:

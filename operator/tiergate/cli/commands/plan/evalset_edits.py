@@ -8,7 +8,7 @@ from tiergate.api.meta import ObjectKey
 from tiergate.api.parts.record_parts import FailedSet
 from tiergate.api.problem import Problem
 from tiergate.cli.commands.plan.model import CaseChanges, EasedCases, EvalSetEdit
-from tiergate.cli.live.comparison import AgentChange, Comparison
+from tiergate.cli.live.comparison import AgentChange, ManifestEffects
 from tiergate.cli.live.forecast import Forecast
 from tiergate.evals.evalset.policy import EvalSetSummary
 from tiergate.evals.evalset.resolve import summarize
@@ -28,7 +28,7 @@ _SHORTEST_QUOTE = 12  # A shorter input may be in a prompt by chance.
 
 
 def evalset_edit(
-    comparison: Comparison, old_key: ObjectKey, key: ObjectKey, users: list[AgentChange]
+    comparison: ManifestEffects, old_key: ObjectKey, key: ObjectKey, users: list[AgentChange]
 ) -> EvalSetEdit | None:
     """None if the content stays the same. Raises Problem if the new set cannot be run."""
     before, after = comparison.before.content(old_key), comparison.after.content(key)
@@ -38,7 +38,7 @@ def evalset_edit(
     try:
         _, old = comparison.before.suite(old_key)
     except Problem:
-        old = new.model_copy(update={"cases": []})  # It is new, or could not be run.
+        old = new.replace(cases=[])  # It is new, or could not be run.
     cases, fields = case_changes(old, new), changed_fields(old, new)
     found = [each for user in users if (each := _new_weakening(user))]
     if not (fields or found or any(value for _, value in cases)):
@@ -106,7 +106,7 @@ def _is_approved(user: AgentChange, summary: EvalSetSummary) -> bool:
 
 def case_changes(old: ResolvedEvalSet, new: ResolvedEvalSet) -> CaseChanges:
     """A case is known by what it asks and expects, so another id, tag or file changes nothing."""
-    before, after = ({case.id: _content(case) for case in suite.cases} for suite in (old, new))
+    before, after = ({case.id: _content(case) for case in eval_set.cases} for eval_set in (old, new))
     moved_from = {id_: content for id_, content in before.items() if after.get(id_) != content}
     moved_to = {id_: content for id_, content in after.items() if before.get(id_) != content}
     gone, come = _unmatched(moved_from, moved_to), _unmatched(moved_to, moved_from)
@@ -135,11 +135,11 @@ def _unmatched(cases: dict[str, str], others: dict[str, str]) -> list[str]:
 
 def changed_fields(old: ResolvedEvalSet, new: ResolvedEvalSet) -> list[str]:
     """The paths of all that differs beside the cases, such as request.system."""
-    before, after = (suite.model_dump(mode="json", exclude={"cases"}) for suite in (old, new))
-    for suite in (before, after):
-        suite["checks"] = sorted(map(canonical_json, suite["checks"]))
+    before, after = (eval_set.model_dump(mode="json", exclude={"cases"}) for eval_set in (old, new))
+    for eval_set in (before, after):
+        eval_set["checks"] = sorted(map(canonical_json, eval_set["checks"]))
         for part in ("request", "gate"):
-            suite |= {f"{part}.{name}": value for name, value in suite.pop(part).items()}
+            eval_set |= {f"{part}.{name}": value for name, value in eval_set.pop(part).items()}
     return [path for path in before | after if before.get(path) != after.get(path)]
 
 

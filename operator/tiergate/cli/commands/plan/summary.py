@@ -103,18 +103,20 @@ def _planned(run: Run, *, in_flight: bool) -> PlannedRun:
 
 def _calls_of(case: Case, run_input: RunInput, source: Source | None) -> tuple[int, int]:
     """The fewest and the most calls for one case. orJudge may ask twice, and a probe once."""
-    suite = run_input.suite
+    eval_set = run_input.suite
     judged = [
-        spec for spec in (*case.checks, *(suite.checks if case.inherit_checks else ())) if needs_judge(spec)
+        spec
+        for spec in (*case.checks, *(eval_set.checks if case.inherit_checks else ()))
+        if needs_judge(spec)
     ]
     always, pairs = sum(spec.type == LlmJudge.type for spec in judged), sum(map(uses_reference, judged))
-    loops = case.reference is None and (suite.request.tools if case.tools is None else case.tools)
-    fewest, most = 1 + always, (suite.request.max_steps if loops else 1) + len(judged) + pairs
-    rounds = suite.gate.repeats + run_input.terms.extra_asks.for_case(case.id)
+    loops = case.reference is None and (eval_set.request.tools if case.tools is None else case.tools)
+    fewest, most = 1 + always, (eval_set.request.max_steps if loops else 1) + len(judged) + pairs
+    rounds = eval_set.gate.repeats + run_input.terms.extra_asks.for_case(case.id)
     if source:  # The baseline's one answer is the reference, and only the other checks judge it.
         asked = source == "Asked"
         return rounds * fewest + asked + always, rounds * most + asked + len(judged) - pairs
-    rounds += suite.gate.repeats if run_input.baseline and not run_input.stored_baseline else 0
+    rounds += eval_set.gate.repeats if run_input.baseline and not run_input.stored_baseline else 0
     return rounds * fewest, rounds * most
 
 
@@ -135,11 +137,11 @@ def with_calls(planned: PlannedRun, world: Overlay, future: Forecast) -> Planned
         return planned
     max_age = facts.catalogs[run.candidate.catalog].policy.baseline_max_age
     reports, history = Reports(cluster.kube), world.stored.history(key)
-    _, suite = world.suite(ObjectKey(key.namespace, run.eval_set.name))
-    fresh = input_of_run(run, key.namespace, suite, facts.catalogs)
+    _, eval_set = world.suite(ObjectKey(key.namespace, run.eval_set.name))
+    fresh = input_of_run(run, key.namespace, eval_set, facts.catalogs)
     run_input = cluster.run(reports.with_baseline(fresh, run, history, now=facts.now, max_age=max_age))
     reused = run_input.stored_baseline is not None
-    if suite.harness:
-        return planned.model_copy(update={"calls": None, "max_calls": None, "baseline_reused": reused})
+    if eval_set.harness:
+        return planned.replace(calls=None, max_calls=None, baseline_reused=reused)
     calls, most = calls_of_run(run_input)
-    return planned.model_copy(update={"calls": calls, "max_calls": most, "baseline_reused": reused})
+    return planned.replace(calls=calls, max_calls=most, baseline_reused=reused)

@@ -21,14 +21,14 @@ from tiergate.cli.commands.plan.model import (
     PlannedHold,
 )
 from tiergate.cli.commands.plan.summary import effects, with_calls
-from tiergate.cli.live.comparison import AgentChange, Comparison, catalogs_of
+from tiergate.cli.live.comparison import AgentChange, ManifestEffects, catalogs_of
 from tiergate.costs.traffic import Traffic
 from tiergate.evals.evalset.files import APPLY_LOGGED, LOGGED_FOLDER, logged_config_maps
 
 _UNCOMPARED = "it is new or was invalid, so all of its policy needs a review"
 
 
-def survey(comparison: Comparison, traffic: Mapping[ObjectKey, Traffic] | None) -> Plan:
+def survey(comparison: ManifestEffects, traffic: Mapping[ObjectKey, Traffic] | None) -> Plan:
     changes = list(comparison.agents())
     planned = {change.key: _agent_plan(comparison, change) for change in changes}
     agents = [plan for key, plan in planned.items() if plan.changed or key in comparison.manifests.agents]
@@ -71,20 +71,20 @@ def survey(comparison: Comparison, traffic: Mapping[ObjectKey, Traffic] | None) 
     )
 
 
-def _agent_plan(comparison: Comparison, change: AgentChange) -> AgentPlan:
+def _agent_plan(comparison: ManifestEffects, change: AgentChange) -> AgentPlan:
     plan, stale, status = effects(change.after), change.stale is not None, change.agent.status
     changed = change.before is None or stale or change.is_newly_held or plan != effects(change.before)
     if not changed and status.hold and status.hold.reason == Reason.EVAL_ERROR:
         # The back-off depends on the operator's own settings, which only its status shows.
         ready = status.condition("Ready")
         held = PlannedHold(reason=Reason.EVAL_ERROR, message=ready.message if ready else "")
-        return plan.model_copy(update={"outcome": "Held", "held": held, "run": None})
+        return plan.replace(outcome="Held", held=held, run=None)
     if plan.run and (changed or change.key in comparison.manifests.agents):
-        plan = plan.model_copy(update={"run": with_calls(plan.run, comparison.after, change.after)})
-    return plan.model_copy(update={"changed": changed, "stale": stale})
+        plan = plan.replace(run=with_calls(plan.run, comparison.after, change.after))
+    return plan.replace(changed=changed, stale=stale)
 
 
-def _eval_set_edits(comparison: Comparison, changes: list[AgentChange]) -> Iterator[EvalSetEdit]:
+def _eval_set_edits(comparison: ManifestEffects, changes: list[AgentChange]) -> Iterator[EvalSetEdit]:
     """An agent that is pointed at another EvalSet counts as an edit from the one to the other."""
     users: defaultdict[tuple[ObjectKey, ObjectKey], list[AgentChange]] = defaultdict(list)
     for change in changes:
@@ -103,11 +103,11 @@ def _eval_set_edits(comparison: Comparison, changes: list[AgentChange]) -> Itera
                 yield edit
 
 
-def _catalog_edit(comparison: Comparison, name: str, users: list[AgentPlan]) -> CatalogEdit:
+def _catalog_edit(comparison: ManifestEffects, name: str, users: list[AgentPlan]) -> CatalogEdit:
     return CatalogEdit(name=name, agents=len(users), touched=[user.key for user in users if user.changed])
 
 
-def _with_unseen_cases(comparison: Comparison) -> Iterator[ObjectKey]:
+def _with_unseen_cases(comparison: ManifestEffects) -> Iterator[ObjectKey]:
     """The EvalSets whose logged cases are neither in this checkout nor in the cluster."""
     for key, eval_set in comparison.manifests.eval_sets.items():
         names = logged_config_maps(eval_set.spec)
@@ -115,13 +115,13 @@ def _with_unseen_cases(comparison: Comparison) -> Iterator[ObjectKey]:
             yield key
 
 
-def _replaces_a_set(comparison: Comparison, key: ObjectKey) -> bool:
+def _replaces_a_set(comparison: ManifestEffects, key: ObjectKey) -> bool:
     """An edit that cannot be compared may be a weakening."""
     old = comparison.before.eval_set(key)
     return old is not None and old.spec != comparison.manifests.eval_sets[key].spec
 
 
-def _unsent_cases(comparison: Comparison) -> Iterator[str]:
+def _unsent_cases(comparison: ManifestEffects) -> Iterator[str]:
     for key in comparison.manifests.logged:
         if not comparison.before.config_map(key):
             yield (
@@ -130,7 +130,7 @@ def _unsent_cases(comparison: Comparison) -> Iterator[str]:
             )
 
 
-def _broken_eval_sets(comparison: Comparison, unseen: list[ObjectKey]) -> Iterator[str]:
+def _broken_eval_sets(comparison: ManifestEffects, unseen: list[ObjectKey]) -> Iterator[str]:
     for key in comparison.manifests.eval_sets:
         if key in unseen:
             yield (

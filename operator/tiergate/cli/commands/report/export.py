@@ -65,13 +65,13 @@ def _kept_input(cluster: Cluster, key: ObjectKey, result: EndedRun) -> bytes | N
 def _rebuilt_input(cluster: Cluster, key: ObjectKey, result: EndedRun, packed: bytes) -> bytes:
     """For a run whose input was not kept. The record's digest still vouches for the cases."""
     world, run, report = Overlay(ReadOnce(cluster)), result.run, unpack_report(packed)
-    if (suite := unchanged_suite(world, key, run)) is None:
+    if (eval_set := unchanged_suite(world, key, run)) is None:
         raise NoReport("its cases are not kept, and the EvalSet has changed since or cannot be read")
     found = {side.catalog: world.catalog(side.catalog) for side in (run.candidate, run.baseline) if side}
     catalogs = {name: catalog for name, catalog in found.items() if isinstance(catalog, TierCatalog)}
     try:
-        run_input = input_of_run(run, key.namespace, suite, catalogs)
+        run_input = input_of_run(run, key.namespace, eval_set, catalogs)
     except LookupError:
         raise NoReport("its input is not kept, and its catalog or endpoint is gone") from None
     reused = report.baseline if report.baseline and report.baseline.reused else None
-    return run_input.model_copy(update={"terms": report.terms, "stored_baseline": reused}).pack()
+    return run_input.replace(terms=report.terms, stored_baseline=reused).pack()

@@ -22,7 +22,11 @@ from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 
 
 def view_of_result(
-    key: ObjectKey, result: EndedRun, report: Report | None, suite: ResolvedEvalSet | None, notes: list[str]
+    key: ObjectKey,
+    result: EndedRun,
+    report: Report | None,
+    eval_set: ResolvedEvalSet | None,
+    notes: list[str],
 ) -> RunView:
     run = result.run
     about = About(
@@ -35,7 +39,7 @@ def view_of_result(
         ),
         notes=notes,
     )
-    return view_of_run(about, result.verdict, (run.candidate, run.baseline), report, suite)
+    return view_of_run(about, result.verdict, (run.candidate, run.baseline), report, eval_set)
 
 
 def view_of_file(path: Path) -> RunView:

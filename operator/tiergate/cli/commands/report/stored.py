@@ -91,14 +91,14 @@ def view_of_stored(cluster: Cluster, key: ObjectKey, result: EndedRun, *notes: s
     except Problem as problem:
         raise CommandError(problem.message) from None
     frozen = frozen_input(cluster, key, result)
-    suite = (
+    eval_set = (
         RunInput.unpack(frozen).suite
         if frozen
         else unchanged_suite(Overlay(ReadOnce(cluster)), key, result.run)
     )
-    if suite is None:
+    if eval_set is None:
         notes += ("Inputs are not shown: the EvalSet has changed since this run, or cannot be read.",)
-    return view_of_result(key, result, report, suite, list(notes))
+    return view_of_result(key, result, report, eval_set, list(notes))
 
 
 def packed_report(cluster: Cluster, key: ObjectKey, result: EndedRun) -> bytes:
@@ -120,11 +120,11 @@ def frozen_input(cluster: Cluster, key: ObjectKey, result: EndedRun) -> bytes | 
 def unchanged_suite(world: Overlay, key: ObjectKey, run: Run) -> ResolvedEvalSet | None:
     """The run's cases as the EvalSet still has them, if its digest is the same."""
     with suppress(Problem, CommandError):
-        _, suite = world.suite(ObjectKey(key.namespace, run.eval_set.name))
-        summary = summarize(suite)
+        _, eval_set = world.suite(ObjectKey(key.namespace, run.eval_set.name))
+        summary = summarize(eval_set)
         if summary.digest == run.eval_set.digest:
-            return suite
+            return eval_set
         catalog = world.catalog(run.candidate.catalog)
         if isinstance(catalog, TierCatalog) and summary.digest_under(catalog.policy) == run.eval_set.digest:
-            return suite
+            return eval_set
     return None

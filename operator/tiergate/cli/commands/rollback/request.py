@@ -4,7 +4,14 @@ from tiergate.api.agenttier import AgentTier, rollback_value
 from tiergate.api.meta import ObjectKey
 from tiergate.api.names import ROLLBACK_ANNOTATION
 from tiergate.api.tierdecision import Action, TierDecisionSpec
-from tiergate.cli.live.annotations import Answer, Reply, Request, annotated, key_of_agent, nonce
+from tiergate.cli.live.annotations import (
+    AnnotationAnswer,
+    AnnotationReply,
+    AnnotationRequest,
+    annotated,
+    key_of_agent,
+    nonce,
+)
 from tiergate.cli.live.cluster import Cluster
 from tiergate.cli.live.forecast import forecast
 from tiergate.cli.live.in_service import Serving, await_workloads
@@ -17,14 +24,14 @@ from tiergate.kube import clock
 DONE, FORESEEN = "RolledBack", "WouldRollBack"
 
 
-class RollbackAnswer(Answer):
+class RollbackAnswer(AnnotationAnswer):
     """`serving` is null where nothing was rolled back."""
 
     serving: Serving | None
 
 
 def with_pods(
-    cluster: Cluster, answers: list[Answer], timeout: int
+    cluster: Cluster, answers: list[AnnotationAnswer], timeout: int
 ) -> tuple[list[RollbackAnswer], dict[ObjectKey, Serving]]:
     keyed = {ObjectKey(each.namespace, each.name): each for each in answers}
     done = {key: each.record for key, each in keyed.items() if each.result == DONE and each.record}
@@ -52,30 +59,32 @@ def _canary_model(record: TierDecisionSpec | None) -> str | None:
 
 def rollback_request(
     world: Overlay, agent: AgentTier, reason: str, *, model: str | None, dry_run: bool
-) -> Request | Reply:
+) -> AnnotationRequest | AnnotationReply:
     annotations = {ROLLBACK_ANNOTATION: rollback_value(reason, nonce())}
     asking, key = annotated(agent, annotations), key_of_agent(agent)
     if agent.status.applied is None and world.stored.history(key).newest is None:
-        return Reply("Refused", "It has no model in service.")
+        return AnnotationReply("Refused", "It has no model in service.")
     if model and (canary := _canary_model(world.stored.history(key).newest)) not in (None, model):
         first = f"Roll that back first, or end it by asking for the tier of {model} again."
-        return Reply("Refused", f"A rollback would block its canary {canary}, and leave {model}. {first}")
+        return AnnotationReply(
+            "Refused", f"A rollback would block its canary {canary}, and leave {model}. {first}"
+        )
 
-    def reply_in(record: TierDecisionSpec) -> Reply | None:
+    def reply_in(record: TierDecisionSpec) -> AnnotationReply | None:
         if asking.rollback not in record.rollbacks:
             return None
         if record.action != Action.ROLLED_BACK:
-            return Reply("Refused", record.message)
+            return AnnotationReply("Refused", record.message)
         if dry_run:
-            return Reply(FORESEEN, f"Dry run: {record.message}")
-        return Reply(
+            return AnnotationReply(FORESEEN, f"Dry run: {record.message}")
+        return AnnotationReply(
             DONE,
             f"{record.message} To lift the block: kubectl tiergate unblock {key.name} -n {key.namespace}",
         )
 
     if not dry_run:
         # No forecast comes first: it would read the EvalSet, and a rollback must wait for nothing.
-        return Request(
+        return AnnotationRequest(
             annotations, reply_in, "Asked for a rollback; the operator has not carried it out yet."
         )
     future = forecast(world, asking, clock.now(), with_cases=False)
@@ -84,4 +93,6 @@ def rollback_request(
         if isinstance(future.view.change, Hold)
         else "the operator would not act on it"
     )
-    return next(filter(None, map(reply_in, future.records)), Reply("Refused", f"It would wait: {why}."))
+    return next(
+        filter(None, map(reply_in, future.records)), AnnotationReply("Refused", f"It would wait: {why}.")
+    )

@@ -109,16 +109,16 @@ def _suite(sources: Sources, key: ObjectKey, spec: EvalSetSpec) -> EvalSetSummar
     if not _checks_are_sound(sources, key, spec) or files is None:
         return None
     try:
-        suite = build_suite(spec, files, on_fault=faults.append)
+        eval_set = build_suite(spec, files, on_fault=faults.append)
     except Problem as problem:
         faults.append(problem)
     for fault in faults:
         _report(sources, key, fault)
     if faults:
         return None
-    summary = summarize(suite)
-    refused = anthropic_doubts(suite) if _has_anthropic(sources) else ()
-    for notice in (*warnings_for(suite), *gate_doubts(suite), *order_doubts(spec), *refused):
+    summary = summarize(eval_set)
+    refused = anthropic_doubts(eval_set) if _has_anthropic(sources) else ()
+    for notice in (*warnings_for(eval_set), *gate_doubts(eval_set), *order_doubts(spec), *refused):
         _report(sources, key, notice, "warning")
     return summary
 
@@ -195,9 +195,7 @@ def _files(sources: Sources, key: ObjectKey, spec: EvalSetSpec) -> Files | None:
 
 def _policy_faults(summary: EvalSetSummary, policy: Policy) -> set[str]:
     others = ({name: value for name, value in _LENIENT.items() if name != kept} for kept in _LENIENT)
-    problems = [
-        unmet_policy(summary, each) for each in (policy, *(policy.model_copy(update=o) for o in others))
-    ]
+    problems = [unmet_policy(summary, each) for each in (policy, *(policy.replace(**o) for o in others))]
     return {problem.message for problem in problems if problem}
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.base import Json
 from tiergate.api.catalog import TierCatalog
+from tiergate.api.crd.schema import structural_schema
 from tiergate.api.evalrun import EvalRun
 from tiergate.api.evalset import EvalSet
 from tiergate.api.failover import Failover
 from tiergate.api.meta import Resource
 from tiergate.api.names import GROUP, VERSION
 from tiergate.api.reservation import NameReservation
-from tiergate.api.schema import structural_schema
 from tiergate.api.tierdecision import TierDecision
 from tiergate.api.tiertrial import TierTrial
 

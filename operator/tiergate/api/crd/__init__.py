@@ -1,0 +1,1 @@
+"""Builds the CustomResourceDefinitions from the models."""
