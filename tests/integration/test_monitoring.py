@@ -318,8 +318,7 @@ def test_the_docs_list_exactly_the_exported_metrics(scene):
         for table, common in ((of_agents, added | {"agent"}), (others, added))
         for name, labels in re.findall(r"`(tiergate_\w+)([^`]*)`", table)
     }
-    # This fleet has no workload, watch or canary, so only the names and types of these are here.
-    canary = ("tiergate_canary_weight", "tiergate_canary_step_due_timestamp_seconds")
-    for name in ("tiergate_rollout_incomplete", "tiergate_watched", *canary):
+    # These need a workload and a watch, which this fleet lacks, so only their names and types are here.
+    for name in ("tiergate_rollout_incomplete", "tiergate_watched"):
         assert exported.pop(name) == (documented.pop(name)[0], set())
     assert documented == exported

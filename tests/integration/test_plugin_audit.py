@@ -30,7 +30,7 @@ def exported(installed, operator, tmp_path_factory):
     """A downgrade, a new prompt and a new URL. Then the exports, and then the namespace is deleted."""
     team, folder, times = installed.team(), tmp_path_factory.mktemp("audit"), {}
     (policy,) = fenced("monitoring.md", "Audit", "yaml")
-    policy = yaml.safe_load(policy)["policy"]
+    policy = yaml.safe_load(policy)["policy"] | {"reverify": {"onEvalSetChange": False}}  # It stays stale.
     team.start(**policy)
     times["premium"] = next_second()
     manifest = team.manifest("AgentTier", AGENT, spec={"tier": "value", "catalog": team.ns})
@@ -131,7 +131,7 @@ def test_a_new_checksum_hides_no_change(exported, tmp_path):
 
 def test_a_refusal_is_exported_while_its_cases_stand_and_shows_in_later_answers(team, cluster, tmp_path):
     plugin, file = Plugin(cluster.kubeconfig, "-n", team.ns), tmp_path / "refusal.json"
-    team.start()
+    team.start(reverify={"onEvalSetChange": False, "onFailure": "Report"})  # So that a failed model stays.
     team.eval_set("abcd", gate={"rule": "NonInferiority", "margin": 0.5})
     team.answer("mid", wrong)
     team.want("value")

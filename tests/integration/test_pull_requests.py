@@ -92,8 +92,8 @@ def test_fail_on_counts_only_what_the_manifests_cause(team, cluster):
     assert findings(agent | {"spec": agent["spec"] | {"tier": "absent"}}) == {"hold"}
     assert findings(eval_set(a, b, case("c"))) == findings(eval_set(a, b | {"id": "renamed"})) == {"stale"}
     assert findings(eval_set(a, b, request={"system": "Better."})) == findings(eval_set(b)) == {"stale"}
-    assert findings(eval_set(a, b | {"input": "easy"})) == {"stale", "weakened"}
-    assert findings(eval_set(a, b, gate={"rule": "NonInferiority"})) == {"stale", "weakened"}
+    assert findings(eval_set(a, b | {"input": "easy"})) == {"hold", "stale", "weakened"}
+    assert findings(eval_set(a, b, gate={"rule": "NonInferiority"})) == {"hold", "stale", "weakened"}
     moved = agent | {"spec": agent["spec"] | {"evalSet": "other"}}
     (change,) = plugin.json("plan", manifests=[moved, eval_set(a, name="other")])["evalSets"]
     assert (change["replaces"], change["eased"][0]["cases"], change["weakened"]) == (AGENT, ["b"], True)
