@@ -168,7 +168,14 @@ def _require_prices(agents: list[Agent]) -> None:
 async def _try_all(
     agents: list[Agent], spool: Spool, options: ScanOptions, onlooker: Onlooker
 ) -> list[Outcome]:
-    shared = Shared(spool, SharedLimits(options.max_cost), onlooker.progress, options.out, asyncio.Lock())
+    shared = Shared(
+        spool,
+        SharedLimits(options.max_cost),
+        onlooker.progress,
+        options.out,
+        asyncio.Lock(),
+        chose_safe_tier=not options.paths,
+    )
     room = asyncio.Semaphore(_AGENTS_AT_A_TIME)
 
     async def in_turn(agent: Agent) -> Outcome:

@@ -60,6 +60,7 @@ class Shared:
     progress: Progress
     out: Path | None
     drawing: asyncio.Lock  # One at a time, so that the requests of the others get the processor.
+    chose_safe_tier: bool = False  # The scan made the catalog, so nobody vouches for its safeTier.
 
 
 @dataclass(frozen=True)
@@ -116,9 +117,23 @@ class AgentTrial:
             eval_cost=total([*self._costs, self._kept.paid_earlier or None]),
         )
         if sample.fit and self._shared.out:
-            await asyncio.to_thread(self._write, sample.fit, savings.recommended or applied.tier)
+            await asyncio.to_thread(self._write, sample.fit, self._tier_to_write(savings.recommended))
         notes = tuple(dict.fromkeys([*self._notes, *savings.notes]))
         return Outcome(savings.replace(notes=notes), self._is_unfinished)
+
+    def _tier_to_write(self, recommended: str | None) -> str:
+        """A new AgentTier starts on safeTier with no eval, which must not move an agent down."""
+        catalog, tier = self._agent.catalog, self._applied.tier
+        if (
+            recommended
+            and self._shared.chose_safe_tier
+            and catalog.rank(tier) < catalog.rank(catalog.safe_tier)
+        ):
+            self._notes.append(
+                f"its file keeps {tier}, which is above safeTier; apply that first, and then set {recommended}"
+            )
+            return tier
+        return recommended or tier
 
     async def _sample(self, tier: str) -> _Sample:
         async with self._shared.drawing:

@@ -281,6 +281,16 @@ def test_a_gateway_needs_no_catalog(desk, monkeypatch):
     assert [tier["name"] for tier in yaml.safe_load(edited)["spec"]["tiers"]] == list(MODELS.values())
 
 
+def test_a_made_catalog_starts_no_agent_on_a_lower_model_than_its_own(desk, monkeypatch):
+    for tier, model in {"premium": "gpt-4o", "value": "gpt-4o-mini", "budget": "gpt-4.1-nano"}.items():
+        monkeypatch.setitem(MODELS, tier, model)
+    desk.open(router(), router("other", serving={"value": 1}))
+    items = desk.scan(source=("--url", desk.models.url, "--try", "gpt-4.1-nano", "--out", "agents"))
+    assert {item["recommended"] for item in items.values()} == {"gpt-4.1-nano"}
+    assert [saved(name)["AgentTier"]["tier"] for name in ("router", "other")] == ["gpt-4o", "gpt-4.1-nano"]
+    assert any("apply that first" in note for note in items["router"]["notes"])
+
+
 def test_a_model_of_no_tier_and_calls_of_no_agent_are_named_and_not_tried(desk):
     desk.open(router(), router("other"), router("nameless"))
     changes = {"shop.other": {"model": "odd-1"}, "shop.nameless": {"model_group": "large-2", "metadata": {}}}
