@@ -130,7 +130,7 @@ class AgentTrial:
             and catalog.rank(tier) < catalog.rank(catalog.safe_tier)
         ):
             self._notes.append(
-                f"its file keeps {tier}, which is above safeTier; apply that first, and then set {recommended}"
+                f"its file keeps {tier}, which is above safeTier; apply that first, then set {recommended}"
             )
             return tier
         return recommended or tier

@@ -310,6 +310,12 @@ async def test_top_ups_count_for_their_tag_alone_and_an_early_pass_waits_for_the
     assert compute_verdict(world.input, report).phase == "Error"
 
 
+async def test_no_early_pass_while_a_tag_looks_past_the_margin():
+    world = World(lambda n: wrong(n) if n < 6 else logged(n))
+    verdict = await world.run(log_of(400, tags=lambda n: ["de" if n < 30 else "en"]))
+    assert (verdict.phase, verdict.set_size, world.calls["small"]) == ("Passed", None, 400)
+
+
 async def test_a_report_cannot_pass_on_ties_without_a_test_of_its_judge():
     world = World(reworded)
     assert (await world.run()).phase == "Passed"

@@ -126,8 +126,14 @@ class Comparison:
         if drift and divergence and divergence.drifted:
             return Phase.FAILED, Reason.TOOL_USE_DRIFTED, messages.drifted(drift, divergence, self._tools())
         lapsed = answers.baseline_lapses
+        if (
+            rule.passes(tally)
+            and self.early
+            and any(each.looks_past(rule.gate.margin) for each in self.slices)
+        ):
+            return None  # More of that tag's cases may show it.
         if rule.passes(tally) and self.slices and (gravest := self.slices[0]).state == "Unsettled":
-            return None if self.early else self._unsettled(gravest)
+            return self._unsettled(gravest)
         if rule.passes(tally) and not self._lapses_may_hide_drift():
             counted = lapsed and self.suite.gate.rule != "AllPass"
             note = (

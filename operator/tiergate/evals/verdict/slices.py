@@ -34,6 +34,11 @@ class Slice:
     def difference(self) -> Bounds:
         return self.tally.pairs.bounds()
 
+    def looks_past(self, margin: float) -> bool:
+        """Whether its loss so far is over the margin, shown or not."""
+        pairs = self.tally.pairs
+        return pairs.total >= FEWEST_TESTED and (pairs.lost - pairs.gained) / pairs.total > margin
+
 
 def _needed_for_slices(cases: Sequence[Case]) -> list[Case]:
     """The cases that an early pass waits for: the first few of each tag."""
