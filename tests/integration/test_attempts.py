@@ -62,7 +62,7 @@ def test_reruns_end_at_max_attempts_and_errors_do_not_count(team):
 def test_history_is_bounded_and_a_refusal_survives_pruning(own_team, own_operator):
     team = own_team
     own_operator("--keep-records=5", "--keep-changes=1").start()
-    refused(team).answer("budget", wrong)
+    refused(team, onWeakenedEvalSet="Report").answer("budget", wrong)
     first_report = team.runs()[0]["status"]["report"]
     for number in range(3):
         team.want("premium")

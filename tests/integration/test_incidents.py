@@ -70,7 +70,7 @@ def test_a_failover_ends_by_itself(team):
 
 
 def test_a_new_url_and_a_stale_prompt_are_recorded_with_their_commits(team):
-    policy = {"auditAnnotations": ["example.com/commit"]}
+    policy = {"auditAnnotations": ["example.com/commit"], "reverify": {"onEvalSetChange": False}}
     team.start("value", **policy)
     stamp = {"metadata": {"annotations": {"example.com/commit": "abc123"}}}
     team.kube.patch("EvalSet", AGENT, team.ns, stamp | {"spec": {"request": {"system": "Be brief."}}})

@@ -75,7 +75,7 @@ def test_a_refusal_holds_until_a_case_file_changes(team, plugin):
     file = team.kube.get("ConfigMap", "cases", team.ns)
     file["data"]["cases.jsonl"] = jsonl([case("a"), case("b")])
     plan = plugin.json("plan", manifests=[file])
-    assert (outcomes(plan), plan["calls"]) == ({AGENT: "Gated"}, 2)
+    assert (outcomes(plan), plan["calls"]) == ({AGENT: "Gated"}, 3)  # The failed case is asked twice.
     file["data"]["cases.jsonl"] = "{"
     assert plugin.json("plan", manifests=[file])["agents"][0]["held"]["reason"] == "EvalSetInvalid"
 

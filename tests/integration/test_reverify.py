@@ -26,7 +26,7 @@ def test_stale_evidence_is_only_reported_if_the_policy_says_so(team):
 
 
 def test_a_failure_is_reported_and_an_old_pass_does_not_outlive_it(team):
-    team.start("value", reverify={"onFailure": "Report"}).answer("value", wrong)
+    team.start("value", reverify={"onFailure": "Report"}, onWeakenedEvalSet="Report").answer("value", wrong)
     team.eval_set(STRICTER)
     team.until("Verified", "False", "ReverifyFailed")
     team.applied("value")

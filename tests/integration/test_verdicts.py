@@ -62,7 +62,7 @@ def test_the_outgoing_models_answers_do_not_pass_a_remap(team):
 def test_too_few_cases_are_inconclusive_and_final(team):
     team.start().eval_set(gate={"rule": "NonInferiority"})
     team.want("value")
-    team.held("EvalInconclusive", saying="about 60 cases would settle it")
+    team.held("EvalInconclusive", saying="about 110 cases would settle it")
     team.until("Stalled", "True", "EvalInconclusive")
 
 

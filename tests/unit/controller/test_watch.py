@@ -273,7 +273,7 @@ async def test_the_tenant_is_sent_and_a_whole_answer_is_asked_for():
     async with answering(mimir) as url:
         assert "the tenant" in (await finding(url)).message
         assert (await finding(url, prometheus_tenant="a|b")).state == "Healthy"
-        assert len(await usage(url, tenant="a|b")) == 1
+        assert len((await usage(url, tenant="a|b")).agents) == 1
 
 
 async def test_the_token_and_the_ca_are_read_for_each_query(tmp_path):

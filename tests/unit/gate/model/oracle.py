@@ -391,7 +391,10 @@ class Oracle:
         stand_in = before.failover and before.failover.placement
         answering = stand_in.model if stand_in else old[1]  # That is the model which a rollback blocks.
         if not record.new_block:
-            if is_due and all(self._has_way_up(catalog, record.at, answering) for catalog in catalogs):
+            # A stand-in is not given up for a tier whose endpoint is down too.
+            out = {endpoint for state in window for endpoint in down(state, record.at)} if stand_in else ()
+            cut_off = [model for c in catalogs for tier, model in c.tiers if ENDPOINTS[tier] in out]
+            if is_due and all(self._has_way_up(c, record.at, answering, *cut_off) for c in catalogs):
                 raise BadRollback(f"a rollback from {old} was not carried out")
             return False
         if not is_due and not any(self._is_breached(facts.watch, state, record.at) for state in window):

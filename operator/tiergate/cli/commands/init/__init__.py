@@ -8,7 +8,6 @@ import click
 from tiergate.cli.ui.columns import column_option
 from tiergate.cli.ui.options import namespace_option, object_name
 from tiergate.cli.ui.terminal import CommandError, note
-from tiergate.manifests.agent_file import agent_text, scalar, spec_text
 
 _CATALOG = """\
 ---
@@ -77,6 +76,7 @@ def _fitted(
     from tiergate.cli.ui.git_ignore import keep_out_of_git
     from tiergate.evals.evalset.files import APPLY_LOGGED, LOGGED_FOLDER
     from tiergate.intake.fitting import fit_to
+    from tiergate.manifests.agent_file import spec_text
     from tiergate.manifests.logged_cases import store_logged
     from tiergate.manifests.write import dump
 
@@ -122,6 +122,8 @@ def command(
     Logged calls, which are cases with references, are not printed. They go to .tiergate/cases/, and that
     folder and their file are kept out of Git.
     """
+    from tiergate.manifests.agent_file import agent_text, scalar  # --help need not wait for it.
+
     if (columns or tools or embed) and not cases:
         raise click.UsageError("--column, --tools and --embed need --cases")
     spec, config_maps = _fitted(cases, columns, tools, agent, namespace, embed) if cases else (_STARTER, "")
