@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from pydantic_core import from_json, to_json
@@ -67,6 +67,7 @@ class Cache:
         self._entries: dict[ObjectKey, Cached] = {}
         self._groups: defaultdict[ObjectKey, set[ObjectKey]] = defaultdict(set)
         self._tombstones: dict[ObjectKey, tuple[int, float]] = {}
+        self._being_written: list[ObjectKey] = []
 
     def __iter__(self) -> Iterator[Cached]:
         return iter(list(self._entries.values()))
@@ -89,17 +90,34 @@ class Cache:
     def deleted(self, body: Json) -> None:
         self._remove(key_of(body), int(body["metadata"]["resourceVersion"]))
 
+    def took_echo(self, body: Json) -> bool:
+        """True if a watch's object is known already, or is being written and so has been put here."""
+        key = key_of(body)
+        if key in self._being_written:  # The watch is often quicker than the reply.
+            self.put(body)
+            return True
+        known = self._entries.get(key)
+        return known is not None and known.version >= int(body["metadata"]["resourceVersion"])
+
     async def create(self, body: Json) -> Json:
-        created = await self._kube.create(self.source.kind, body)
-        self.put(created)
-        return created
+        return await self._written(key_of(body), self._kube.create(self.source.kind, body))
 
     async def replace(self, body: Json) -> None:
-        self.put(await self._kube.replace(self.source.kind, body))
+        await self._written(key_of(body), self._kube.replace(self.source.kind, body))
 
     async def set_field(self, entry: Cached, path: str, value: object) -> None:
-        kind = self.source.kind
-        self.put(await self._kube.set_field(kind, *entry.key, version=entry.version, path=path, value=value))
+        kind, key = self.source.kind, entry.key
+        await self._written(
+            key, self._kube.set_field(kind, *key, version=entry.version, path=path, value=value)
+        )
+
+    async def _written(self, key: ObjectKey, write: Awaitable[Json]) -> Json:
+        self._being_written.append(key)
+        try:
+            self.put(body := await write)
+        finally:
+            self._being_written.remove(key)
+        return body
 
     async def delete(self, entry: Cached) -> None:
         await self._kube.delete(self.source.kind, *entry.key, uid=entry.uid)

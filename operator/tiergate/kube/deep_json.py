@@ -32,16 +32,6 @@ def parse(raw: bytes) -> Any:
         return from_json(_cut(raw))
 
 
-def parsable(line: bytes) -> bytes:
-    """The same JSON text, cut only if a parser would give up on it."""
-    if line.count(b"{") + line.count(b"[") > _CUT_DEPTH:
-        try:
-            from_json(line)
-        except ValueError:
-            return _cut(line)
-    return line
-
-
 def _cut(raw: bytes) -> bytes:
     kept, start, depth = [], 0, 0
     for token in _STRING_OR_BRACKET.finditer(raw):

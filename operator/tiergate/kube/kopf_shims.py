@@ -5,10 +5,11 @@ from typing import Any
 
 import aiohttp
 import kopf
+from pydantic_core import to_json
 
 from tiergate.api.base import Json
 from tiergate.kube.client import METADATA_ONLY, METADATA_ONLY_LIST
-from tiergate.kube.deep_json import parsable, parse
+from tiergate.kube.deep_json import parse
 
 
 class NoDiffs(kopf.DiffBaseStorage):
@@ -30,6 +31,7 @@ def middleware(
     metadata_only: bool,
     on_list: Callable[[], None],
     on_watch: Callable[[aiohttp.ClientResponse], None],
+    took_echo: Callable[[Json], bool],
 ) -> aiohttp.ClientMiddlewareType:
     """Reports and patches kopf's requests for one collection. kopf itself says nothing of its watches."""
 
@@ -43,7 +45,7 @@ def middleware(
             request.headers["Accept"] = METADATA_ONLY if is_watch else METADATA_ONLY_LIST
         response = await send(request)
         if response.status == 200 and is_watch:
-            response.content = _ParsableLines(response.content)  # type: ignore[assignment]
+            response.content = _Events(response.content, took_echo)  # type: ignore[assignment]
             on_watch(response)
         elif response.status == 200:
             _keep_only_the_version(response)
@@ -62,11 +64,15 @@ def _keep_only_the_version(listing: aiohttp.ClientResponse) -> None:
     listing.json = json  # type: ignore[assignment, method-assign]
 
 
-class _ParsableLines:
-    """kopf parses a watch by itself, from iter_chunked(), and one object that is too deep would end it."""
+class _Events:
+    """kopf parses a watch by itself, from iter_chunked(), and one object that is too deep would end it.
 
-    def __init__(self, content: aiohttp.StreamReader) -> None:
-        self._content = content
+    It also starts a task for each object, which the echo of the operator's own write is not worth. In its
+    place kopf gets a bookmark, from which it takes only the version to resume at.
+    """
+
+    def __init__(self, content: aiohttp.StreamReader, took_echo: Callable[[Json], bool]) -> None:
+        self._content, self._took_echo = content, took_echo
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._content, name)
@@ -75,5 +81,11 @@ class _ParsableLines:
         unfinished = b""
         async for data in self._content.iter_chunked(size):
             *lines, unfinished = (unfinished + data).split(b"\n")
-            for line in lines:
-                yield parsable(line) + b"\n"
+            for event in map(parse, filter(None, lines)):
+                yield to_json(self._for_kopf(event)) + b"\n"
+
+    def _for_kopf(self, event: Json) -> Json:
+        if event["type"] not in ("ADDED", "MODIFIED") or not self._took_echo(event["object"]):
+            return event
+        version = event["object"]["metadata"]["resourceVersion"]
+        return {"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": version}}}

@@ -51,7 +51,11 @@ class ResourceWatch:
         source = self.table.source
         path = source.kind.path(source.namespace)
         return kopf_shims.middleware(
-            path, metadata_only=source.metadata_only, on_list=self._listed, on_watch=self._opened
+            path,
+            metadata_only=source.metadata_only,
+            on_list=self._listed,
+            on_watch=self._opened,
+            took_echo=self.table.took_echo,
         )
 
     def _listed(self) -> None:

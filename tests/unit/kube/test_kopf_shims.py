@@ -7,13 +7,14 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 import aiohttp
+import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from tiergate.api.meta import ObjectKey
 from tiergate.kube import kopf_shims
 from tiergate.kube.cache import Cache, Source
-from tiergate.kube.client import CONFIG_MAP, Kube
+from tiergate.kube.client import CONFIG_MAP, Conflict, Kube
 from tiergate.kube.deep_json import is_too_deep
 from tiergate.kube.watches import Watches
 
@@ -41,7 +42,7 @@ def config_map(name, version):
 
 class Server:
     def __init__(self):
-        self.requests, self.events = [], asyncio.Queue()
+        self.requests, self.events, self.refuse = [], asyncio.Queue(), asyncio.Event()
 
     def send(self, body, type_="ADDED", data="{}"):
         self.events.put_nowait(json.dumps({"type": type_, "object": body}).replace('"DATA"', data) + "\n")
@@ -49,15 +50,22 @@ class Server:
     def lists(self, limit):
         return [r for r in self.requests if r.query.get("limit") == str(limit)]
 
+    def watches(self):
+        return [r for r in self.requests if "watch" in r.query and "configmaps" in r.path]
+
     async def handle(self, request):
         self.requests.append(request)
+        if request.method == "PUT":
+            await self.refuse.wait()
+            return web.json_response({"message": "it has changed"}, status=409)
         if request.path != "/api/v1/configmaps":
             return web.json_response(DISCOVERY.get(request.path, {"items": [], "metadata": {}}))
         if "watch" in request.query:
             response = web.StreamResponse()
             await response.prepare(request)
-            while True:
-                await response.write((await self.events.get()).encode())
+            while event := await self.events.get():
+                await response.write(event.encode())
+            return response
         kopfs = request.query["limit"] == "1"
         metadata = {"resourceVersion": "7", "continue": "more" if kopfs else ""}
         return web.json_response(
@@ -132,3 +140,28 @@ async def test_kopf_lets_us_ask_for_metadata_alone():
         await until(lambda: cache.get(ObjectKey("ns", "new")))
     accepted = [request.headers["Accept"] for request in server.requests if "configmaps" in request.path]
     assert len(accepted) == 3 and all("as=PartialObjectMetadata" in accept for accept in accepted)
+
+
+async def test_kopf_is_spared_an_echo_and_resumes_after_it(monkeypatch):
+    fed = []
+    monkeypatch.setattr(kopf_shims.NoDiffs, "build", lambda self, body, **_: fed.append(body.meta.name) or {})
+    async with watching() as (server, cache, _):
+        cache.put(config_map("written", 9))
+        server.send(config_map("anothers", 8))
+        server.send(config_map("written", 9))
+        server.events.put_nowait(None)
+        await until(lambda: len(server.watches()) == 2 and cache.get(ObjectKey("ns", "anothers")))
+        assert server.watches()[1].query["resourceVersion"] == "9"
+    assert set(fed) == {"anothers"}
+
+
+async def test_an_edit_that_comes_during_a_write_which_then_fails_is_not_lost():
+    async with watching() as (server, cache, _):
+        writing = asyncio.create_task(cache.replace(config_map("ours", 5)))
+        await until(lambda: server.requests[-1].method == "PUT")
+        server.send(config_map("ours", 8), "MODIFIED")
+        await until(lambda: cache.get(ObjectKey("ns", "ours")).version == 8)
+        server.refuse.set()
+        with pytest.raises(Conflict):
+            await writing
+        assert cache.get(ObjectKey("ns", "ours")).version == 8
