@@ -37,7 +37,7 @@ spec:
             description: Whose names are reserved.
             properties:
               agents:
-                description: The agents that have records in this namespace.
+                description: The agents that exist or have records in this namespace.
                 items:
                   type: string
                 type: array

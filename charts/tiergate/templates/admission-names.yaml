@@ -1,6 +1,6 @@
 {{- /*
 Deleting an AgentTier deletes its ConfigMap, and a team could then create one of its own under that name.
-Records outlive their agent, and the operator lists the agents that have any in one NameReservation.
+Records outlive their agent, and the operator lists the agents that exist or have any in one NameReservation.
 The API server runs a policy once for each parameter, so there must be no more than that one.
 */}}
 {{- if and .Values.admissionPolicy.enabled .Values.admissionPolicy.reserveNames }}

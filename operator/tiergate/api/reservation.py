@@ -9,9 +9,9 @@ RESERVATION_NAME = "tiergate"
 
 
 class NameReservationSpec(Model):
-    """The agents that have records."""
+    """The agents that exist or have records."""
 
-    agents: list[str] = Field(description="The agents that have records in this namespace.")
+    agents: list[str] = Field(description="The agents that exist or have records in this namespace.")
 
 
 class NameReservation(Resource):

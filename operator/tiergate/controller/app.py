@@ -187,7 +187,7 @@ class Operator:
             async with asyncio.TaskGroup() as tasks:
                 for _ in range(self._settings.workers):
                     tasks.create_task(work(self._queue, self._reconcile, self._metrics))
-                tasks.create_task(keep_names_reserved(self._kube, self._store.records, self._settings))
+                tasks.create_task(keep_names_reserved(self._kube, self._store, self._settings))
                 tasks.create_task(self._watcher.run())
                 if self._litellm:
                     tasks.create_task(self._litellm.run())

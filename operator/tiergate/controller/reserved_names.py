@@ -1,7 +1,8 @@
-"""Keeps one NameReservation in each namespace that has records.
+"""Keeps one NameReservation in each namespace that has agents or records.
 
 The API server runs an admission policy once for each of its parameters, at every ConfigMap that anyone
-creates. So the parameter is this one list, and not the records themselves.
+creates. So the parameter is this one list, and not the records themselves. It has an agent before
+its first record, so a new fleet costs one write for each namespace.
 """
 
 import asyncio
@@ -10,10 +11,12 @@ from collections import defaultdict
 from contextlib import suppress
 
 from tiergate.api.base import Json
+from tiergate.api.meta import ObjectKey
 from tiergate.api.names import API_VERSION
 from tiergate.api.reservation import RESERVATION_NAME
+from tiergate.controller.cache.store import Store
 from tiergate.controller.settings import Settings
-from tiergate.kube.cache import Cache, Cached
+from tiergate.kube.cache import Cached
 from tiergate.kube.client import ApiError, Kind, Kube
 
 log = logging.getLogger(__name__)
@@ -23,25 +26,30 @@ _BATCH_SECONDS = 0.2
 _RETRY_SECONDS = 15
 
 
-async def keep_names_reserved(kube: Kube, records: Cache, settings: Settings) -> None:
+async def keep_names_reserved(kube: Kube, store: Store, settings: Settings) -> None:
     """Runs until it is cancelled. No reconcile waits for it."""
     changed = asyncio.Event()
     written: dict[str, Json] | None = None  # By namespace. None until it has been read, or after a fault.
 
-    def record_changed(old: Cached | None, new: Cached | None) -> None:
-        entry = new or old
-        if entry and entry.group:
-            listed = (written or {}).get(entry.group.namespace, {}).get("spec", {}).get("agents", ())
-            if new is None or entry.group.name not in listed:
-                changed.set()
+    def is_listed(agent: ObjectKey) -> bool:
+        return agent.name in (written or {}).get(agent.namespace, {}).get("spec", {}).get("agents", ())
 
-    records.listeners.append(record_changed)
+    def record_changed(_: Cached | None, new: Cached | None) -> None:
+        if new is None or (new.group and not is_listed(new.group)):
+            changed.set()
+
+    def agent_changed(_: Cached | None, new: Cached | None) -> None:
+        if new is None or not is_listed(new.key):
+            changed.set()
+
+    store.records.listeners.append(record_changed)
+    store.agents.listeners.append(agent_changed)
     try:
         while True:
             changed.clear()
             try:
                 written = await _read(kube, settings) if written is None else written
-                await _write_differences(kube, _agents_by_namespace(records), written)
+                await _write_differences(kube, _agents_by_namespace(store), written)
             except ApiError as error:
                 log.warning("Cannot reserve the names of agents' ConfigMaps: %s", error)
                 written = None
@@ -50,7 +58,8 @@ async def keep_names_reserved(kube: Kube, records: Cache, settings: Settings) ->
                     await changed.wait()
             await asyncio.sleep(_BATCH_SECONDS)
     finally:
-        records.listeners.remove(record_changed)
+        store.records.listeners.remove(record_changed)
+        store.agents.listeners.remove(agent_changed)
 
 
 async def _read(kube: Kube, settings: Settings) -> dict[str, Json]:
@@ -61,9 +70,9 @@ async def _read(kube: Kube, settings: Settings) -> dict[str, Json]:
     }
 
 
-def _agents_by_namespace(records: Cache) -> dict[str, list[str]]:
+def _agents_by_namespace(store: Store) -> dict[str, list[str]]:
     agents = defaultdict(list)
-    for agent in sorted(records.groups()):
+    for agent in sorted({*store.records.groups(), *(entry.key for entry in store.agents)}):
         agents[agent.namespace].append(agent.name)
     return agents
 
