@@ -12,7 +12,7 @@ from tiergate.evals.exchange.resolved_evalset import ResolvedEvalSet
 from tiergate.gate.decide import decide
 from tiergate.gate.facts import EvalSetVersion, Facts, Loading, RunState
 from tiergate.gate.failed_cases import CaseResults
-from tiergate.gate.run_input import input_of_run
+from tiergate.gate.recorded_input import input_of_run
 
 _CATALOG = {
     "metadata": {"name": "default"},

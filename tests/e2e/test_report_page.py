@@ -16,7 +16,7 @@ from tests.unit.runner.test_agreement import World, log_of, logged, wrong
 from tiergate.api.catalog import Placement
 from tiergate.api.parts.verdict import Verdict
 from tiergate.cli.report.page import page as html_of
-from tiergate.cli.report.saved import view_of_judged
+from tiergate.cli.report.saved import local_report, view_of_local
 from tiergate.cli.report.view import About, EvalSetUsed, view_of_run
 from tiergate.evals.exchange.report import CaseOutcome, Measurement, Report
 from tiergate.local.running import LocalRun
@@ -168,7 +168,7 @@ def test_a_loss_stands_beside_its_reference_under_the_judge_and_the_slices(visit
     cases = log_of(40, tags=lambda n: [TAG] if n >= 34 else ["en"])
     with ThreadPoolExecutor() as pool:  # Playwright has this thread's event loop.
         verdict = pool.submit(asyncio.run, world.run(cases, gate={"rule": "NonInferiority"})).result()
-    view = view_of_judged(LocalRun(world.input, world.report, verdict))
+    view = view_of_local(local_report(LocalRun(world.input, world.report, verdict)))
     (tmp_path / "report.html").write_bytes(html_of(view))
     page = visit(tmp_path / "report.html")
     expect(page.locator("#figures strong")).to_contain_text(["0 · 0 · 6", "Skill 1.00"])

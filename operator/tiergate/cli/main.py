@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -75,8 +76,10 @@ class LazyGroup(click.Group):
             sys.stdout.reconfigure(errors="backslashreplace")
         if Path(sys.argv[0]).stem == "kubectl-tiergate":
             options.setdefault("prog_name", "kubectl tiergate")
+        # Looking for plugins takes time, and one that traces would be handed every prompt.
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
         if "operator" not in sys.argv[1:2]:  # What a command loads lasts until it ends.
-            gc.set_threshold(50_000)
+            gc.set_threshold(200_000)
             atexit.register(gc.freeze)
         return super().__call__(*args, **options)
 

@@ -1,7 +1,8 @@
 from dev.testbed.simulated_runs import ENDPOINT, LARGE, SMALL, run
 from tiergate.api.catalog import TierCatalog
 from tiergate.api.evalrun import EvalSetRef, Run
-from tiergate.gate.run_input import build_run_input, input_of_run
+from tiergate.gate.recorded_input import input_of_run
+from tiergate.gate.run_input import build_run_input
 
 SUITE = run("P", rule="NonInferiority")[0].suite
 CATALOGS = {

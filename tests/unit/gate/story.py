@@ -15,7 +15,7 @@ from tiergate.evals.verdict.compute import compute_verdict
 from tiergate.gate.decide import decide
 from tiergate.gate.facts import Edited, EvalSetVersion, Facts, RunState
 from tiergate.gate.failed_cases import case_results
-from tiergate.gate.run_input import input_of_run
+from tiergate.gate.recorded_input import input_of_run
 
 TIERS = {"premium": "large", "mid": "medium", "value": "small", "budget": "tiny"}
 COMMIT = "example.com/commit"

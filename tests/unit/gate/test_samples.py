@@ -11,8 +11,8 @@ from tiergate.evals.exchange.report import CaseOutcome, JudgeTest, Measurement
 from tiergate.evals.verdict.compute import compute_verdict
 from tiergate.gate.facts import RunState
 from tiergate.gate.failed_cases import case_results
+from tiergate.gate.recorded_input import input_of_run
 from tiergate.gate.rules.weakening import weakening
-from tiergate.gate.run_input import input_of_run
 
 EXACT = {"type": "matches_reference"}
 JUDGED = EXACT | {"orJudge": True}

@@ -151,7 +151,7 @@ def command(
     keep_records: int, keep_changes: int, keep_deleted: timedelta, log_level: str, **options: Any
 ) -> None:
     """Run the operator, in a pod or from a kubeconfig."""
-    import asyncio
+    import uvloop  # Its TLS takes a tenth off the time of a large fleet.
 
     from tiergate.controller import app
     from tiergate.controller.telemetry import logs  # kopf and the Kubernetes client take seconds to import.
@@ -160,6 +160,6 @@ def command(
     logs.configure(log_level)
     settings = Settings(retention=Retention(keep_records, keep_changes, keep_deleted), **options)
     try:
-        asyncio.run(app.run(settings))
+        uvloop.run(app.run(settings))
     except (NoCredentials, OSError) as error:
         raise click.ClickException(str(error)) from None

@@ -26,11 +26,10 @@ class _Local(Model):
     eval_set: SetShown
 
 
-def _with_local(run: "LocalRun", *notes: str) -> tuple[Report, _Local]:
-    """The report with the baseline that the verdict used, and all else that shows it again."""
-    plan, report, verdict = run.plan, run.report, run.verdict
+def _about(run: "LocalRun", *notes: str) -> About:
+    plan = run.plan
     replayed = [f"Replies taken from --replies: {run.replayed:,}."] * bool(run.replayed)
-    about = About(
+    return About(
         namespace=plan.namespace,
         agent=plan.agent,
         run=plan.run_id,
@@ -38,21 +37,29 @@ def _with_local(run: "LocalRun", *notes: str) -> tuple[Report, _Local]:
         eval_set=EvalSetUsed(rule=plan.suite.gate.rule, digest=plan.digest),
         notes=[*notes, *replayed],
     )
-    baseline = baseline_of(plan, report)
-    if baseline and baseline is plan.stored_baseline:
+
+
+def _with_baseline_used(run: "LocalRun") -> Report:
+    baseline = baseline_of(run.plan, run.report)
+    if baseline and baseline is run.plan.stored_baseline:
         baseline = baseline.replace(reused=True)
-    report = report.replace(baseline=baseline)
-    return report, _Local(about=about, verdict=verdict, eval_set=set_shown(plan.suite, report, verdict))
+    return run.report.replace(baseline=baseline)
 
 
 def local_report(run: "LocalRun") -> Report:
-    report, local = _with_local(run, _LOCAL)
+    report = _with_baseline_used(run)
+    shown = set_shown(run.plan.suite, report, run.verdict)
+    local = _Local(about=_about(run, _LOCAL), verdict=run.verdict, eval_set=shown)
     return report.replace(local=local.to_json())
 
 
-def view_of_judged(run: "LocalRun") -> RunView:
-    report, local = _with_local(run)
-    return view_of(local.about, local.verdict, _placements(report), report, local.eval_set)
+def view_without_passes(run: "LocalRun") -> RunView:
+    """For `eval`, which prints no case that simply passed. Counts, tags and checks leave them out too."""
+    report = _with_baseline_used(run)
+    outcomes = [outcome for side in report.sides.values() for outcome in side.outcomes]
+    only = {each.id for each in outcomes if not is_pass(each) or each.agreement in ("Win", "Unjudged")}
+    shown = set_shown(run.plan.suite, report, run.verdict, only)
+    return view_of(_about(run), run.verdict, _placements(report), report, shown, only)
 
 
 def _placements(report: Report) -> Placements:

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
+from collections.abc import Container
 
 from pydantic import Field
 
@@ -61,7 +62,9 @@ class SetShown(Model):
     slices: list[SliceRow] = Field(default_factory=list)
 
 
-def set_shown(eval_set: ResolvedEvalSet, report: Report, verdict: Verdict) -> SetShown:
+def set_shown(
+    eval_set: ResolvedEvalSet, report: Report, verdict: Verdict, only: Container[str] | None = None
+) -> SetShown:
     unquoted = {o.id for o in report.candidate.outcomes if o.result == "Fail" and not o.reference}
     if report.baseline:  # A fresh answer took the place of the case's own reference.
         unquoted -= {outcome.id for outcome in report.baseline.outcomes if outcome.agreement == "Asked"}
@@ -79,7 +82,7 @@ def set_shown(eval_set: ResolvedEvalSet, report: Report, verdict: Verdict) -> Se
 
     return SetShown(
         margin=eval_set.gate.margin if eval_set.gate.rule == "NonInferiority" else None,
-        cases=list(map(shown, eval_set.cases)),
+        cases=[shown(case) for case in eval_set.cases if only is None or case.id in only],
         slices=slice_rows(eval_set, report, verdict),
     )
 
@@ -102,14 +105,18 @@ def view_of(
     placements: Placements,
     report: Report | None,
     shown: SetShown | None,
+    only: Container[str] | None = None,
 ) -> RunView:
-    """`ending` is the verdict or, for a saved report that has none, the candidate's and baseline's counts."""
+    """`ending` is the verdict or, for a saved report that has none, the candidate's and baseline's counts.
+
+    `only` has the ids of the cases that get a row.
+    """
     verdict, scores = (
         (ending, (ending.candidate, ending.baseline)) if isinstance(ending, Verdict) else (None, ending)
     )
     profiles = (verdict.candidate_profile, verdict.baseline_profile) if verdict else (None, None)
     candidate, baseline = (report.candidate, report.baseline) if report else (None, None)
-    cases = _cases(candidate, baseline, shown) if candidate else []
+    cases = _cases(candidate, baseline, shown, only) if candidate else []
     counts = Counter(case.change for case in cases)
     agreement, dearer = is_agreement(report), bool(verdict and costs_more(verdict))
     notes = [*remarks(agreement=agreement, costs_more=dearer), *whose_references(baseline), *about.notes]
@@ -204,13 +211,17 @@ def _input(case: Case) -> str | None:
     return abridge(asked if isinstance(asked, str) else json.dumps(asked, ensure_ascii=False), _INPUT_LENGTH)
 
 
-def _cases(candidate: Measurement, baseline: Measurement | None, shown: SetShown | None) -> list[CaseRow]:
+def _cases(
+    candidate: Measurement, baseline: Measurement | None, shown: SetShown | None, only: Container[str] | None
+) -> list[CaseRow]:
     written = {case.id: case for case in shown.cases} if shown else {}
     ours = {outcome.id: outcome for outcome in candidate.outcomes}
     theirs = {outcome.id: outcome for outcome in baseline.outcomes} if baseline else {}
     known: dict[str, CaseShown | CaseOutcome] = {**written, **theirs, **ours}
     rows = []
     for id_, case in known.items():
+        if only is not None and id_ not in only:
+            continue
         before, after = _answer(theirs.get(id_)), _answer(ours.get(id_))
         quoted = (each.reference for each in (ours.get(id_), written.get(id_)) if each)
         rows.append(

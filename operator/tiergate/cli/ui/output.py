@@ -9,15 +9,17 @@ import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 import yaml
 
 from tiergate.api.output import as_json
-from tiergate.api.parts.record_parts import Cause
 from tiergate.api.parts.verdict import Phase, Score
 from tiergate.cli.ui.terminal import escape, shorten
+
+if TYPE_CHECKING:
+    from tiergate.api.parts.record_parts import Cause
 
 _COLOURS = {
     **dict.fromkeys(
@@ -120,7 +122,7 @@ def fraction(score: Score | None) -> str:
     return f"{score.passed}/{score.total}" if score and score.total else "-"
 
 
-def cause_text(cause: Cause | None) -> str:
+def cause_text(cause: "Cause | None") -> str:
     if cause is None:
         return ""
     return " ".join(

@@ -37,7 +37,7 @@ from tiergate.evals.verdict.hand_over import inherit, only_failures, opening_rep
 from tiergate.evals.verdict.profile import spent
 from tiergate.gate.facts import RunState
 from tiergate.gate.failed_cases import case_results
-from tiergate.gate.run_input import input_of_run
+from tiergate.gate.recorded_input import input_of_run
 from tiergate.kube.deep_json import TOO_DEEP, is_too_deep, parse
 from tiergate.stored.reports import with_earlier_baseline
 

@@ -4,7 +4,6 @@ import gzip
 import io
 import zlib
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from tiergate.api.base import clip
@@ -105,7 +104,7 @@ def cases_in(
         on_fault(invalid(f"{file} has no column {absent[0]}, which columns names", file))
         return
     for row in rows:
-        place = replace(file, line=row.line)
+        place = Place(file=file.file, config_map=file.config_map, line=row.line)
         try:
             yield place, *layout.case(row)
         except ValueError as error:

@@ -1,6 +1,7 @@
 """The digest that evidence binds to, and what tells whether an edit has made a set easier."""
 
 import json
+from json.encoder import encode_basestring_ascii
 from typing import NamedTuple
 
 from tiergate.api.base import Json, canonical_json, digest_bytes, digest_of
@@ -39,8 +40,13 @@ def _digest_of_list(*items: str) -> str:
     return digest_bytes(f"[{','.join(items)}]".encode())
 
 
+def _listed(texts: list[str]) -> str:
+    """As _compact, in a fifth of the time."""
+    return f"[{','.join(map(encode_basestring_ascii, texts))}]"
+
+
 def _fingerprint(text: str, checks: list[str]) -> bytes:
-    return bytes.fromhex(_digest_of_list(text, _compact(checks)).removeprefix("sha256:"))[:FINGERPRINT_BYTES]
+    return bytes.fromhex(_digest_of_list(text, _listed(checks)).removeprefix("sha256:"))[:FINGERPRINT_BYTES]
 
 
 def _without_judge(spec: CheckSpec) -> CheckSpec:
@@ -68,7 +74,7 @@ def digests_of(eval_set: ResolvedEvalSet) -> Digests:
         content = case.model_dump(exclude_defaults=True, exclude={"id", "tags", "checks"})
         checks = digests([*case.checks, *(per_case if case.inherit_checks else ())], case.data)
         text = canonical_json(content)
-        cases[case.id] = _digest_of_list(text, _compact(sorted(set(case.tags))), _compact(checks))
+        cases[case.id] = _digest_of_list(text, _listed(sorted(set(case.tags))), _listed(checks))
         if not _NOT_IN_A_FINGERPRINT.isdisjoint(content):
             text = canonical_json({k: v for k, v in content.items() if k not in _NOT_IN_A_FINGERPRINT})
         for inherited, fingerprints in variants:

@@ -132,16 +132,16 @@ def _admitted(
 ) -> Iterator[Case]:
     places: dict[str, Place] = {}
     for place, case, made_up in found:
-        place = replace(place, case=case.id)
         if case.id in places:
+            place, first = (replace(each, case=case.id) for each in (place, places[case.id]))
             same = "asks the same as" if made_up else f"has the id {case.id}, as does"
             advice = "remove one, or give each an id of its own"
-            on_fault(invalid(f"{place} {same} {places[case.id]}; {advice}", place))
+            on_fault(invalid(f"{place} {same} {first}; {advice}", place))
         places[case.id] = place
         try:
             yield rules.admit(case)
         except ValueError as error:
-            on_fault(invalid_at(place, error))
+            on_fault(invalid_at(replace(place, case=case.id), error))
 
 
 def build_suite(

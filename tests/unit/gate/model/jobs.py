@@ -12,7 +12,7 @@ from tiergate.evals.verdict import hand_over
 from tiergate.evals.verdict.compute import compute_verdict
 from tiergate.gate.facts import RunState
 from tiergate.gate.failed_cases import case_results
-from tiergate.gate.run_input import input_of_run
+from tiergate.gate.recorded_input import input_of_run
 
 MAX_AGE = timedelta(hours=24)
 FIT = JudgeTest(defects=20, defects_worse=19, defects_better=0, controls=20)

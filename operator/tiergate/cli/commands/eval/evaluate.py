@@ -1,8 +1,11 @@
 """Carries out `tiergate eval`: from its options to its output and exit code."""
 
 import asyncio
+import sys
 import traceback
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import NoReturn
 
 import click
@@ -65,6 +68,7 @@ def _evaluate(options: Options) -> tuple[Printed, list[LocalRun]]:
         from tiergate.cli.commands.eval.changed import run_changed  # It imports the Kubernetes client.
 
         return run_changed(options, session)
+    _import_aiohttp_meanwhile()
     found = load(
         options.paths + options.more_paths, options.namespace or "default", recursive=options.recursive
     )
@@ -83,6 +87,12 @@ def _evaluate(options: Options) -> tuple[Printed, list[LocalRun]]:
         ]
     run = session.run(subject.plan_for(subject.candidate(*options.to_tiers)))
     return result_of(run), [run]
+
+
+def _import_aiohttp_meanwhile() -> None:
+    """Half of that import is OpenSSL reading the trusted certificates, which a second core can do."""
+    sys.setswitchinterval(0.0001)  # Or each file that it opens would wait 5 ms for its turn.
+    Thread(target=import_module, args=["aiohttp"]).start()
 
 
 def _add_list_prices(found: Manifests) -> None:

@@ -13,7 +13,7 @@ from tiergate.api.output import OutputModel, as_json
 from tiergate.api.parts.verdict import Phase, Verdict
 from tiergate.cli.report import text
 from tiergate.cli.report.figures import PROFILE_HEADER, profile_cells, remarks
-from tiergate.cli.report.saved import view_of_judged
+from tiergate.cli.report.saved import view_without_passes
 from tiergate.cli.report.view_models import RunView, Side
 from tiergate.cli.ui.output import Fields, as_text, fraction, is_scored, table
 from tiergate.cli.ui.terminal import escape
@@ -208,7 +208,10 @@ def spending(verdicts: Iterable[Verdict]) -> dict[str, Any]:
 
 
 def result_of(run: LocalRun) -> EvalResult:
-    view, outcomes = view_of_judged(run), {outcome.id: outcome for outcome in run.report.candidate.outcomes}
+    view, outcomes = (
+        view_without_passes(run),
+        {outcome.id: outcome for outcome in run.report.candidate.outcomes},
+    )
     failed = (case for case in view.cases if case.candidate and case.candidate.result != "Pass")
     return EvalResult(
         **{name: getattr(view, name) for name in Printed.model_fields},

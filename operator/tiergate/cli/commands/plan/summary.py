@@ -21,9 +21,9 @@ from tiergate.evals.checks.judging.judge import LlmJudge
 from tiergate.evals.checks.registry import needs_judge, uses_reference
 from tiergate.evals.exchange.run_input import RunInput
 from tiergate.gate.decide import decide
+from tiergate.gate.recorded_input import input_of_run
 from tiergate.gate.rules.canary import steps_for
 from tiergate.gate.rules.evidence import evidence_status
-from tiergate.gate.run_input import input_of_run
 from tiergate.gate.steps import Hold
 from tiergate.runner.pair_judge import calls_of_a_test
 from tiergate.runner.references import References, Source

@@ -23,7 +23,7 @@ from tiergate.cli.live.overlay import Overlay, ReadOnce
 from tiergate.cli.ui.output import is_scored
 from tiergate.cli.ui.terminal import CommandError, note
 from tiergate.evals.exchange.report_codec import unpack_report
-from tiergate.gate.run_input import input_of_run
+from tiergate.gate.recorded_input import input_of_run
 from tiergate.kube import clock
 from tiergate.manifests.logged_cases import holds_logged_calls
 
