@@ -45,17 +45,19 @@ PARTS = {
     "killed": load.killed_pod,
     "admission": admission.measure,
 }
+ONLY_BY_NAME = {"large-fleet": fleet.very_many}
 
 
 def main(names):
-    if unknown := set(names) - set(PARTS):
-        sys.exit(f"No part is named {', '.join(sorted(unknown))}. Choose from: {', '.join(PARTS)}.")
+    parts = PARTS | ONLY_BY_NAME
+    if unknown := set(names) - set(parts):
+        sys.exit(f"No part is named {', '.join(sorted(unknown))}. Choose from: {', '.join(parts)}.")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
     missed = 0
     for name in names or PARTS:
         print(f"\n{name}", flush=True)
         with tempfile.TemporaryDirectory(prefix="tiergate-bench-") as directory:
-            for figure in PARTS[name](Path(directory)):
+            for figure in parts[name](Path(directory)):
                 print(f"  {figure}", flush=True)
                 missed += figure.missed
     sys.exit(f"\nTargets missed: {missed}" if missed else 0)

@@ -14,7 +14,7 @@ from dev.testbed.team import API, condition
 from dev.testbed.wait import wait_for
 from tiergate.api.reservation import RESERVATION_NAME
 
-AGENTS, FEW, NAMESPACES, IDLE_SECONDS = 5000, 500, 100, 300
+AGENTS, FEW, VERY_MANY, NAMESPACES, IDLE_SECONDS = 5000, 500, 20_000, 100, 300
 _WRITES = ("create", "update", "patch", "delete")
 
 
@@ -40,6 +40,19 @@ def measure(folder):
                 f"time per agent, against {FEW} agents", working / AGENTS, few_working / FEW, at_most=1.3
             )
         yield from _restart_and_idle(installed)
+
+
+def very_many(folder):
+    def converge(count):
+        with installation(folder / str(count)) as installed:
+            _populate(installed, count)
+            with installed.operator() as operator:
+                _, working = _converge(installed, operator, count)
+                return working / count, peak_mebibytes(operator.process.pid)
+
+    (usual, _), (each, peak) = converge(AGENTS), converge(VERY_MANY)
+    yield ratio(f"time per agent with {VERY_MANY:,}, against {AGENTS:,}", each, usual, at_most=1.2)
+    yield Figure("peak memory", peak, " MiB", at_most=400)
 
 
 def _populate(installed, count):
