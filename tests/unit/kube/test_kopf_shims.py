@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 from contextlib import asynccontextmanager
 from datetime import timedelta
 from types import SimpleNamespace
@@ -12,6 +13,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from tiergate.api.meta import ObjectKey
+from tiergate.controller.telemetry import logs
 from tiergate.kube import kopf_shims
 from tiergate.kube.cache import Cache, Source
 from tiergate.kube.client import CONFIG_MAP, Conflict, Kube
@@ -42,6 +44,7 @@ def config_map(name, version):
 
 class Server:
     def __init__(self):
+        self.throttles = []
         self.requests, self.events, self.refuse = [], asyncio.Queue(), asyncio.Event()
 
     def send(self, body, type_="ADDED", data="{}"):
@@ -60,6 +63,8 @@ class Server:
             return web.json_response({"message": "it has changed"}, status=409)
         if request.path != "/api/v1/configmaps":
             return web.json_response(DISCOVERY.get(request.path, {"items": [], "metadata": {}}))
+        if "watch" in request.query and self.throttles:
+            return web.json_response({"kind": "Status", "code": self.throttles.pop()}, status=429)
         if "watch" in request.query:
             response = web.StreamResponse()
             await response.prepare(request)
@@ -165,3 +170,14 @@ async def test_an_edit_that_comes_during_a_write_which_then_fails_is_not_lost():
         with pytest.raises(Conflict):
             await writing
         assert cache.get(ObjectKey("ns", "ours")).version == 8
+
+
+async def test_a_watch_that_is_asked_to_wait_logs_a_warning_and_no_error(monkeypatch, capsys):
+    monkeypatch.setattr(logging.root, "handlers", [])
+    logs.configure("info")
+    async with watching() as (server, _, _):
+        server.throttles.append(429)
+        server.events.put_nowait(None)
+        await until(lambda: len(server.watches()) == 3)
+    lines = map(json.loads, capsys.readouterr().err.splitlines())
+    assert [line["level"] for line in lines if "will retry" in line["message"]] == ["WARNING"]
