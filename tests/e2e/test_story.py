@@ -22,24 +22,25 @@ def test_held_then_applied_then_a_stricter_set_then_an_upgrade(team, release):
     assert {call.headers["Authorization"] for call in team.calls("value")} == {"Bearer k-1"}
     assert team.kube.get("ConfigMap", team.runs()[-1]["status"]["report"], team.ns)
 
-    team.eval_set(["a", "b", case("hard", critical=True)])
-    team.until("Verified", "False")
-
-    team.want("premium")
-    team.applied("premium")
+    with team.paused("value"):
+        team.eval_set(["a", "b", case("hard", critical=True)])
+        team.until("Verified", "False")
+        wait_for(lambda: len(team.runs()) == 3, "the model in service to be verified again")
+        team.want("premium")
+        team.applied("premium")
     assert team.calls("premium") == []
 
     team.answer("value", lambda r: (wrong if r["messages"][-1]["content"] == "hard" else right)(r))
     team.want("value")
     team.held("EvalFailed", saying="hard")
-    assert team.phases() == ["Failed", "Passed", "Failed"]
+    assert team.phases() == ["Failed", "Passed", "Superseded", "Failed"]
     wait_for(lambda: not team.jobs(), "the Jobs to be deleted")
 
     for pod in release.pods():
         assert pod["status"]["containerStatuses"][0]["restartCount"] == 0
         log = team.kube.logs(pod["metadata"]["name"], release.ns)
         assert f"The admission policy {CLUSTER_NAME} is in force." in log
-        assert '"level": "ERROR"' not in log
+        assert '"level": "ERROR"' not in log, log
 
 
 def test_a_changed_fact_is_held_and_a_paraphrase_is_applied(team):

@@ -156,4 +156,6 @@ async def test_without_the_callback_an_alias_sends_the_parameters_that_the_eval_
     in_eval, served = (
         {k: v for k, v in body.items() if k not in ("messages", "input", "stream")} for body in bodies
     )
+    if api == "OpenAIResponses":  # Only the eval asks the provider to keep nothing.
+        assert in_eval.pop("store") is False
     assert served == in_eval
