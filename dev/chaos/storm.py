@@ -131,7 +131,8 @@ class Storm:
 
     def _small_fault(self, operator):
         """Evicts an eval pod that is being answered, if there is one, or else kills a worker."""
-        deadline = time.monotonic() + _PATIENCE
+        edited_at = time.monotonic()
+        deadline = edited_at + _PATIENCE
         while time.monotonic() < deadline:
             time.sleep(self._random.expovariate(1 / _BETWEEN_FAULTS))
             operator.check()
@@ -141,6 +142,9 @@ class Storm:
             if operator.kill_a_worker(self._random):
                 self.small_faults["workers"] += 1
                 return
+            if time.monotonic() > edited_at + _IDLE_SECONDS:  # A worker starts only for a task.
+                self.fleet.edit()
+                edited_at = time.monotonic()
         raise TimeoutError("the operator has no worker")
 
     def _evict_a_pod(self):
