@@ -116,10 +116,11 @@ class EndedRuns(threading.Thread):
 def rollback_faults(kube, fleet, watcher):
     """A rollback never lowers a tier, and the model that it left is not published until it is unblocked.
 
-    This check alone reads records, to learn when each request was carried out.
+    The exception is a revert with no other safe tier to go to. This check alone reads records, to learn
+    when each request was carried out.
     """
-    faults, count = [], 0
-    for record in kube.list("TierDecision"):
+    faults, count, records = [], 0, kube.list("TierDecision")
+    for record in records:
         spec, name = record["spec"], record["metadata"]["name"]
         if spec["action"] != "RolledBack":
             continue
@@ -132,10 +133,23 @@ def rollback_faults(kube, fleet, watcher):
             f"{agent.name} got {shown}, which {name} had blocked"
             for shown in watcher.shown[agent.name]
             if shown.model == blocked
-            and shown.sequence >= spec["sequence"]
+            and spec["sequence"] <= shown.sequence < _last_resort_after(spec, blocked, records)
             and shown.since < agent.unblocked_at.get(name, inf)
         ]
     return count, faults
+
+
+def _last_resort_after(rollback, blocked, records):
+    """The number of the record that reverted to the blocked model. The first tier is the only safe one."""
+    reverts = (
+        spec["sequence"]
+        for spec in (record["spec"] for record in records)
+        if (spec["agent"], spec["action"]) == (rollback["agent"], "Reverted")
+        and (spec["applied"]["placement"]["tier"], spec["applied"]["placement"]["model"])
+        == (TIERS[0], blocked)
+        and spec["sequence"] > rollback["sequence"]
+    )
+    return min(reverts, default=inf)
 
 
 class Audit:
