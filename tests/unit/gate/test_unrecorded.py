@@ -9,7 +9,9 @@ from tests.unit.gate.test_state_machine import tell
 from tiergate.api.meta import ObjectKey
 from tiergate.api.parts import unrecorded as packing
 from tiergate.api.parts.unrecorded import pack, unrecorded
+from tiergate.api.tierdecision import Action
 from tiergate.gate.decide import decide, refused_status
+from tiergate.gate.records import unrecorded as records
 from tiergate.stored.model_config_map import config_map_for, published_of
 
 WITH_FALLBACK = TIERS | {"value": {"model": "small", "fallback": "spare"}}
@@ -51,6 +53,15 @@ def test_a_move_up_is_published_and_the_way_back_down_still_needs_a_pass(story):
     assert story.want("value").model == "large"
     assert story.lift() == ["Upgraded", "EvalStarted"]
     assert story.model == "large"
+
+
+def test_rules_that_undo_each_other_do_not_stop_the_operator(story, monkeypatch):
+    def moves_for_ever(facts):
+        assert facts.record.sequence < 1000
+        return facts.record.replace(action=Action.UPGRADED, sequence=facts.record.sequence + 1)
+
+    monkeypatch.setattr(records, "next_record", moves_for_ever)
+    assert len(records.cannot_wait(story.facts)) == 16
 
 
 def test_a_rollback_stays_in_force_when_its_request_is_taken_back(story):

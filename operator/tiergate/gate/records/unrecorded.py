@@ -12,6 +12,7 @@ _MOVES_UP = (Action.UPGRADED, Action.ROLLED_BACK, Action.REVERTED, Action.REHOME
 _CANARY_OFF = (Action.CANARY_PAUSED, Action.CANARY_ENDED)
 # These change nothing in service and start no run, and one that cannot wait may be due only after them.
 _ON_THE_WAY = (Action.RECREATED, Action.ROLLBACK_REFUSED, Action.EVAL_ENDED)
+_MOST_AHEAD = 16  # Two rules that undid each other would otherwise stop the operator, for every agent.
 
 
 def after(facts: Facts, record: TierDecisionSpec) -> Facts:
@@ -30,7 +31,7 @@ def cannot_wait(facts: Facts) -> list[TierDecisionSpec]:
     """The records that are due, as far as the last move up, rollback or change of route among them."""
     due: list[TierDecisionSpec] = []
     needed = 0
-    while record := _next_that_needs_no_store(facts):
+    while len(due) < _MOST_AHEAD and (record := _next_that_needs_no_store(facts)):
         due.append(record)
         needed = len(due) if record.action.changes_service else needed
         facts = after(facts, record)
