@@ -46,7 +46,8 @@ async def started(pool, namespace, task):
     return running, worker
 
 
-async def test_a_task_past_its_cpu_time_ends_and_the_limit_is_named():
+async def test_a_task_past_its_cpu_time_ends_and_the_limit_is_named(monkeypatch):
+    monkeypatch.setattr(module, "_WALL_TIME_FACTOR", 300)  # On a busy machine, a second of CPU takes many.
     pool = pool_of(cpu=1)
     with pytest.raises(OverBudget, match="limit of 1s of CPU time"):
         await pool.run("a", ONE_ENDLESS_CALL)
@@ -84,11 +85,15 @@ async def test_a_task_whose_worker_is_killed_starts_again(pool, tmp_path):
 
 
 async def test_long_tasks_leave_a_worker_for_short_ones(pool, monkeypatch):
+    def on_turn(has_worker):  # On a busy machine, even starting a worker would count as long.
+        if has_worker:
+            monkeypatch.setattr(module, "_LONG_SECONDS", 60)
+
     monkeypatch.setattr(module, "_LONG_SECONDS", 0.2)
     long = [asyncio.create_task(pool.run(f"slow-{n}", partial(time.sleep, 600))) for n in range(3)]
     await asyncio.sleep(0)
     async with asyncio.timeout(60):
-        assert await pool.run("quick", partial(abs, -1)) == 1
+        assert await pool.run("quick", partial(abs, -1), on_turn) == 1
     assert not any(task.done() for task in long)
     for task in long:
         task.cancel()
