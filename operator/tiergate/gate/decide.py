@@ -1,8 +1,9 @@
 """From the facts about one agent to what must be written."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 
 from tiergate.api.agenttier import AgentTier, AgentTierStatus
 from tiergate.api.parts.unrecorded import pack, unrecorded
@@ -27,11 +28,16 @@ class Writes:
 
     record: TierDecisionSpec | None = None
     publish: Published | None = None
-    regardless: Published | None = None  # What to publish in its place if the API server refuses the record.
+    if_refused: Callable[[], Published | None] = field(default=lambda: None, compare=False, repr=False)
     status: AgentTierStatus | None = None
     frozen: bool = False  # The agent's state is in doubt, so nothing may be launched or cleaned up.
     loading: bool = False  # The EvalSet is being read, and runs wait until it is.
     wake_at: datetime | None = None  # When the same facts would give another plan.
+
+    @property
+    def regardless(self) -> Published | None:
+        """What to publish if the API server refuses the record. That is rare, so it is worked out then."""
+        return self.if_refused()
 
 
 def decide(facts: Facts) -> Writes:
@@ -48,24 +54,24 @@ def decide(facts: Facts) -> Writes:
         return Writes(
             record=waiting[0],
             publish=_publication(facts, waiting[0], waiting[1:]),
-            regardless=_without_a_record(facts, waiting),
+            if_refused=partial(_without_a_record, facts, waiting),
             loading=loading,
             wake_at=facts.now,
         )
-    record, regardless = next_record(facts), None
+    record = next_record(facts)
+    if_refused = partial(_without_a_record, facts, []) if record else lambda: None
     if record is not None:
-        regardless = _without_a_record(facts, [])
         facts = after(facts, record)
     publish = _publication(facts, facts.record) if facts.record else None
     if agent is None:
-        return Writes(record=record, publish=publish, regardless=regardless, wake_at=_wake_at(facts, []))
+        return Writes(record=record, publish=publish, if_refused=if_refused, wake_at=_wake_at(facts, []))
     view = next_steps(facts, agent)
     status = agent_status(replace(facts, published=publish) if publish else facts, agent, view)
     is_shown = not loading or _is_worth_showing_while_loading(facts, agent, view)
     return Writes(
         record=record,
         publish=publish,
-        regardless=regardless,
+        if_refused=if_refused,
         status=_if_changed(status, agent) if is_shown else None,
         loading=loading,
         wake_at=_wake_at(facts, _timers_of(facts, view, status)),

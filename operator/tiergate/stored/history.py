@@ -1,14 +1,18 @@
 """An agent's records, as the store has them."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from tiergate.api.base import explain
 from tiergate.api.meta import ObjectKey
 from tiergate.api.names import record_name
 from tiergate.api.tierdecision import EndedRun, TierDecisionSpec
 from tiergate.kube.cache import Cache, Cached
+
+_LARGEST_KEPT = 16 << 10  # Bytes of a record that stays parsed.
 
 
 @dataclass(frozen=True)
@@ -50,17 +54,22 @@ def numbered(records: Cache, agent: ObjectKey) -> list[tuple[int, Cached]]:
     return sorted(found, key=lambda pair: pair[0])
 
 
+@lru_cache(maxsize=256)  # One reconcile reads its agent's records several times.
+def _parsed(raw: bytes) -> tuple[TierDecisionSpec, bool]:
+    body = from_json(raw)
+    return TierDecisionSpec.model_validate(body["spec"]), body["metadata"]["restored"]
+
+
 def read_history(records: Cache, agent: ObjectKey) -> History:
     readable, fault = [], None
     for number, entry in numbered(records, agent):
-        body = entry.body()
         try:
-            spec = TierDecisionSpec.model_validate(body["spec"])
+            spec, restored = (_parsed if len(entry.raw) < _LARGEST_KEPT else _parsed.__wrapped__)(entry.raw)
         except ValidationError as error:
             fault = f"{entry.key.name}: {explain(error)}"
             continue
         if (spec.agent, spec.sequence) == (agent.name, number):
-            readable.append(StoredRecord(entry, spec, body["metadata"]["restored"]))
+            readable.append(StoredRecord(entry, spec, restored))
             fault = None
         else:
             fault = f"{entry.key.name}: its spec names another agent or number"

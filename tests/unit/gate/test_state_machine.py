@@ -207,7 +207,7 @@ GUARDS = {
     ),
     "its end needs no record": Guard(
         writes.put_in_force,
-        "if plan.regardless:",
+        "if regardless := plan.regardless:",
         "if False:",
         Diverted,
         "try_to_keep_the_fallback False True False",

@@ -128,11 +128,22 @@ async def decided(gatherer: Gatherer, key: ObjectKey, *, doubted: bool) -> tuple
     published = snapshot.facts.published
     if not doubted and _only_fails_over(plan) and not (published and published.unrecorded):
         fresh = await gatherer.with_live_failovers(key)
+        if fresh and _is_unchanged(snapshot, fresh):
+            return snapshot, plan
         if fresh and _only_fails_over(again := decide(fresh.facts)):
             return fresh, again
     moving = plan.record is not None and plan.record.action.changes_service
     live = await gatherer.live(key, snapshot, doubted=doubted, moving=moving)
     return (live, decide(live.facts)) if live else None
+
+
+def _is_unchanged(earlier: Snapshot, later: Snapshot) -> bool:
+    """The same facts and versions, read within a second of each other."""
+    facts = earlier.facts
+    is_recent = later.facts.now - facts.now < timedelta(seconds=1)
+    return (
+        is_recent and replace(later, facts=replace(later.facts, now=facts.now, nonce=facts.nonce)) == earlier
+    )
 
 
 def _only_fails_over(plan: Writes) -> bool:

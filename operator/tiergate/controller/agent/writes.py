@@ -27,11 +27,11 @@ async def put_in_force(
         try:
             await commit(store, snapshot.key, plan.record)
         except Rejected:
-            if plan.regardless:
-                await publish(store, snapshot, plan.regardless)
+            if regardless := plan.regardless:
+                await publish(store, snapshot, regardless)
                 about = {"namespace": snapshot.key.namespace, "agent": snapshot.key.name}
                 audit.warning(
-                    "%s is published, and a record is refused.", plan.regardless.data[MODEL], extra=about
+                    "%s is published, and a record is refused.", regardless.data[MODEL], extra=about
                 )
             raise
         committed(plan.record)
