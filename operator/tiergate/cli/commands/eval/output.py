@@ -208,10 +208,8 @@ def spending(verdicts: Iterable[Verdict]) -> dict[str, Any]:
 
 
 def result_of(run: LocalRun) -> EvalResult:
-    view, outcomes = (
-        view_without_passes(run),
-        {outcome.id: outcome for outcome in run.report.candidate.outcomes},
-    )
+    view = view_without_passes(run)
+    outcomes = {outcome.id: outcome for outcome in run.report.candidate.outcomes}
     failed = (case for case in view.cases if case.candidate and case.candidate.result != "Pass")
     return EvalResult(
         **{name: getattr(view, name) for name in Printed.model_fields},
