@@ -41,7 +41,7 @@ def _digest_of_list(*items: str) -> str:
 
 
 def _listed(texts: list[str]) -> str:
-    """As _compact, in a fifth of the time."""
+    """As _compact, which sets up an encoder for every call."""
     return f"[{','.join(map(encode_basestring_ascii, texts))}]"
 
 
