@@ -2,10 +2,14 @@
 
 from dataclasses import replace
 from datetime import timedelta
+from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 
 from tests.unit.gate.story import TIERS, Story
+from tiergate.controller.agent.gather import Snapshot
+from tiergate.controller.agent.reconcile import decided
 from tiergate.gate.decide import decide
 from tiergate.gate.facts import Loading
 
@@ -87,6 +91,23 @@ def test_its_end_is_published_without_a_record():
     story = with_fallbacks(value="small-b").fail_over("a")
     plan = decide(replace(story.facts, failovers=[]))
     assert (plan.regardless.sequence, plan.regardless.data["MODEL_TIER"]) == (story.record.sequence, "value")
+
+
+@pytest.mark.parametrize(("still_there", "action"), [(True, "FailoverStarted"), (False, None)])
+async def test_a_cached_failover_sends_nobody_away_unless_the_api_server_has_it(still_there, action):
+    facts = with_fallbacks(value="small-b").facts
+    failovers = with_fallbacks(value="small-b").fail_over("a").facts.failovers
+    cached, live = (
+        Snapshot(None, replace(facts, failovers=each), None, None, None, None)
+        for each in (failovers, failovers * still_there)
+    )
+    gatherer = SimpleNamespace(
+        cached=lambda _: cached,
+        with_live_failovers=AsyncMock(return_value=live),
+        live=AsyncMock(return_value=live),
+    )
+    _, plan = await decided(gatherer, None, doubted=False)
+    assert (plan.record and plan.record.action) == action
 
 
 def test_a_deleted_agent_keeps_no_fallback():
