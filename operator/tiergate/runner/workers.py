@@ -19,8 +19,11 @@ async def work_through(
 ) -> None:
     """Ends when the cases are done, or soon after the ledger stops the run."""
     queue = iter(cases)
+    turn = asyncio.Lock()
 
     async def work() -> None:
+        async with turn:  # One by one, so that the first request does not wait until all are ready.
+            await asyncio.sleep(0)
         with suppress(RunStopped):
             while not ledger.stopped and (case := next(queue, None)):
                 await handle(case)

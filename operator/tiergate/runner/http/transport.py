@@ -1,5 +1,6 @@
 """One HTTP exchange. It uses aiohttp, because the cost of httpx's pool grows with the square of its size."""
 
+import asyncio
 import re
 import socket
 import ssl
@@ -36,6 +37,7 @@ class Transport:
     def __init__(self, who: str, *, timeout: float, tls: ssl.SSLContext | None, proxy: str | None) -> None:
         self._who = who
         self._timeout = timeout
+        self._turn = asyncio.Lock()
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=tls or True),
             timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=_CONNECT_SECONDS),
@@ -45,7 +47,7 @@ class Transport:
 
     async def post(self, url: URL, headers: Mapping[str, str], body: bytes) -> HttpReply:
         try:
-            return await self._exchange(url, headers, body)
+            reply = await self._exchange(url, headers, body)
         except aiohttp.ClientConnectorCertificateError:
             raise Fatal(f"{self._who} has a certificate that is not trusted for its name") from None
         except aiohttp.ClientConnectorError as error:
@@ -60,6 +62,10 @@ class Transport:
             raise Fatal(f"{self._who} or its proxy has an invalid URL") from None
         except (aiohttp.ClientError, OSError):
             raise Transient(f"{self._who} broke off its reply") from None
+        # Replies that came together go on one by one. Else no next request leaves until all are scored.
+        async with self._turn:
+            await asyncio.sleep(0)
+        return reply
 
     async def _exchange(self, url: URL, headers: Mapping[str, str], sent: bytes) -> HttpReply:
         began = time.monotonic()
