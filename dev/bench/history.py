@@ -8,7 +8,7 @@ from dev.bench.figures import Figure, peak_mebibytes
 from dev.testbed.installation import installation
 from dev.testbed.team import API
 from tiergate.api.names import FIELD_MANAGER
-from tiergate.gate.records.retention import Retention
+from tiergate.gate.records.limits import Retention
 
 AGENTS, NAMESPACES, CASES = 1000, 100, 20
 ORIGINAL = "agent-0"

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from tiergate.api.base import Json, Model, digest_of
 from tiergate.api.catalog import matches_any
-from tiergate.gate.records.retention import Retention
+from tiergate.gate.records.limits import Retention
 
 
 class RunnerPod(Model):

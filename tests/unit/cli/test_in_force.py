@@ -12,7 +12,8 @@ from tiergate.api.tierdecision import Action, Applied, TierDecisionSpec
 from tiergate.cli.commands.history.in_force import in_force
 from tiergate.cli.commands.history.run import parse_time
 from tiergate.cli.ui.terminal import CommandError
-from tiergate.gate.records.retention import Retention, kept_sequences
+from tiergate.gate.records.limits import Retention
+from tiergate.gate.records.retention import kept_sequences
 
 ACTIONS = {".": Action.EVAL_STARTED, "~": Action.EVIDENCE_STALE, "!": Action.DELETED}
 START = datetime(2026, 3, 1, tzinfo=UTC)

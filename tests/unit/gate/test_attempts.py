@@ -9,7 +9,8 @@ from tiergate.api.parts.extra_asks import ExtraAsks
 from tiergate.api.tierdecision import SPENT_ATTEMPTS_KEPT
 from tiergate.gate.failed_cases import CaseResults, failed_set
 from tiergate.gate.recorded_input import input_of_run
-from tiergate.gate.records.retention import Retention, forget_at
+from tiergate.gate.records.limits import Retention
+from tiergate.gate.records.retention import forget_at
 from tiergate.gate.rules.spent_attempts import FAILED_BUDGET
 
 COMPARED = {"rule": "NonInferiority"}

@@ -14,7 +14,8 @@ from tiergate.api.published import AliasState, arm_id
 from tiergate.api.reasons import Reason
 from tiergate.gate.decide import decide
 from tiergate.gate.facts import Loading
-from tiergate.gate.records.retention import Retention, kept_sequences
+from tiergate.gate.records.limits import Retention
+from tiergate.gate.records.retention import kept_sequences
 from tiergate.gate.status.events import due_events
 
 WATCH = {"checks": [{"name": "errors", "query": "errors{arm=$arm}", "max": 0.1}]}

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from tiergate.api.base import explain, format_duration, parse_duration
 from tiergate.controller.settings import RunnerPod, Settings
-from tiergate.gate.records.retention import Retention
+from tiergate.gate.records.limits import Retention
 
 Command = Callable[..., None]
 _FILE = click.Path(dir_okay=False, path_type=Path)

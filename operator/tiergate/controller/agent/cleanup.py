@@ -5,7 +5,8 @@ from datetime import datetime
 from tiergate.api.agenttier import AgentTier
 from tiergate.api.meta import ObjectKey
 from tiergate.controller.cache.store import Store
-from tiergate.gate.records.retention import Retention, forget_at, kept_sequences
+from tiergate.gate.records.limits import Retention
+from tiergate.gate.records.retention import forget_at, kept_sequences
 from tiergate.kube.client import Kube
 from tiergate.stored.history import History
 from tiergate.stored.reports import Reports

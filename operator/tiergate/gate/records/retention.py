@@ -1,21 +1,12 @@
 """Which records are kept. Runs and reports go when the record that cites them does."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import pairwise
 
 from tiergate.api.tierdecision import Action, TierDecisionSpec
+from tiergate.gate.records.limits import Retention
 from tiergate.gate.rules.spent_attempts import counted_until
-
-
-@dataclass(frozen=True)
-class Retention:
-    """How many of an agent's records are kept, and for how long after it is deleted."""
-
-    records: int = 10
-    changes: int = 20  # Counted apart, so that a spell of retries cannot push out the audit trail.
-    deleted_agents: timedelta = timedelta(days=30)
 
 
 def forget_at(newest: TierDecisionSpec, retention: Retention) -> datetime | None:

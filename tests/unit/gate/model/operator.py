@@ -21,7 +21,8 @@ from tiergate.controller.cache.catalogs import ParsedCatalogs
 from tiergate.controller.cache.store import Store
 from tiergate.controller.settings import Settings
 from tiergate.gate.facts import EvalSetVersion, Loading, RunState
-from tiergate.gate.records.retention import Retention, forget_at, kept_sequences
+from tiergate.gate.records.limits import Retention
+from tiergate.gate.records.retention import forget_at, kept_sequences
 from tiergate.kube import client
 from tiergate.stored.history import read_history
 from tiergate.stored.model_config_map import published_of

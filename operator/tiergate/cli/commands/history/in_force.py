@@ -8,7 +8,8 @@ from typing import Literal
 
 from tiergate.api.base import format_time
 from tiergate.api.tierdecision import Action, Applied, TierDecisionSpec
-from tiergate.gate.records.retention import Retention, kept_sequences
+from tiergate.gate.records.limits import Retention
+from tiergate.gate.records.retention import kept_sequences
 
 Certainty = Literal["Recorded", "Inferred", "Unknown"]
 
