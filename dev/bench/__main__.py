@@ -3,6 +3,8 @@
 import os
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 from pathlib import Path
 
 from dev.bench import (
@@ -20,23 +22,20 @@ from dev.bench import (
     upgrades,
     watch,
 )
+from dev.bench.figures import MOSTLY_WAITING
 
 PARTS = {
     "help": evals.help_time,
     "eval": evals.speed,
     "tools": evals.against_other_tools,
-    "throttled": evals.throttled,
-    "scan-log": scan.reading,
-    "scan": scan.whole,
-    "downgrade": downgrade.measure,
+    "callback": proxy.overhead,
     "upgrade": upgrades.measure,
-    "fleet": fleet.measure,
+    "failover": failover.measure,
+    "scan-log": scan.reading,
+    "downgrade": downgrade.measure,
+    "rollback": proxy.rollback,
     "history": history.measure,
     "remap": remap.measure,
-    "failover": failover.measure,
-    "watch": watch.measure,
-    "rollback": proxy.rollback,
-    "callback": proxy.overhead,
     "runner": runner.measure,
     "heavy": load.upgrades_beside_heavy_sets,
     "checks": load.many_checks,
@@ -44,23 +43,46 @@ PARTS = {
     "cases": load.case_bytes,
     "killed": load.killed_pod,
     "admission": admission.measure,
+    "large-fleet": fleet.very_many,
+    # These share their minutes of waiting. They come last, so that the others have the machine alone.
+    "fleet": fleet.measure,
+    "watch": watch.measure,
+    "throttled": evals.throttled,
+    "scan": scan.whole,
 }
-ONLY_BY_NAME = {"large-fleet": fleet.very_many}
+ONLY_BY_NAME = {"large-fleet"}
 
 
 def main(names):
-    parts = PARTS | ONLY_BY_NAME
-    if unknown := set(names) - set(parts):
-        sys.exit(f"No part is named {', '.join(sorted(unknown))}. Choose from: {', '.join(parts)}.")
+    if unknown := set(names) - set(PARTS):
+        sys.exit(f"No part is named {', '.join(sorted(unknown))}. Choose from: {', '.join(PARTS)}.")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
-    missed = 0
-    for name in names or PARTS:
-        print(f"\n{name}", flush=True)
-        with tempfile.TemporaryDirectory(prefix="tiergate-bench-") as directory:
-            for figure in parts[name](Path(directory)):
-                print(f"  {figure}", flush=True)
-                missed += figure.missed
+    chosen = names or PARTS.keys() - ONLY_BY_NAME
+    missed, rests = 0, {}
+    with ThreadPoolExecutor() as beside:
+        for name in filter(chosen.__contains__, PARTS):
+            figures = _figures(PARTS[name])
+            missed += _show(name, takewhile(lambda figure: figure is not MOSTLY_WAITING, figures))
+            rests[name] = beside.submit(list, figures)
+        missed += sum(
+            _show(f"{name}, continued", rest.result()) for name, rest in rests.items() if rest.result()
+        )
     sys.exit(f"\nTargets missed: {missed}" if missed else 0)
+
+
+def _figures(part):
+    with tempfile.TemporaryDirectory(prefix="tiergate-bench-") as directory:
+        yield from part(Path(directory))
+
+
+def _show(title, figures):
+    """Returns how many of them missed their targets."""
+    print(f"\n{title}", flush=True)
+    missed = 0
+    for figure in figures:
+        print(f"  {figure}", flush=True)
+        missed += figure.missed
+    return missed
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 import yaml
 
-from dev.bench.figures import Figure, cost_of, ratio
+from dev.bench.figures import MOSTLY_WAITING, Figure, cost_of, ratio
 from dev.testbed.processes import free_port, kill, spawn
 from dev.testbed.team import API, jsonl
 from dev.testbed.wait import wait_for
@@ -54,6 +54,9 @@ def speed(folder):
 
 
 def against_other_tools(folder):
+    if not any(map(shutil.which, ("promptfoo", "inspect"))):
+        yield Figure("against promptfoo and inspect", None, detail="neither is on PATH")
+        return
     with stub() as url:
         rounds = [(_tiergate(folder, url, 2000), _bare(folder, url)) for _ in range(5)]
         ours, bare = (_median(costs).seconds for costs in zip(*rounds, strict=True))
@@ -78,6 +81,7 @@ def against_other_tools(folder):
 
 def throttled(folder):
     rate, cases = 50, 3000
+    yield MOSTLY_WAITING
     with stub(rate) as url:
         seconds = _tiergate(folder, url, cases).seconds
         refused = f"{stub_counts(url)['refused']} requests got 429, and no case was lost"

@@ -3,54 +3,73 @@
 import itertools
 import json
 import time
-from statistics import median
 
 from dev.bench.bulk import create_agents, decisions, in_parallel, without_server_fields
-from dev.bench.figures import ratio
+from dev.bench.figures import paired
 from dev.testbed.failovers import SPARE, end_failover, start_failover, with_fallbacks
 from dev.testbed.installation import installation
 from dev.testbed.team import API
 from dev.testbed.wait import wait_for
 
 COUNTS = {f"team-{number}": 10 for number in range(20)}
-AGENTS, ROUNDS = sum(COUNTS.values()), 3
+AGENTS, ROUNDS = sum(COUNTS.values()), 5
 
 
 def measure(folder):
-    with installation(folder) as installed:
-        platform, kube = installed.team("platform"), installed.cluster.kube
-        with_fallbacks(platform, "premium")
-        agents = create_agents(installed.cluster, COUNTS, tier="premium", catalog=platform.ns)
-        starts, ends = [], []
-        with installed.operator() as operator:
-            admitted = decisions(operator, "Admitted")
-            wait_for(lambda: admitted() == AGENTS, "the agents to be admitted")
-            changes = kube.watch("ConfigMap", labels={"tiergate.dev/role": "model"})
-            for _ in agents:
-                next(changes)
+    """The loop has a cluster of its own, so that the two can take turns."""
+    with installation(folder / "bare") as bare, installation(folder / "ours") as ours:
+        copied, fleet = _Fleet(bare), _Fleet(ours)
+        with bare.operator() as operator:
+            copied.admit(operator)
+            copied.start(operator)
+            copied.end(operator)
+        loop = _bare_rounds(bare, copied.agents, copied.read_the_watch)
+        with ours.operator() as operator:
+            fleet.admit(operator)
+            rounds = [(fleet.start(operator), next(loop), fleet.end(operator)) for _ in range(ROUNDS)]
+    starts, loops, ends = zip(*rounds, strict=True)
+    yield paired(f"a failover of {AGENTS} agents, against a bare loop", starts, loops, at_most=1.5)
+    yield paired("its end", ends, loops, at_most=1.5)
 
-            def until_published(tier, act):
-                operator.wait_until_idle()
-                started, seen = time.monotonic(), set()
-                act(platform)
-                while len(seen) < AGENTS:
-                    _, config_map = next(changes)
-                    if config_map["data"]["MODEL_TIER"] == tier:
-                        seen.add(config_map["metadata"]["uid"])
-                return time.monotonic() - started
 
-            for _ in range(ROUNDS):
-                starts.append(until_published(f"{SPARE}-premium", start_failover))
-                ends.append(until_published("premium", end_failover))
-            operator.wait_until_idle()
-        bare = median(_bare_rounds(installed, agents, lambda: [next(changes) for _ in agents]))
-    yield ratio(f"a failover of {AGENTS} agents, against a bare loop", median(starts), bare, at_most=1.5)
-    yield ratio("its end", median(ends), bare, at_most=1.5)
+class _Fleet:
+    def __init__(self, installed):
+        self._platform = installed.team("platform")
+        with_fallbacks(self._platform, "premium")
+        self.agents = create_agents(installed.cluster, COUNTS, tier="premium", catalog=self._platform.ns)
+
+    def admit(self, operator):
+        admitted = decisions(operator, "Admitted")
+        wait_for(lambda: admitted() == AGENTS, "the agents to be admitted")
+        self._changes = self._platform.kube.watch("ConfigMap", labels={"tiergate.dev/role": "model"})
+        self.read_the_watch()
+        operator.wait_until_idle()
+
+    def read_the_watch(self):
+        for _ in self.agents:
+            next(self._changes)
+
+    def start(self, operator):
+        return self._until_published(operator, f"{SPARE}-premium", start_failover)
+
+    def end(self, operator):
+        return self._until_published(operator, "premium", end_failover)
+
+    def _until_published(self, operator, tier, act):
+        started, seen = time.monotonic(), set()
+        act(self._platform)
+        while len(seen) < AGENTS:
+            _, config_map = next(self._changes)
+            if config_map["data"]["MODEL_TIER"] == tier:
+                seen.add(config_map["metadata"]["uid"])
+        seconds = time.monotonic() - started
+        operator.wait_until_idle()
+        return seconds
 
 
 def _bare_rounds(installed, agents, read_the_watch):
     """Copies what the operator wrote for one agent: its record, ConfigMap, status and Event."""
-    kube, last = installed.cluster.kube, 2 * ROUNDS + 1
+    kube, last = installed.cluster.kube, 3  # Admitted, failed over, and back.
     model = kube.get("AgentTier", "agent-0", "team-0")
     record = kube.get("TierDecision", f"agent-0-{last - 1:06d}", "team-0")
     config_map = kube.get("ConfigMap", "agent-0-model", "team-0")
@@ -71,7 +90,7 @@ def _bare_rounds(installed, agents, read_the_watch):
         await send("PATCH", f"/apis/{API}/namespaces/{ns}/agenttiers/{name}/status", patch)
         await send("POST", f"/api/v1/namespaces/{ns}/events", event)
 
-    for sequence in range(last + 1, last + 1 + ROUNDS):
+    for sequence in itertools.count(last + 1):
         started = time.monotonic()
         in_parallel(installed.kubeconfig, list(itertools.product(agents, [sequence])), write)
         read_the_watch()

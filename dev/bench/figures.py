@@ -6,9 +6,13 @@ import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from dev.testbed.processes import run
+
+# A part yields it once the rest of its work is mostly waiting. That rest goes on beside the next parts.
+MOSTLY_WAITING = object()
 
 
 @dataclass
@@ -39,6 +43,13 @@ def ratio(what, seconds, reference, **target):
     return Figure(
         what, seconds / reference, "x", detail=f"{seconds:.3g} s against {reference:.3g} s", **target
     )
+
+
+def paired(what, seconds, references, **target):
+    """The median ratio of runs that took turns, so that a slow spell of the machine falls on both."""
+    ratios = [ours / reference for ours, reference in zip(seconds, references, strict=True)]
+    detail = f"{median(seconds):.3g} s against {median(references):.3g} s, in {len(ratios):,} pairs"
+    return Figure(what, median(ratios), "x", detail=detail, **target)
 
 
 def print_table(header, rows):

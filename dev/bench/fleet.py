@@ -8,7 +8,7 @@ from datetime import datetime
 import httpx
 
 from dev.bench.bulk import create_agents, decisions, in_parallel, without_server_fields
-from dev.bench.figures import Figure, cpu_seconds, peak_mebibytes, ratio
+from dev.bench.figures import MOSTLY_WAITING, Figure, cpu_seconds, peak_mebibytes, ratio
 from dev.testbed.installation import OPERATOR_USER, installation
 from dev.testbed.team import API, condition
 from dev.testbed.wait import wait_for
@@ -122,6 +122,7 @@ def _restart_and_idle(installed):
         yield Figure("restart: until ready", time.time() - operator.started_at, " s")
         operator.wait_until_idle()
         assert operator.metric("tiergate_applied_tier") == AGENTS
+        yield MOSTLY_WAITING
         started, spent, scrapes = time.monotonic(), cpu_seconds(pid), []
         while time.monotonic() < started + IDLE_SECONDS:
             scrapes.append(httpx.get(f"{operator.url}/metrics", trust_env=False).elapsed.total_seconds())

@@ -1,5 +1,6 @@
 """LiteLLM with the chart's callback, beside the same proxy without it."""
 
+import os
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -7,8 +8,9 @@ from contextlib import ExitStack
 from statistics import median
 
 import httpx
+import psutil
 
-from dev.bench.figures import Figure, ratio
+from dev.bench.figures import Figure, paired, ratio
 from dev.testbed.followed_proxy import arm, followed_proxy
 from dev.testbed.images import uses_docker
 from dev.testbed.kubelet_cluster import build_image, kubelet_cluster
@@ -44,6 +46,7 @@ def overhead(folder):
         for callback in (True, False):
             (directory := folder / f"callback-{callback}").mkdir()
             proxies[callback] = stack.enter_context(followed_proxy(directory, entries, callback=callback))
+        _put_children_on_one_core()
         seconds = {True: [], False: []}
         for number in range(WARM_UP + PAIRS):
             if number == WARM_UP:
@@ -60,13 +63,18 @@ def overhead(folder):
         client, mounted = proxies[True]
         mounted.update({aliases[0]: Entry(entries[aliases[0]].main)})
         after_change = ask(client, "", aliases[0])
-    own, bare = (median(seconds[callback][WARM_UP:]) for callback in (True, False))
-    detail = f"{own * 1000:.2f} ms against {bare * 1000:.2f} ms, medians of {PAIRS}"
-    yield Figure(
-        f"a call with the callback and {ALIASES} aliases", own / bare, "x", at_most=1.03, detail=detail
-    )
+    own, bare = (seconds[callback][WARM_UP:] for callback in (True, False))
+    yield paired(f"a call with the callback and {ALIASES} aliases", own, bare, at_most=1.03)
     yield ratio("the proxy's processor time for those calls", spent[True], spent[False])
     yield Figure("the first call after the list has changed", after_change.ended - after_change.started, " s")
+
+
+def _put_children_on_one_core():
+    """Left alone, each proxy keeps to a core of its own, and cores differ by more than the target allows."""
+    core = min(os.sched_getaffinity(0))
+    for child in psutil.Process().children():
+        for thread in child.threads():
+            os.sched_setaffinity(thread.id, {core})
 
 
 def _cpu_seconds(client):

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from aiohttp import web
 
 from dev.bench.bulk import create_agents, decisions, in_parallel, without_server_fields
-from dev.bench.figures import Figure, p95, peak_mebibytes
+from dev.bench.figures import MOSTLY_WAITING, Figure, p95, peak_mebibytes
 from dev.testbed.installation import installation
 from dev.testbed.team import AGENT, API
 from dev.testbed.wait import wait_for
@@ -43,6 +43,7 @@ def measure(folder):
             return time.monotonic() - started
 
         with installed.operator(f"--prometheus-url={url}", "--exclude-namespace=first") as operator:
+            yield MOSTLY_WAITING
             rolled_back, upgrades = decisions(operator, "RolledBack"), []
             started = time.monotonic()
 
