@@ -1,6 +1,7 @@
 """What makes a request or a case unfit to run."""
 
 import re
+from collections.abc import Iterator
 
 from pydantic import ValidationError
 
@@ -206,24 +207,27 @@ class CaseRules:
             prompt_for(self._request, case)
         return case
 
+    def _tools_named(self, case: Case) -> Iterator[tuple[str, str]]:
+        """Each name, after where it stands."""
+        if isinstance(logged := case.data.get(LOGGED_TOOLS), list) and not self._target:
+            for name in sorted(map(str, logged)):
+                yield "the log, which has no schemas,", name
+        for name in case.tool_results:
+            yield "toolResults", name
+        for response in case.tool_responses:
+            yield "toolResponses", response.tool
+        for call in (case.reference and case.reference.tool_calls) or ():
+            yield "reference", call.function.name
+
     def _check_tools(self, case: Case, checks: list[Check]) -> None:
         tools: list[Tool] = tools_for(self._request, case)
         offered = {tool.name for tool in tools}
         where = "request.tools" if case.tools is None else "the case's list of tools"
         if len(offered) < len(tools):
             raise ValueError("tools has the same name twice")
-        named = {
-            "toolResults": list(case.tool_results),
-            "toolResponses": [response.tool for response in case.tool_responses],
-            "reference": [
-                call.function.name for call in (case.reference and case.reference.tool_calls) or ()
-            ],
-        }
-        if isinstance(logged := case.data.get(LOGGED_TOOLS), list) and not self._target:
-            named = {"the log, which has no schemas,": list(map(str, logged))} | named
-        for field, names in named.items():
-            if unknown := sorted(set(names) - offered):
-                raise ValueError(f"{field} names the tool {clip(unknown[0], 64)}, which {where} lacks")
+        for field, name in self._tools_named(case):
+            if name not in offered:
+                raise ValueError(f"{field} names the tool {clip(name, 64)}, which {where} lacks")
         if case.tools is None and not (offered or self._target) and any(m.tool_calls for m in case.messages):
             raise ValueError(
                 "the conversation has tool calls and no tools are offered; set request.tools or toolsFrom, "

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
+from tiergate.api.catalog import Policy
+from tiergate.api.evalset import Case, EvalSetSpec, Request
 from tiergate.api.parts.verdict import Phase
 from tiergate.api.problem import Problem
 from tiergate.api.reasons import Reason
@@ -77,8 +79,9 @@ def _evaluate(options: Options) -> tuple["Printed", list[LocalRun]]:
         from tiergate.cli.commands.eval.changed import run_changed  # It imports the Kubernetes client.
 
         return run_changed(options, session)
-    # Half of this import is OpenSSL reading the trusted certificates, which a second core can do.
-    _import_meanwhile("aiohttp")
+    _import_aiohttp()
+    for part in (Case, Request, EvalSetSpec, Policy):  # Or each model that holds one would build it again.
+        part.model_rebuild()
     found = load(
         options.paths + options.more_paths, options.namespace or "default", recursive=options.recursive
     )
@@ -106,9 +109,21 @@ def _evaluate(options: Options) -> tuple["Printed", list[LocalRun]]:
     return result_of(run), [run]
 
 
-def _import_meanwhile(module: str, after_seconds: float = 0) -> None:
+def _import_meanwhile(module: str, after_seconds: float = 0) -> Timer:
     sys.setswitchinterval(0.0001)  # Or each thread would wait 5 ms for its turn after every system call.
-    Timer(after_seconds, import_module, [module]).start()
+    thread = Timer(after_seconds, import_module, [module])
+    thread.start()
+    return thread
+
+
+def _import_aiohttp() -> None:
+    """Returns at its slowest step, in which OpenSSL reads the trusted certificates on a second core.
+
+    Until then the import is Python's own work, and two threads would only take the lock from each other.
+    """
+    thread = _import_meanwhile("aiohttp")
+    while thread.is_alive() and "aiohttp.connector" not in sys.modules:
+        thread.join(0.003)
 
 
 def _add_list_prices(found: Manifests) -> None:
