@@ -175,7 +175,8 @@ def test_an_interrupted_scan_goes_on_and_a_terminal_shows_each_agent(desk):
     desk.models.requests.clear()
     ours, theirs = pty.openpty()
     subprocess.run(["stty", "rows", "40", "cols", "120"], stdin=theirs, check=True)
-    command = [Path(sys.executable).with_name("tiergate"), *SCAN, *CATALOG, "--yes"]
+    heeding = ["env", "--default-signal=INT"]  # A shell's background job inherits an ignored SIGINT.
+    command = [*heeding, Path(sys.executable).with_name("tiergate"), *SCAN, *CATALOG, "--yes"]
     process, shown, halfway = subprocess.Popen(command, stderr=theirs), bytearray(), threading.Lock()
     os.close(theirs)
 
