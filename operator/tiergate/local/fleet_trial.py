@@ -26,6 +26,7 @@ from tiergate.evals.checks.reply import Reply
 from tiergate.evals.evalset.warnings import warnings_for
 from tiergate.evals.exchange.report import Measurement
 from tiergate.evals.exchange.run_input import ResolvedModel
+from tiergate.evals.verdict.profile import profile_of
 from tiergate.evals.verdict.statistics import wilson
 from tiergate.intake.fitting import AGREEMENT_MARGIN, Fit, fit_to
 from tiergate.intake.logs import found_in
@@ -223,25 +224,28 @@ class AgentTrial:
 
     def _measure(self, found: Search, tier: str) -> None:
         verdict, run = found.verdicts[tier], found.runs.get(tier)
-        sides = [
-            (
-                found.placements[tier],
-                verdict.candidate,
-                verdict.candidate_profile,
-                run and run.report.candidate,
-            )
-        ]
-        if run and run.plan.baseline and verdict.baseline:
-            sides.append(
-                (run.plan.baseline.placement, verdict.baseline, verdict.baseline_profile, run.report.baseline)
-            )
-        for placement, score, profile, side in sides:
-            ending = (verdict.phase, verdict.message) if placement.tier == tier else (None, None)
-            measured = Measured(placement, score, profile, *ending)
-            logged = _logged_tokens(run.plan.suite.cases, side) if run and side else None
+        candidate = Measured(
+            found.placements[tier],
+            verdict.candidate,
+            verdict.candidate_profile,
+            verdict.phase,
+            verdict.message,
+        )
+        if run is None:
+            self._measured[tier] = candidate
+            return
+        sides = [(candidate, run.report.candidate, run.plan.candidate)]
+        if run.plan.baseline and run.report.baseline and verdict.baseline:
+            baseline = Measured(run.plan.baseline.placement, verdict.baseline, None)
+            sides.append((baseline, run.report.baseline, run.plan.baseline))
+        for scored, side, model in sides:
+            # A verdict's profile ends at its look, and both means must be of the same cases.
+            measured = replace(scored, profile=profile_of(side, model))
+            logged = _logged_tokens(run.plan.suite.cases, side)
             # No tokenizer halves a prompt, so the log then counted something that the cases lack.
             is_comparable = logged and measured.tokens and measured.tokens.input > logged.input / 2
-            self._measured[placement.tier] = replace(measured, in_service=logged if is_comparable else None)
+            in_service = logged if is_comparable else None
+            self._measured[measured.placement.tier] = replace(measured, in_service=in_service)
 
     def _write(self, fit: Fit, tier: str) -> None:
         """A scan that was cut short leaves what an earlier one found."""
