@@ -64,6 +64,10 @@ class Answers:
         self.outcomes[case.id] = outcome
         return outcome
 
+    async def answer_aside(self, case: Case) -> None:
+        """Asks again for an answer that no report kept. The case keeps the outcome that it has."""
+        await self._scorer.score(case, self._ask, self._side)
+
     @property
     def only_errors_come(self) -> bool:
         errors = self._errors_in_a_row

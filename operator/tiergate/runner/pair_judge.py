@@ -136,7 +136,7 @@ class PairJudge:
         return Finding(*finding_of(said, strict=strict), leaning_of(said))
 
     async def _tested(self) -> JudgeTest:
-        checks = self._references.to_plant_on(_judged_checks(self._input))
+        checks = await self._references.to_plant_on(_judged_checks(self._input))
         defects, controls = planted_pairs(self._input.suite.request, checks)
         found = Counter(each.agreement for each in await self._findings(defects))
         test = JudgeTest(defects=len(defects), defects_worse=found["Loss"], defects_better=found["Win"])

@@ -1,8 +1,10 @@
 """Whose answer a reply is compared with, where NonInferiority meets matches_reference."""
 
+from collections.abc import Awaitable, Callable
 from typing import Literal
 
 from tiergate.api.evalset import Case
+from tiergate.evals.checks.judging.defects import PAIRS_OF_EACH_KIND
 from tiergate.evals.checks.prompt import is_asked_as_logged
 from tiergate.evals.checks.reference import MatchesReference
 from tiergate.evals.checks.registry import uses_reference
@@ -12,6 +14,8 @@ from tiergate.evals.exchange.run_input import RunInput
 from tiergate.runner.models.identity import is_name_of
 
 Source = Literal["Logged", "Asked"]
+# Has the baseline answer so many of the cases with these ids, and returns the ids that it took.
+AskAhead = Callable[[set[str], int], Awaitable[set[str]]]
 
 _MOST_TOKENS = 10**9
 
@@ -35,6 +39,7 @@ class References:
         self._input = run_input
         self._by_baseline: dict[tuple[str, ...], bool] = {}
         self._fresh: dict[str, Reply] = {}
+        self.ask_ahead: AskAhead | None = None  # The schedule's, if the run asks a baseline.
 
     def source(self, case: Case) -> Source | None:
         """None where both sides are compared with the case's own reference, as with one that people wrote."""
@@ -65,13 +70,18 @@ class References:
         """The baseline's fresh answer, or None if it gave nothing to compare with."""
         return self._fresh.get(case.id)
 
-    def to_plant_on(self, checks: list[tuple[Case, MatchesReference]]) -> list[tuple[Case, MatchesReference]]:
-        """With the baseline's own answers. Another model's may be wrong, and no defect makes those worse."""
-        own = [
-            (case, check.against(self._fresh[case.id]) if case.id in self._fresh else check)
-            for case, check in checks
-            if case.id in self._fresh or self.source(case) != "Asked"
-        ]
+    async def to_plant_on(
+        self, checks: list[tuple[Case, MatchesReference]]
+    ) -> list[tuple[Case, MatchesReference]]:
+        """With the baseline's own answers. Another model's may be wrong, and no defect makes those worse.
+
+        It waits for a full test's worth, so that the order in which replies come cannot pick the pairs.
+        """
+        foreign = {case.id for case, _ in checks if self.source(case) == "Asked"}
+        own = [(case, check) for case, check in checks if case.id not in foreign]
+        if foreign and self.ask_ahead and (lacking := PAIRS_OF_EACH_KIND - len(own)) > 0:
+            fresh = await self.ask_ahead(foreign, lacking) & self._fresh.keys()
+            own += [(case, check.against(self._fresh[case.id])) for case, check in checks if case.id in fresh]
         return own or checks
 
     def candidate_wrote_some(self) -> bool:

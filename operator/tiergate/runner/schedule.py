@@ -1,5 +1,7 @@
 """Which case a run asks of which model next, and when asking more would be a waste."""
 
+import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 from tiergate.api.evalset import Case
@@ -40,6 +42,12 @@ class Schedule:
         self._on_progress, self._on_outcome = on_progress, on_outcome
         self._best: BestCase | None = None  # Kept from the last look on.
         self._total = len(run_input.suite.cases) * len(sides)
+        self._looks = looks_of(run_input)
+        self._order = in_seeded_order(run_input) if len(self._looks) > 1 else run_input.suite.cases
+        self._fresh: dict[str, CaseOutcome] = {}
+        self._asking: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        if "baseline" in sides:
+            references.ask_ahead = self._ask_ahead
         on_progress(self._done, self._total)
 
     @property
@@ -57,9 +65,8 @@ class Schedule:
         return self._sides["baseline"].measurement if "baseline" in self._sides else None
 
     async def work_through(self) -> None:
-        run_input = self._input
-        *early, last = looks_of(run_input)
-        order = in_seeded_order(run_input) if early else run_input.suite.cases
+        run_input, order = self._input, self._order
+        *early, last = self._looks
         for look in early:
             # Nothing is asked beyond a look, so the order in which replies come cannot matter.
             cases = cases_at(look, order)
@@ -112,7 +119,7 @@ class Schedule:
 
         async def handle(case: Case) -> None:
             if side == "candidate" and self._needs_a_fresh_reference(case):
-                reference = await self._answer("baseline", case)
+                reference = await self._fresh_reference(case)
                 if self._best:
                     self._best.add_baseline(reference)
                 if reference.result == "Error":
@@ -130,6 +137,28 @@ class Schedule:
         """No report keeps such an answer whole, so it is asked for right before the candidate's."""
         is_open = "baseline" in self._sides and case.id not in self._sides["candidate"].outcomes
         return is_open and self._references.source(case) == "Asked"
+
+    async def _fresh_reference(self, case: Case) -> CaseOutcome:
+        """The candidate and the judge's test share one answer."""
+        async with self._asking[case.id]:
+            if case.id not in self._fresh:
+                self._fresh[case.id] = await self._answer("baseline", case)
+            return self._fresh[case.id]
+
+    async def _ask_ahead(self, among: set[str], count: int) -> set[str]:
+        """It takes the first in the run's order, whose answers the candidate is about to need."""
+
+        async def handle(case: Case) -> None:
+            if self._needs_a_fresh_reference(case):
+                await self._fresh_reference(case)
+            elif case.id not in self._fresh:  # An earlier attempt compared it.
+                await self._sides["baseline"].answer_aside(case)
+
+        assert self._input.baseline
+        cases = [case for case in self._order if case.id in among][:count]
+        workers = self._input.baseline.endpoint.max_concurrency
+        await work_through(cases, handle, workers=workers, ledger=self._ledger)
+        return {case.id for case in cases}
 
     async def _answer(self, side: Side, case: Case) -> CaseOutcome:
         answers = self._sides[side]

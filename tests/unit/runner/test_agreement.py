@@ -214,7 +214,51 @@ async def test_the_candidates_own_log_is_compared_with_fresh_answers_of_the_base
     world = World(answer, large=logged)
     cases = log_of(by="small", answer=lambda n: answer(n) if n % 20 == 0 else logged(n))
     assert (await world.run(cases)).phase == phase
-    assert world.calls["large"] == world.calls["small"] > 0
+    assert world.calls["large"] == max(world.calls["small"], 60)  # The judge is tested on 60 of them.
+
+
+def noting(judged):
+    def judge(n, a, b):
+        judged.append((n, a["reply"], b["reply"]))
+        return knowing()(n, a, b)
+
+    return judge
+
+
+async def test_a_judges_test_on_fresh_answers_is_whole_and_the_same_however_many_are_asked_at_once():
+    def at_once(count):
+        def adapt(plan):
+            endpoint = plan.candidate.endpoint.replace(max_concurrency=count)
+            return plan.replace(candidate=plan.candidate.replace(endpoint=endpoint))
+
+        return adapt
+
+    judged = {1: [], 32: []}
+    for count, pairs in judged.items():
+        world = World(reworded, judge=noting(pairs))
+        await world.run(log_of(by="small"), adapt=at_once(count))
+        assert (world.report.judge_test.defects, world.report.judge_test.controls) == (60, 60)
+        assert len({n for n, _, _ in pairs[:120]}) == 60
+        assert world.calls["large"] == world.calls["small"]
+    assert sorted(judged[1]) == sorted(judged[32])
+
+
+async def test_a_retry_with_one_case_left_tests_its_judge_on_as_many_fresh_answers():
+    lines, encoder, now, judged = [], AnswerEncoder(), datetime.now(UTC), []
+
+    def on_outcome(side, outcome, done, total):
+        if outcome.id != "c0":
+            lines.append(progress_line(done, total, answer=encoder.encode(side, outcome)))
+
+    first, second = World(logged), World(reworded, judge=noting(judged))
+    cases, gate = log_of(by="small"), GATE | {"sequential": False}
+    await first.run(cases, gate=gate, on_outcome=on_outcome)
+    earlier = with_log(opening_report(first.input, now), "".join(lines).encode())
+    verdict = await second.run(
+        cases, gate=gate, adapt=lambda plan: inherit(plan, earlier, now=now, max_age=timedelta(days=1))
+    )
+    assert (verdict.phase, second.calls["small"]) == ("Passed", 1)
+    assert len({n for n, _, _ in judged[:120]}) == 60
 
 
 @pytest.mark.parametrize(("system", "asked"), [("Be brief.", False), ("Be kind.", True)])
