@@ -68,7 +68,7 @@ class Schedule:
         run_input, order = self._input, self._order
         *early, last = self._looks
         for look in early:
-            # Nothing is asked beyond a look, so the order in which replies come cannot matter.
+            # The candidate is asked nothing beyond a look, so the order of its replies cannot matter.
             cases = cases_at(look, order)
             await self._ask("baseline", cases)
             criticals = [case for case in order[look.size :] if case.critical]
